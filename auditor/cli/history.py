@@ -152,7 +152,6 @@ def serve(**arguments: Any) -> None:
     from auditor.web import Viewer
 
     with Viewer(**arguments) as viewer:
-        say(f"The viewer is at {viewer.url}. Ctrl-C stops it.")
         viewer.run()
 
 

@@ -1,14 +1,18 @@
-"""Who may look: the names that the site answers to, and its token."""
+"""Who may look: the names that the site answers to, and its token or else its secret address.
+
+The secret is a path and not a cookie, which a browser would also send to other users' ports.
+"""
 
 import ipaddress
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hmac import compare_digest
+from secrets import token_hex
 from typing import Self
 
 from flask import Request
 from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import BadRequest, Unauthorized
+from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 
 from auditor.errors import UsageError
 
@@ -21,6 +25,8 @@ class Access:
     hosts: frozenset[str] | None
     """None where any name will do, because the token guards every page."""
     token: str | None = field(repr=False)
+    root: str = field(repr=False)
+    """The path under which the site lies. Without a token, it keeps out this machine's users."""
 
     @classmethod
     def at(cls, host: str, token: str | None, allowed_hosts: Iterable[str] = ()) -> Self:
@@ -34,12 +40,15 @@ class Access:
                 "so set a token in AUDITOR_TOKEN."
             )
         any_name = not names and not _is_loopback(host)
-        return cls(None if any_name else frozenset([*_LOOPBACK_NAMES, host, *names]), token or None)
+        hosts = None if any_name else frozenset([*_LOOPBACK_NAMES, host, *names])
+        return cls(hosts, token or None, root="" if token else f"/{token_hex(16)}")
 
     def check(self, request: Request) -> None:
         # Another site can point its own name at this address, and so read us from a browser here.
         if self.hosts is not None and _bare(request.headers.get("Host", "")) not in self.hosts:
             raise BadRequest("The viewer does not answer to this name; --allow-host adds one.")
+        if self.root and request.script_root != self.root:
+            raise Forbidden("Open the whole address that the viewer gave when it started.")
         if self.token and not compare_digest(_offered_token(request).encode(), self.token.encode()):
             raise Unauthorized(
                 "Give the token as the password, with any user name.",

@@ -5,6 +5,7 @@ import traceback
 
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from auditor.errors import AuditorError, NotFoundError, StoreError
 from auditor.reports.letterhead import Letterhead
@@ -34,6 +35,9 @@ def create_app(database: Database, access: Access, firm: Letterhead) -> Flask:
     app.register_error_handler(Exception, _failed)
     app.before_request(lambda: access.check(request))
     app.after_request(_finish)
+    if access.root:  # What lies outside it reaches the same app, to be refused.
+        mounted = DispatcherMiddleware(app.wsgi_app, {access.root: app.wsgi_app})
+        app.wsgi_app = mounted  # type: ignore[method-assign]
     return app
 
 

@@ -41,7 +41,8 @@ class Viewer:
             )
             opened.callback(self._server.close)
             self._opened = opened.pop_all()
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        name = f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{listener.getsockname()[1]}{access.root}/"
 
     def __enter__(self) -> Self:
         return self
@@ -50,7 +51,8 @@ class Viewer:
         self._opened.close()
 
     def run(self) -> None:
-        """Until Ctrl-C."""
+        """Says where the site is, and answers until Ctrl-C."""
+        print(f"The viewer is at {self.url} until you interrupt it.", flush=True)
         self._server.run()
 
 

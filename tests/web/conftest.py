@@ -40,7 +40,7 @@ def serving(db, log):
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
     ):
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
+            address = re.search(r"http://127\.0\.0\.1:\d+/\w+/", process.stdout.readline())
             assert address, log.read_text()
             yield Served(address[0], log)
         finally:

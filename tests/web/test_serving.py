@@ -34,7 +34,10 @@ def http(served):
 def visitor(db, *access):
     """The site without a socket."""
     with open_database(db, create=True) as database:
-        yield create_app(database, Access.at(*access), Letterhead()).test_client()
+        rules = Access.at(*access)
+        app = create_app(database, rules, Letterhead())
+        app.config["APPLICATION_ROOT"] = rules.root or "/"
+        yield app.test_client()
 
 
 @pytest.fixture
@@ -110,6 +113,18 @@ def test_nothing_can_be_sent_to_it(http):
 )
 def test_it_answers_only_to_its_own_names(http, host, status):
     assert http.get("/", headers={"Host": host}).status_code == status
+
+
+def test_by_default_only_the_printed_address_lets_anyone_in(http, served):
+    site, secret = served.url.rstrip("/").rsplit("/", 1)
+    for root in ("", f"/{secret[:-1]}", f"/{secret}0"):
+        for path in (*PAGES, "/runs/2/report.pdf", "/search.csv", "/nowhere", "//runs"):
+            response = http.get(site + root + path)
+            assert response.status_code == 403
+            assert secret not in response.text + str(response.headers)
+    assert http.get(f"{site}/{secret}", follow_redirects=True).status_code == 200
+    assert secret not in served.log.read_text()
+    assert Access.at("127.0.0.1", None).root != Access.at("127.0.0.1", None).root
 
 
 def test_the_log_names_no_record(http, served):
