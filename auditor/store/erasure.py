@@ -95,7 +95,7 @@ def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
     staying = rows._replace(all_but=not rows.all_but).within(predictions)
     hidden = run.table_rows - _count(connection, predictions, staying)
     summary = connection.scalar(select(runs.c.summary).where(runs.c.id == run.id))
-    traces: dict[Kind, ColumnElement[bool]] = {}
+    traces: dict[Kind, ColumnElement[bool]] = {WORK_KEY: runs.c.id == run.id}
     # Taking the rows that stay from the summary would leave the figures of those that go.
     if hidden < CROWD or _names_a_tiny_group(summary or {}):
         traces[SUMMARY] = runs.c.id == run.id
@@ -103,13 +103,13 @@ def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
         real = findings.c.check_name != STAND_IN["check_name"]
         traces[FINDING] = (findings.c.run_id == run.id) & real
     items = {kind: _items(connection, kind, own) for kind, own in traces.items()}
-    return Removal(run.id, table_digests(connection, run).items | items)
+    return Removal(run.id, fingerprint(connection, run).items | items)
 
 
-def table_digests(connection: Connection, run: RunState) -> Removal:
-    """With all the table's other rows, a guess at one row could be tried against these."""
-    digests = {FINGERPRINT: datasets.c.id == run.dataset_id, WORK_KEY: runs.c.id == run.id}
-    return Removal(run.id, {kind: _items(connection, kind, own) for kind, own in digests.items()})
+def fingerprint(connection: Connection, run: RunState) -> Removal:
+    """With all the table's other rows, a guess at one row could be tried against it."""
+    own = _items(connection, FINGERPRINT, datasets.c.id == run.dataset_id)
+    return Removal(run.id, {FINGERPRINT: own})
 
 
 def has_unknown_rows(connection: Connection, run: RunState) -> bool:

@@ -1,6 +1,7 @@
 """Writing predictions, and reading them back one at a time or by the run."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, func, insert, select
@@ -8,6 +9,7 @@ from sqlalchemy import Connection, func, insert, select
 from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import PREDICTION
+from auditor.store.models import find_model
 from auditor.store.reading import all_but, frame, rows
 from auditor.store.records import Fields, Prediction, StoredModel, StoredRun
 from auditor.store.tables.catalogue import models, runs
@@ -45,9 +47,20 @@ def stored_row_numbers(connection: Connection, run: StoredRun) -> set[int]:
     return set(connection.scalars(query))
 
 
+def holds_row(connection: Connection, run: StoredRun, row_number: int) -> bool:
+    own = select(predictions.c.id).filter_by(run_id=run.id, row_number=row_number)
+    return connection.scalar(own) is not None
+
+
+def last_audited_at(connection: Connection, run: StoredRun) -> datetime | None:
+    latest = select(func.max(predictions.c.audited_at)).where(predictions.c.run_id == run.id)
+    found: datetime | None = connection.scalar(latest)
+    return found
+
+
 def audited_inputs(connection: Connection, run: StoredRun) -> list[Fields]:
-    """The `row_number`, `record_id` and `inputs` of each row that the model decided."""
-    query = select(*predictions.c["row_number", "record_id", "inputs"])
+    """The `row_number`, `record_id`, `subject` and `inputs` of each row that the model decided."""
+    query = select(*predictions.c["row_number", "record_id", "subject", "inputs"])
     decided = predictions.c.decision.is_not(None)
     return rows(connection, query.where(predictions.c.run_id == run.id, decided))
 
@@ -72,7 +85,7 @@ def find_prediction(
     connection: Connection, title: str, record_id: str, run: int | None, row: int | None = None
 ) -> int:
     """A record's latest audit by the latest version that has one, unless either is named."""
-    name, _, version = title.partition("@")
+    name, version = find_model(connection, title).name, title.partition("@")[2]
     query = (
         select(predictions.c.id, predictions.c.run_id, predictions.c.row_number)
         .select_from(predictions.join(runs).join(models))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from auditor.display import Shown
 
@@ -47,7 +47,14 @@ class StoredModel(Shown):
         """A model that gives labels only may give one that it never gave on the reference."""
         return self.classes[index] if index < len(self.classes) else ANOTHER_CLASS
 
-    def class_index(self, name: str) -> int:
+    @overload
+    def class_index(self, name: str) -> int: ...
+    @overload
+    def class_index(self, name: None) -> None: ...
+    def class_index(self, name: str | None) -> int | None:
+        """The inverse of `class_name`. None stands for a class that the policy leaves unnamed."""
+        if name is None:
+            return None
         return self.classes.index(name) if name in self.classes else len(self.classes)
 
     def _shown(self) -> Fields:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select, func, insert, select, update
 from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import FINDING, FLAGGED_ROW, RUN, STATUS, SUMMARY, WORK_KEY
+from auditor.store.models import find_model
 from auditor.store.reading import records, rows, select_record
 from auditor.store.records import SEVERITIES, Fields, Finding, StoredModel, StoredRun, now
 from auditor.store.tables.catalogue import datasets, findings, flagged_rows, models, runs
@@ -73,8 +74,12 @@ def get_run(connection: Connection, run_id: int) -> StoredRun:
     raise NotFoundError(f"There is no run {run_id}.")
 
 
-def run_with_key(connection: Connection, work_key: str) -> StoredRun | None:
-    return next(iter(_read(connection, _RUNS.where(runs.c.work_key == work_key))), None)
+def runs_with_key(
+    connection: Connection, work_key: str, fingerprint: str | None
+) -> list[StoredRun]:
+    """Those of the table with this fingerprint; with None, those whose fingerprint was erased."""
+    own = _RUNS.join(datasets).where(runs.c.work_key == work_key)
+    return _read(connection, own.where(datasets.c.fingerprint == fingerprint))
 
 
 def runs_without_key(connection: Connection, model: StoredModel, rows: int) -> list[StoredRun]:
@@ -97,13 +102,12 @@ def latest_study(
     return found[-1] if found else None
 
 
-def find_run(
-    connection: Connection, title: str, model: StoredModel, run_id: int | None
-) -> StoredRun:
+def find_run(connection: Connection, title: str, run_id: int | None) -> StoredRun:
     """The run asked for, or else the latest that speaks for the model as a whole.
 
     A run that is asked for by number may be of any version, unless `title` names one.
     """
+    model = find_model(connection, title)
     if run_id is not None:
         run = get_run(connection, run_id)
         name = connection.scalar(select(models.c.name).where(models.c.id == run.model_id))

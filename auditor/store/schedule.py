@@ -39,15 +39,6 @@ class JobRun:
     reported: bool
 
 
-def has_key(connection: Connection, run: StoredRun, work_key: str) -> bool:
-    return bool(connection.scalar(select(runs.c.work_key).filter_by(id=run.id)) == work_key)
-
-
-def holds_row(connection: Connection, run: StoredRun, row_number: int) -> bool:
-    own = select(predictions.c.id).filter_by(run_id=run.id, row_number=row_number)
-    return connection.scalar(own) is not None
-
-
 def list_jobs(connection: Connection) -> list[StoredJob]:
     return records(connection, StoredJob, select_record(StoredJob, jobs).order_by(jobs.c.name))
 
@@ -84,12 +75,6 @@ def mark_reported(connection: Connection, run: StoredRun) -> None:
 def audited_rows(connection: Connection, run: StoredRun) -> int:
     own = (predictions.c.run_id == run.id) & predictions.c.failure.is_(None)
     return connection.scalar(select(func.count()).where(own)) or 0
-
-
-def last_audited_at(connection: Connection, run: StoredRun) -> datetime | None:
-    latest = select(func.max(predictions.c.audited_at)).where(predictions.c.run_id == run.id)
-    found: datetime | None = connection.scalar(latest)
-    return found
 
 
 def file_stamps(connection: Connection, job: str) -> dict[str, Stamp]:

@@ -75,10 +75,10 @@ class Claims:
     def digest(self, survey: Survey) -> str:
         """Of what is said about the sampled rows, so that additions for others start no new run."""
         ids = survey.facts["record_id"][survey.sample.index]
-        said = {
-            name: column_digests(t if _by_row_number(t) else t.reindex(ids))
-            for name, t in self.attributions.items()
-        }
+        said = {}
+        for name, table in self.attributions.items():
+            sampled = table.index.isin(ids.index if _by_row_number(table) else ids, level=0)
+            said[name] = column_digests(table[sampled].sort_index())
         return digest_of([said, self.reasons and [self.reasons.get(each) for each in ids]])
 
 

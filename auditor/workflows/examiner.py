@@ -9,9 +9,10 @@ from threadpoolctl import ThreadpoolController
 
 from auditor.errors import RowsRejectedError
 from auditor.inputs.models import Decider
-from auditor.inputs.shortcut import shortcut
+from auditor.inputs.shortcut import quickest_route
 from auditor.method.audit import Extras, Plan, audit
-from auditor.method.bench import Bench, Case, split_like
+from auditor.method.batching import split_like
+from auditor.method.bench import Bench, Case
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
 from auditor.method.neighbourhoods import GENERATORS
 from auditor.method.ranking import Cell
@@ -69,23 +70,16 @@ class Examiner:
 
     @cached_property
     def bench(self) -> Bench:
-        codebook = self._codebook
-        decider, rows_for = shortcut(self.decider, codebook) or (self.decider, codebook.decode)
-        return Bench(
-            codebook.space,
-            decide=lambda rows: decider.decide(rows_for(rows)),
-            score=(lambda rows: np.asarray(decider.scores(rows_for(rows))))
-            if decider.has_scores
-            else None,
-            seed=self.brief.settings.seed,
-        )
+        route = quickest_route(self.decider, self._codebook)
+        score = route.score if self.decider.has_scores else None
+        return Bench(self._codebook.space, route.decide, score, self.brief.settings.seed)
 
     @cached_property
     def plan(self) -> Plan:
         brief, codebook, space = self.brief, self._codebook, self._codebook.space
         answers, settings = brief.model.answers, brief.settings
         decisions, on_score = answers["decision"].to_numpy(), settings.output == "score"
-        adverse = brief.model.class_index(brief.model.policy.adverse)
+        adverse = brief.model.stored.class_index(brief.model.policy.adverse)
         groups = {}
         if adverse is not None and "adverse_score" in answers:
             groups = comparison_groups(

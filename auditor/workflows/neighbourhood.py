@@ -22,7 +22,6 @@ def neighbourhood(
     """Its rows as the model takes them, nearest first; `inside` marks the record's own decision."""
     with open_database(db) as database:
         with database.reading() as connection:
-            models.find_model(connection, model)
             found = predictions.find_prediction(connection, model, str(record), run, row)
             prediction = predictions.get_prediction(connection, found)
             stored = models.get_model(

@@ -26,7 +26,7 @@ MOST_WATCHED_RULES = 100
 @dataclass(frozen=True)
 class Work:
     key: str
-    """The same model, table and settings have the same key, and so are the same run."""
+    """Of the model, the settings and the claims. It leaves out the table, to outlive erasures."""
     examiner: Examiner
     assignments: Sequence[Assignment]
     rejected: Sequence[Prediction]
@@ -79,7 +79,7 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
     # Only these are watched by every run of a version, so only they can be compared.
     from_reference = watched[: len(reference_rules(stored))]
     return Work(
-        key=digest_of([*asked, surveyed.fingerprint, claims.digest(surveyed)]),
+        key=digest_of([*asked, claims.digest(surveyed)]),
         examiner=Examiner(brief, decider),
         assignments=assignments,
         rejected=rejected_rows(surveyed, summary),

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 
 from auditor.errors import BusyError
 from auditor.settings import Execution
-from auditor.store import predictions, runs, schedule
+from auditor.store import predictions, runs
 from auditor.store.database import Database
 from auditor.store.records import StoredRun
 from auditor.workflows.checks import run_checks
@@ -123,7 +123,7 @@ def _store(database: Database, examiner: Examiner, run: StoredRun, batch: list[R
     confirmed = examiner.confirm(batch)
     with database.writing() as connection:
         # A restart of the server frees the run's lock, so another copy may have taken over.
-        if schedule.holds_row(connection, run, confirmed[0].fields["row_number"]):
+        if predictions.holds_row(connection, run, confirmed[0].fields["row_number"]):
             raise BusyError("Another process has taken over this work.")
         predictions.insert_predictions(connection, run, confirmed)
 

@@ -58,9 +58,6 @@ class Registered:
     def inputs(self) -> Sequence[Column]:
         return self.codebook.columns
 
-    def class_index(self, name: str | None) -> int | None:
-        return None if name is None else self.stored.classes.index(name)
-
     def decider(self, *, trust: bool) -> Decider:
         """The model, once it has shown that it still answers as it did when it was added."""
         decider = Decider(load(self.artifact, trust=trust), self.policy, self.stored.classes)

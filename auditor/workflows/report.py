@@ -28,7 +28,7 @@ def report_model(
     check_suffix(output)
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
-        chosen = runs.find_run(connection, model, models.find_model(connection, model), run)
+        chosen = runs.find_run(connection, model, run)
         html = model_html(
             connection, models.get_model(connection, chosen.model_id), chosen, letterhead
         )
@@ -50,7 +50,6 @@ def report_prediction(
     check_suffix(output)
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
-        models.find_model(connection, model)
         found = predictions.find_prediction(connection, model, str(record), run, row)
         html = prediction_html(connection, found, letterhead, audience)
     return save(html, _named(output, str(record)), private=True)
@@ -72,11 +71,8 @@ def report_predictions(
         raise UsageError("For several reports the file name must hold {id}, as in out/{id}.pdf.")
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
-        stored = models.find_model(connection, model)
         if records is None:
-            rows = predictions.run_predictions(
-                connection, runs.find_run(connection, model, stored, run)
-            )
+            rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
             ids = rows["record_id"]
             # Ids may repeat, and some file systems do not tell letter case apart.
             shared = ids.str.casefold().duplicated(keep=False)

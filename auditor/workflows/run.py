@@ -4,11 +4,11 @@ import logging
 from typing import Unpack
 
 from auditor.inputs.tables import Table
-from auditor.store import models, runs
+from auditor.store import models
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
 from auditor.store.records import StoredModel, StoredRun
-from auditor.workflows.evidence.repeats import refuse_if_erased_from
+from auditor.workflows.evidence.repeats import earlier_run, refuse_if_erased_from
 from auditor.workflows.outcome import RunResult
 from auditor.workflows.preparation import Work, prepare
 from auditor.workflows.progress import Budget, carry_out
@@ -51,9 +51,9 @@ def audit_table(database: Database, stored: StoredModel, request: Request) -> Ru
 
 
 def _run_for(database: Database, work: Work) -> StoredRun:
-    """The run that has this work's key, or else a new one."""
+    """The run that did or began this work, or else a new one."""
     with database.writing() as connection:
-        if earlier := runs.run_with_key(connection, work.key):
+        if earlier := earlier_run(connection, work):
             message = "Run %d has this model, table and settings; nothing is done twice."
             log.info(message, earlier.id, extra={"run": earlier.id})
             return earlier

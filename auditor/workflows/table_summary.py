@@ -55,7 +55,7 @@ class TableSummary:
         names = np.array([*model.stored.classes, ANOTHER_CLASS, None], object)
         self.facts = survey.facts.drop(columns="lot").assign(decision=names[self._decisions])
         if survey.scores is not None:
-            positive = model.class_index(model.policy.positive)
+            positive = model.stored.class_index(model.policy.positive)
             scored = self._decisions if positive is None else np.full(len(self.facts), positive)
             self.facts["score"] = survey.scores[np.arange(len(scored)), scored % len(names[:-2])]
         self._replayed_scores = np.full(len(self.facts), np.nan)
@@ -184,12 +184,12 @@ class TableSummary:
 
     def _segment(self, segment: Description) -> Fields:
         model, outcomes = self._model, self._outcomes
-        adverse = model.class_index(model.policy.adverse)
+        adverse = model.stored.class_index(model.policy.adverse)
         counted = model.policy.positive or model.stored.classes[-1]
 
         def favourable(classes: Ints) -> Floats:
             own = classes[self._accepted]
-            wanted = own == model.class_index(counted) if adverse is None else own != adverse
+            wanted = own == model.stored.class_index(counted) if adverse is None else own != adverse
             return np.where(own == UNKNOWN, np.nan, wanted)
 
         levels = self.groups[segment.name].to_numpy(object)[self._accepted]

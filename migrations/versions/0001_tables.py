@@ -125,9 +125,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name="fk_runs_dataset_id"),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_runs_model_id"),
         sa.PrimaryKeyConstraint("id", name="pk_runs"),
-        sa.UniqueConstraint("work_key", name="uq_runs_work_key"),
     )
     op.create_index("ix_runs_model_id", "runs", ["model_id"])
+    op.create_index("ix_runs_work_key", "runs", ["work_key"])
     op.create_table(
         "alerts",
         sa.Column("run_id", ID, nullable=False),

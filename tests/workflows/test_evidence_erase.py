@@ -99,8 +99,23 @@ def test_no_digest_stays_of_a_table_that_may_have_held_the_person_unsampled(sqli
     assert auditor.erase("unsampled", unsampled=True, db=sqlite).counts["summary"] == 1
     assert not auditor.erase("mistyped", yes=True, db=sqlite).counts
     assert auditor.erase("C4-0000", yes=True, db=sqlite).runs == [1, 2]
-    assert sql(sqlite, "SELECT id FROM runs WHERE work_key IS NOT NULL").empty
+    assert count(sqlite, "datasets WHERE role = 'audited' AND fingerprint IS NOT NULL") == 0
     assert auditor.verify(db=sqlite).problems == []
+
+
+def test_a_sampled_run_of_other_people_is_still_not_done_twice(lender):
+    def run_of(table):
+        options = {"sample": 2, "logged_decision": "logged", "segment": "region"}
+        return auditor.run("lender", table, **options, **QUICK, db=lender).run_id
+
+    table = applications(8, seed=5).assign(logged="approved")
+    assert [run_of(table), run_of(applications(2, seed=4).assign(logged="approved"))] == [1, 2]
+    assert auditor.erase("C4-0000", yes=True, db=lender).counts["fingerprint"] == 2
+    assert run_of(table) == 1
+
+    unsampled = ~table["id"].isin(sql(lender, "SELECT record_id FROM predictions")["record_id"])
+    assert run_of(table.assign(logged=table["logged"].mask(unsampled, "declined"))) == 3
+    assert run_of(table.assign(pets=table["pets"] + 1)) == 4
 
 
 def test_repeating_a_run_does_not_store_an_erased_person_again(lender):

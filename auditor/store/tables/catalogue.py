@@ -55,17 +55,18 @@ runs = Table(
     link("model_id", "models"),
     link("dataset_id", "datasets"),
     required("kind", Words),  # run or study
-    Column("work_key", Words, unique=True),  # The same work has the same key, and resumes.
+    Column("work_key", Words),  # The same key and the same table are the same run.
     required("settings", Json),
     required("seed", Whole),
     required("grid", Json),
     required("planned", Whole),
     Column("summary", Json),  # Figures over every row of the audited table.
     required("libraries", Json),
-    required("status", Words),  # running, incomplete, complete or empty
+    required("status", Words),  # running, incomplete, complete, empty or abandoned
     required("started_at", Moment),
     Column("finished_at", Moment),
     Index(None, "model_id"),
+    Index(None, "work_key"),
 )
 
 # Rows of the audited table, sampled or not, that a reviewer should be able to list.

@@ -75,7 +75,7 @@ def choose_runs(
 ) -> list[StoredRun | None]:
     """The runs asked for, or else each version's latest, if it has one."""
     return [
-        runs.find_run(connection, title, model, number)
+        runs.find_run(connection, title, number)
         if number is not None or any(run.planned for run in runs.list_runs(connection, model))
         else None
         for title, model, number in zip(titles, stored, numbers or (None, None), strict=True)

@@ -67,7 +67,7 @@ def bundle(
             person = read_scope(connection, subject, record, model, run)
             whole_run, (links, reports) = None, _of_person(connection, person, letterhead)
         elif model is not None:
-            chosen = runs.find_run(connection, model, models.find_model(connection, model), run)
+            chosen = runs.find_run(connection, model, run)
             whole_run, (links, reports) = chosen.id, _of_run(connection, chosen, letterhead)
         else:
             raise UsageError("Name a model, or a person with --subject or --record.")

@@ -71,7 +71,6 @@ def replay(
     """Audit a record again from its stored model, row, settings and seed. Nothing is stored."""
     with open_database(db) as database:
         with database.reading() as connection:
-            models.find_model(connection, model)
             found = predictions.find_prediction(connection, model, str(record), run, row)
             then = predictions.get_prediction(connection, found)
             its_run = runs.get_run(connection, then.fields["run_id"])
@@ -117,7 +116,7 @@ def _audit_again(brief: Brief, decider: Decider, then: Prediction) -> Prediction
     decision = int(decider.decide(given)[0])
     facts: Fields = {"decision": model.stored.class_name(decision)}
     if (scores := decider.scores(given)) is not None:
-        positive = model.class_index(model.policy.positive)
+        positive = model.stored.class_index(model.policy.positive)
         facts["score"] = scores[0, decision if positive is None else positive]
     sent = [each["reason"] for each in then.details["sent_reasons"] if each["reason"] is not None]
     assignment = Assignment(facts, rows[0], decision, _extras(then, brief), sent)

@@ -45,7 +45,7 @@ def erase(
     """Say what is stored about a person, and with `yes` remove it for good.
 
     `record` names them where there is no subject column. If any record of them is found, the
-    digests of every finished run that may have held them outside its sample go too. `unsampled`
+    fingerprint of every table that may have held them outside a run's sample goes too. `unsampled`
     treats each such run wholly as one that held them, whether or not a record is found.
     """
     if subject is None and record is None:
@@ -113,9 +113,9 @@ def _of_person(
         if rows.numbers or (may_hold_them and unsampled):
             yield erasure.run_traces(connection, run, rows)
             yield erasure.own_records(connection, rows)
-        # A name that matches nobody may be mistyped, and an unfinished run needs its key to resume.
+        # A name that matches nobody may be mistyped, and an unfinished run has yet to be resumed.
         elif may_hold_them and found and run.finished_at:
-            yield erasure.table_digests(connection, run)
+            yield erasure.fingerprint(connection, run)
     yield erasure.free_text(connection, numbers, _names(person, found), spared=held)
 
 

@@ -16,10 +16,10 @@ def read_scope(
         raise UsageError("A subject or a record id cannot be blank.")
     if model is not None and "@" in model:
         raise UsageError("Name the model without a version; --run narrows it to one run.")
-    if model is not None:
-        stored = models.find_model(connection, model)
-        if run is not None:
-            runs.find_run(connection, model, stored, run)
+    if model is not None and run is not None:
+        runs.find_run(connection, model, run)
+    elif model is not None:
+        models.find_model(connection, model)
     elif run is not None:
         runs.get_run(connection, run)
     return Scope(as_text(subject), as_text(record), model, run)

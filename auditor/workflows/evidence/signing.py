@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from auditor.errors import NotFoundError, UsageError
 from auditor.files import PathLike
-from auditor.store import chain, models, runs, sign_offs
+from auditor.store import chain, runs, sign_offs
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.records import Fields, StoredRun
@@ -61,7 +61,7 @@ def _chosen_run(
         if run not in (None, its_run):
             raise NotFoundError(f"Finding {finding} is of run {its_run}, not of run {run}.")
         run = its_run
-    return runs.find_run(connection, title, models.find_model(connection, title), run)
+    return runs.find_run(connection, title, run)
 
 
 def _check_signable(connection: Connection, run: StoredRun) -> None:

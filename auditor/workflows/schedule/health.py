@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pandas as pd
 
-from auditor.store import models, runs, schedule
+from auditor.store import models, predictions, runs, schedule
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
 from auditor.store.records import Fields, StoredRun, now
@@ -84,5 +84,5 @@ def _is_stuck(database: Database, run: StoredRun) -> bool:
     with database.reading() as connection:
         if runs.get_run(connection, run.id).status != "running":  # It ended as we looked.
             return False
-        last_sign = schedule.last_audited_at(connection, run) or run.started_at
+        last_sign = predictions.last_audited_at(connection, run) or run.started_at
     return not alive or now() - last_sign > SILENCE

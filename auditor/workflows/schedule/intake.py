@@ -111,7 +111,9 @@ class Intake:
             return None
         work = self._prepare(model, table.loc[own], baseline, place)
         with self.database.reading() as connection:
-            return work if schedule.has_key(connection, run, work.key) else None
+            return (
+                work if run in runs.runs_with_key(connection, work.key, work.fingerprint) else None
+            )
 
     def _prepare(
         self, model: StoredModel, table: pd.DataFrame, baseline: str | None, place: int
