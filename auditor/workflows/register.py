@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,8 @@ from auditor.workflows.registered import probe_rows
 from auditor.workflows.rejections import REJECTED, decide_each
 
 log = logging.getLogger(__name__)
+
+NEARLY_ALL = 0.9
 
 _IDENTITY = ("reference_id", "digest", "fingerprint", "policy", "roles", "features")
 
@@ -120,9 +123,19 @@ def _examined(model: Model, reference: Reference, policy: Policy, original: Tabl
             "decisions": np.bincount(found.decisions, minlength=len(found.classes)).tolist(),
             "probabilities": scores is not None and are_probabilities(scores),
             "other_columns": [each.model_dump(mode="json") for each in reference.others],
+            "common_values": dict(_common_values(codebook)),
             **_rules_and_coverage(codebook, found.decisions),
         },
     }
+
+
+def _common_values(codebook: Codebook) -> Iterator[tuple[str, Fields]]:
+    """Each feature of which nearly all reference rows hold one value."""
+    for domain, codes in zip(codebook.domains, codebook.reference.T, strict=True):
+        shares = np.bincount(codes) / len(codes)
+        if shares.max() >= NEARLY_ALL:
+            value = domain.text(int(shares.argmax()))
+            yield domain.description.name, {"value": value, "share": float(shares.max())}
 
 
 def _rules_and_coverage(codebook: Codebook, decisions: Ints) -> Fields:
