@@ -27,7 +27,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import auditor
-from auditor.inputs.shortcut import shortcut
+from auditor.inputs.shortcut import Route, quickest_route
 from auditor.inputs.tables import read_table
 from auditor.method.bench import Bench, Case
 from auditor.method.recourse import MOST_SUGGESTIONS, find_changes
@@ -63,14 +63,8 @@ def registered(model, train):
 def ours(stored, decider, rows, as_in_a_run):
     """A run encodes each value once and calls the pipeline's last step, where that is exact."""
     codebook, codes = stored.codebook.including(rows)
-    short = shortcut(decider, codebook) if as_in_a_run else None
-    model, rows_for = short or (decider, codebook.decode)
-    bench = Bench(
-        codebook.space,
-        decide=lambda some: model.decide(rows_for(some)),
-        score=lambda some: model.scores(rows_for(some)),
-        seed=0,
-    )
+    route = quickest_route(decider, codebook) if as_in_a_run else Route(decider, codebook.decode)
+    bench = Bench(codebook.space, route.decide, route.score, seed=0)
     freedoms = [domain.freedom(codebook.space, j) for j, domain in enumerate(codebook.domains)]
     return [codebook.decode(find_changes(Case(bench, row, 0), freedoms)) for row in codes]
 

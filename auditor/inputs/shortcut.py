@@ -2,25 +2,22 @@
 
 That is sound only where no encoded column depends on two features. So every step must be of a
 kind known to treat columns apart, and the pieces must give the Pipeline's own matrix and
-decisions on probe rows. Anything else takes the plain path.
+answers on probe rows. Anything else takes the plain route.
 """
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from auditor.inputs import forest
+from auditor.inputs import forest, linear
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.models import Decider
-from auditor.method.bench import ask
-from auditor.method.space import Codes, Ints
+from auditor.inputs.pieces import Matrix, Pieces, cut
+from auditor.method.space import Codes, Floats, Ints, Space
 
-MOST_CELLS = 30_000_000
 PROBE_ROWS = 512
 
 _COLUMNWISE = {
@@ -45,60 +42,78 @@ _COLUMNWISE = {
 # These read an absent entry of a sparse matrix as 0, where XGBoost reads it as missing.
 _SPARSE_IS_DENSE = ("sklearn.linear_model", "sklearn.ensemble", "sklearn.tree", "sklearn.neural")
 
-Matrix = NDArray[Any]
+
+class Route(NamedTuple):
+    """A way from rows of codes to the model's answers."""
+
+    decider: Decider
+    prepare: Callable[[Codes], Any]
+
+    def decide(self, rows: Codes) -> Ints:
+        return self.decider.decide(self.prepare(rows))
+
+    def score(self, rows: Codes) -> Floats:
+        return np.asarray(self.decider.scores(self.prepare(rows)))
 
 
-@dataclass(frozen=True)
-class Pieces:
-    """Makes what the last step of a Pipeline takes, from rows of codes."""
-
-    values: Matrix
-    """Each encoded column's value for each code of its feature, one column after another."""
-    features: Ints
-    starts: Ints
-    container: Callable[[Matrix], Any]
-
-    def matrix(self, rows: Codes) -> Matrix:
-        places = rows.take(self.features, axis=1).astype(np.intp)
-        places += self.starts
-        return self.values.take(places, mode="clip")  # Unchecked, and so faster.
-
-    def __call__(self, rows: Codes) -> Any:
-        return self.container(self.matrix(rows))
-
-
-def shortcut(decider: Decider, codebook: Codebook) -> tuple[Decider, Pieces] | None:
-    """A decider over the last step and the pieces that feed it, where shown to be right."""
-    pipeline = decider.model.estimator
-    if _kind(pipeline) == "Pipeline" and len(pipeline) > 1 and _columnwise(pipeline[:-1]):
-        transform, final = pipeline[:-1].transform, pipeline[-1]
-    elif _kind(pipeline) in forest.KINDS:
-        transform, final = np.asarray, pipeline
-    else:
-        return None
-    space = codebook.space
-    rng = np.random.default_rng(0)
-    # Uniform over the codes, so that rare and unseen values are tried too.
-    uniform = rng.integers([f.size for f in space.features], size=(PROBE_ROWS, space.width))
-    probe = np.concatenate([uniform.astype(np.int32), space.draw(PROBE_ROWS, rng)])
-    named = hasattr(pipeline, "feature_names_in_")
-
-    def encode(rows: Codes) -> Any:
-        frame = codebook.decode(rows)
-        return transform(frame if named else frame.to_numpy())
-
+def quickest_route(decider: Decider, codebook: Codebook) -> Route:
+    """The shortcut where it is shown to be right, and otherwise the whole model."""
+    plain = Route(decider, codebook.decode)
     try:
         with warnings.catch_warnings(action="ignore"):
-            encoded = encode(probe)
-            pieces = _cut(codebook, encode, _container(encoded, final))
-            last = decider.on(forest.QuickForest(final) if _kind(final) in forest.KINDS else final)
-            sound = (
-                np.array_equal(pieces.matrix(probe), _dense(encoded), equal_nan=True)
-                and (last.decide(pieces(probe)) == decider.decide(codebook.decode(probe))).all()
-            )
-    except Exception:  # Whatever the cause, the plain path will meet it and report it.
+            return _shortcut(plain, codebook.space) or plain
+    except Exception:  # Whatever the cause, the plain route will meet it and report it.
+        return plain
+
+
+def _shortcut(plain: Route, space: Space) -> Route | None:
+    model = plain.decider.model.estimator
+    if _kind(model) == "Pipeline" and len(model) > 1 and _columnwise(model[:-1]):
+        transform, final = model[:-1].transform, model[-1]
+    elif _kind(model) in (*forest.KINDS, *linear.KINDS):
+        transform, final = np.asarray, model
+    else:
         return None
-    return (last, pieces) if sound else None
+
+    def encode(rows: Codes) -> Any:
+        frame = plain.prepare(rows)
+        return transform(frame if hasattr(model, "feature_names_in_") else frame.to_numpy())
+
+    probe = _probe_rows(space)
+    encoded, pieces = encode(probe), cut(space, lambda rows: _dense(encode(rows)))
+    if not pieces or not np.array_equal(pieces.matrix(probe), _dense(encoded), equal_nan=True):
+        return None
+    short = _through_last_step(plain.decider, final, pieces, space, like=encoded)
+    return short if _answer_alike(short, plain, probe) else None
+
+
+def _probe_rows(space: Space) -> Codes:
+    rng = np.random.default_rng(0)
+    # Half are uniform over the codes, so that rare and unseen values are tried too.
+    uniform = rng.integers([f.size for f in space.features], size=(PROBE_ROWS, space.width))
+    return np.concatenate([uniform.astype(np.int32), space.draw(PROBE_ROWS, rng)])
+
+
+def _through_last_step(
+    decider: Decider, final: Any, pieces: Pieces, space: Space, like: Any
+) -> Route:
+    # Our stand-ins check nothing, so they get only what the real step would never refuse.
+    finite = np.isfinite(pieces.values).all()
+    if _kind(final) in linear.KINDS and len(final.classes_) == 2 and finite:
+        margins = pieces.weighted_sum(np.ravel(final.coef_), space)
+        return Route(decider.on(linear.quick_linear(final)), margins)
+    if _kind(final) in forest.KINDS and not np.isinf(pieces.values).any():
+        return Route(decider.on(forest.QuickForest(final)), pieces.matrix)
+    container = _container(like, final)
+    return Route(decider.on(final), lambda rows: container(pieces.matrix(rows)))
+
+
+def _answer_alike(short: Route, plain: Route, rows: Codes) -> bool:
+    if not np.array_equal(short.decide(rows), plain.decide(rows)):
+        return False
+    return not plain.decider.has_scores or np.allclose(
+        short.score(rows), plain.score(rows), atol=1e-6
+    )
 
 
 def _kind(step: object) -> str | None:
@@ -129,34 +144,3 @@ def _container(encoded: Any, last_step: object) -> Callable[[Matrix], Any]:
     if hasattr(encoded, "toarray") and not type(last_step).__module__.startswith(_SPARSE_IS_DENSE):
         return type(encoded)
     return lambda matrix: matrix
-
-
-def _cut(
-    codebook: Codebook, encode: Callable[[Codes], Any], container: Callable[[Matrix], Any]
-) -> Pieces:
-    sizes = np.array([feature.size for feature in codebook.space.features])
-    base = codebook.reference[:1]
-    constant = _dense(encode(base))[0]
-    if sizes.max() * len(constant) > MOST_CELLS or len(constant) > 1000:
-        raise MemoryError("too wide to be held densely")
-    # Row `code` holds that code of every feature, so one pass encodes every value.
-    every_code = np.minimum(np.arange(sizes.max())[:, None], sizes - 1).astype(np.int32)
-    whole = ask(lambda rows: _dense(encode(rows)), every_code)
-    varies = _differs(whole, constant)
-    # A column belongs to the feature that moves it when one value alone is put in the base row.
-    telling = np.unique(varies.argmax(axis=0)[varies.any(axis=0)])
-    trials = [
-        (j, code) for j, size in enumerate(sizes) for code in np.unique(every_code[telling, j])
-    ]
-    features, codes = np.array(trials).T
-    rows = base.repeat(len(trials), axis=0)
-    rows[np.arange(len(trials)), features] = codes
-    moved = ask(lambda part: _differs(_dense(encode(part)), constant), rows)
-    # A column that nothing moves is constant, so any feature can carry it.
-    owners = np.where(moved.any(axis=0), features[moved.argmax(axis=0)], sizes.argmin())
-    values = np.concatenate([whole[: sizes[j], column] for column, j in enumerate(owners)])
-    return Pieces(values, owners, np.cumsum(sizes[owners]) - sizes[owners], container)
-
-
-def _differs(matrix: Matrix, row: Matrix) -> NDArray[np.bool_]:
-    return np.asarray((matrix != row) & ~(np.isnan(matrix) & np.isnan(row)))

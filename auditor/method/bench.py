@@ -1,24 +1,22 @@
 """What the audited rows of one run share, and one row's view of it."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import TypeVar
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.method.batching import Answer, ask, distinct
 from auditor.method.distance import Metric, Points, standardised
 from auditor.method.space import Alternatives, Bools, Codes, Decide, Floats, Ints, Space
 
 Score = Callable[[Codes], Floats]
 """The model's score for each class, for each row of codes."""
 
-Answer = TypeVar("Answer", bound=np.generic)
 
 BLOCK_DRAWS = 8192
-BATCH_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -100,36 +98,3 @@ class Case:
         first, inverse = distinct(rows)
         self.model_rows += len(first)
         return ask(model, rows[first])[inverse]
-
-
-def ask(model: Callable[[Codes], NDArray[Answer]], rows: Codes) -> NDArray[Answer]:
-    return np.concatenate([model(rows[part]) for part in batches(*rows.shape)])
-
-
-def batches(count: int, cells_each: int) -> Iterator[slice]:
-    """Slices of `count` items, large enough for the model and small enough for memory."""
-    size = max(1, BATCH_CELLS // cells_each)
-    return (slice(start, start + size) for start in range(0, count, size))
-
-
-def split_like(values: NDArray[Answer], parts: Iterable[Sized]) -> list[NDArray[Answer]]:
-    """Answers to several parts that were asked together, cut back to each part's length."""
-    return np.split(values, np.cumsum([len(part) for part in parts])[:-1])
-
-
-def distinct(rows: Codes) -> tuple[Ints, Ints]:
-    """Where each distinct row first stands, in order; and each row's place among those."""
-    hashes = rows @ _hash_weights(rows.shape[1])
-    order = hashes.argsort()
-    starts = np.flatnonzero(np.diff(hashes[order], prepend=hashes[order[0]] ^ 1))
-    first_of_row = np.empty(len(rows), np.intp)
-    first_of_row[order] = np.minimum.reduceat(order, starts).repeat(
-        np.diff(starts, append=len(rows))
-    )
-    is_first = first_of_row == np.arange(len(rows))
-    return np.flatnonzero(is_first), (is_first.cumsum() - 1)[first_of_row]
-
-
-@cache
-def _hash_weights(width: int) -> NDArray[np.int64]:
-    return np.random.default_rng(0).integers(2**63, size=width)

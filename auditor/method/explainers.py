@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.bench import Case, distinct, split_like
+from auditor.method.batching import distinct, split_like
+from auditor.method.bench import Case
 from auditor.method.neighbourhoods import MIXES, SIZE, Neighbourhood
 from auditor.method.shapley import Output, shapley_by_row
 from auditor.method.space import Codes, Floats

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.bench import Case, distinct
+from auditor.method.batching import distinct
+from auditor.method.bench import Case
 from auditor.method.space import Bools, Codes, Ints
 
 SIZE = 200

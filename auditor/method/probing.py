@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from auditor.method import strata
-from auditor.method.bench import batches
+from auditor.method.batching import batches
 from auditor.method.contexts import Contexts
 from auditor.method.space import Bools, Floats, Ints
 from auditor.method.strata import CELLS, DIFFERS, MIXED, SAME, STRATA, Summary

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.bench import Case, distinct, split_like
+from auditor.method.batching import distinct, split_like
+from auditor.method.bench import Case
 from auditor.method.space import Codes, Floats, Space
 
 MOST_SUGGESTIONS = 3

@@ -7,7 +7,8 @@ applicant each of the group's values in turn. For a scorecard that is exactly it
 
 import numpy as np
 
-from auditor.method.bench import Case, batches
+from auditor.method.batching import batches
+from auditor.method.bench import Case
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.method.space import Codes, Floats, Ints, Space
 

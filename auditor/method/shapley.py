@@ -12,7 +12,7 @@ from math import comb
 
 import numpy as np
 
-from auditor.method.bench import batches, split_like
+from auditor.method.batching import batches, split_like
 from auditor.method.space import Bools, Codes, Floats, Ints
 
 Output = Callable[[Codes], Floats]

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import AuditorError
-from auditor.method.bench import Case, batches
+from auditor.method.batching import batches
+from auditor.method.bench import Case
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.method.shapley import Output
 from auditor.method.space import Codes, Floats

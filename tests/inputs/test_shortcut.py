@@ -8,7 +8,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -18,13 +18,14 @@ from sklearn.preprocessing import (
     SplineTransformer,
     StandardScaler,
 )
+from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.feature_file import settle_features
 from auditor.inputs.forest import QuickForest
 from auditor.inputs.models import Decider, Policy, capture, load
-from auditor.inputs.shortcut import shortcut
+from auditor.inputs.shortcut import quickest_route
 from auditor.inputs.tables import describe, read_table
 from tests.lender import FEATURES, applications
 
@@ -66,6 +67,8 @@ def built(numbers, classifier=None, text=None, output="default", sparse=0):
 ORDINAL = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
 SOUND = {
     "forest": lambda: built([SimpleImputer()], RandomForestClassifier(20), sparse=1),
+    "linear SVM": lambda: built([SimpleImputer(), StandardScaler()], LinearSVC(), sparse=1),
+    "ridge": lambda: built([SimpleImputer()], RidgeClassifier()),
     "indicators": lambda: built([SimpleImputer(add_indicator=True), StandardScaler()]),
     "splines": lambda: built([SimpleImputer(), SplineTransformer()]),
     "frames": lambda: built([SimpleImputer(), FunctionTransformer(np.arcsinh)], output="pandas"),
@@ -79,11 +82,12 @@ SOUND = {
 @pytest.mark.parametrize("kind", SOUND)
 def test_the_shortcut_gives_the_pipelines_own_answers(kind):
     decider, codebook = SOUND[kind]()
-    last, pieces = shortcut(decider, codebook)
+    route = quickest_route(decider, codebook)
+    assert route.decider is not decider
     sizes = [feature.size for feature in codebook.space.features]
     rows = np.random.default_rng(5).integers(sizes, size=(3000, 6)).astype(np.int32)
-    assert (last.decide(pieces(rows)) == decider.decide(codebook.decode(rows))).all()
-    assert last.scores(pieces(rows)) == pytest.approx(decider.scores(codebook.decode(rows)))
+    assert (route.decide(rows) == decider.decide(codebook.decode(rows))).all()
+    assert route.score(rows) == pytest.approx(decider.scores(codebook.decode(rows)))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +95,8 @@ def test_the_shortcut_gives_the_pipelines_own_answers(kind):
     [PCA(2), Normalizer(), KNNImputer(), Doubler(), FunctionTransformer(lambda x: x[:, :1] * x)],
 )
 def test_a_step_that_may_mix_columns_takes_the_plain_path(step):
-    assert shortcut(*built([SimpleImputer(), step])) is None
+    decider, codebook = built([SimpleImputer(), step])
+    assert quickest_route(decider, codebook).decider is decider
 
 
 @pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import mahalanobis
 
-from auditor.method.bench import distinct
+from auditor.method.batching import distinct
 from auditor.method.contexts import find_contexts, fresh_contexts
 from auditor.method.distance import Metric
 from auditor.method.scores import CONSTANT, NONE_OUTSIDE, principal_reasons, score_features

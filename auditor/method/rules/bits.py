@@ -1,15 +1,12 @@
 """Sets of reference rows, 64 to a word along the last axis."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.method.batching import IN_CACHE, batches
 from auditor.method.space import Bools, Ints
 
 Bits = NDArray[np.uint64]
-
-CACHE_WORDS = 1 << 15
 
 
 def pack(members: Bools) -> Bits:
@@ -17,7 +14,7 @@ def pack(members: Bools) -> Bits:
 
 
 def size(bits: Bits) -> Ints:
-    counts: Ints = np.bitwise_count(bits).sum(axis=-1, dtype=np.uint32).astype(np.intp)
+    counts: Ints = np.einsum("...i->...", np.bitwise_count(bits), dtype=np.int32).astype(np.intp)
     return counts
 
 
@@ -31,11 +28,6 @@ def intersect(table: Bits, picks: Ints) -> Bits:
 
 def intersection_sizes(table: Bits, picks: Ints) -> Ints:
     sizes = np.empty(len(picks), np.intp)
-    for part in batches(len(picks), CACHE_WORDS // max(table.shape[1], 1)):
+    for part in batches(len(picks), table.shape[1], IN_CACHE):
         sizes[part] = size(intersect(table, picks[part]))
     return sizes
-
-
-def batches(count: int, length: int) -> Iterator[slice]:
-    length = max(length, 1)
-    return (slice(start, start + length) for start in range(0, count, length))

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from auditor.method.rules.bits import batches, intersect
+from auditor.method.batching import IN_CACHE, batches
+from auditor.method.rules.bits import intersect
 from auditor.method.rules.drafts import Drafts
 from auditor.method.rules.miner import NO_BOUND
 from auditor.method.space import Ints
-
-BATCH_WORDS = 1 << 15
 
 
 def widen(drafts: Drafts) -> Drafts:
@@ -16,7 +15,7 @@ def widen(drafts: Drafts) -> Drafts:
     has_interval = np.flatnonzero((drafts.ends != NO_BOUND).any(axis=(1, 2)))
     if not len(has_interval):
         return drafts
-    for part in batches(len(has_interval), BATCH_WORDS // (drafts.terms.bits.shape[1] + 16)):
+    for part in batches(len(has_interval), drafts.terms.bits.shape[1] + 16, IN_CACHE):
         unsettled = has_interval[part]
         while len(unsettled):
             moving = moved = _loosen_one_end(drafts, unsettled)

@@ -1,0 +1,48 @@
+"""Work on many rows: in batches that suit memory, and on each distinct row once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sized
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditor.method.space import Codes, Ints
+
+Answer = TypeVar("Answer", bound=np.generic)
+
+FOR_A_MODEL = 2_000_000
+"""Cells in a batch: enough to make up for the cost of a call."""
+IN_CACHE = 1 << 15
+"""Cells in a batch whose temporary arrays stay in the processor's cache."""
+
+
+def batches(count: int, cells_each: int, most_cells: int = FOR_A_MODEL) -> Iterator[slice]:
+    size = max(1, most_cells // max(cells_each, 1))
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def ask(
+    model: Callable[[Codes], NDArray[Answer]], rows: Codes, most_cells: int = FOR_A_MODEL
+) -> NDArray[Answer]:
+    parts = batches(len(rows), rows.shape[1], most_cells)
+    return np.concatenate([model(rows[part]) for part in parts])
+
+
+def split_like(values: NDArray[Answer], parts: Iterable[Sized]) -> list[NDArray[Answer]]:
+    """Answers to several parts that were asked together, cut back to each part's length."""
+    return np.split(values, np.cumsum([len(part) for part in parts])[:-1])
+
+
+def distinct(rows: Codes) -> tuple[Ints, Ints]:
+    """Where each distinct row first stands, in order; and each row's place among those."""
+    places, hashes = pd.factorize(np.einsum("ij,j->i", rows, _hash_weights(rows.shape[1])))
+    first = np.empty(len(hashes), np.intp)
+    first[places[::-1]] = np.arange(len(rows))[::-1]  # Of several writes, the last one stays.
+    return first, places
+
+
+@cache
+def _hash_weights(width: int) -> NDArray[np.int64]:
+    return np.random.default_rng(0).integers(2**63, size=width)
