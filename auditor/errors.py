@@ -4,6 +4,10 @@
 class AuditorError(Exception):
     """Bad usage or input; the command line exits with status 2."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows. A library's error behind this one may quote a record or a URL."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class TableError(AuditorError):
     """A table cannot be read, or is not the one expected."""

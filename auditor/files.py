@@ -23,7 +23,7 @@ def with_home(path: PathLike) -> Path:
 
 def write_file(path: PathLike, content: bytes, *, private: bool = False) -> Path:
     """A `private` file, which is about a person, can be read by its owner alone."""
-    path = Path(path)
+    path = with_home(path)
     partial = path.with_name(f".{token_hex(8)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # Loads `special` on first use, which most reports never make.
 from numpy.typing import ArrayLike
-from scipy import special
 
 from auditor.method.intervals import Estimate
 from auditor.method.space import Floats
@@ -76,12 +76,12 @@ def _mean(values: Floats, weights: Floats) -> _Mean | None:
 
 def _tested(before: float, change: _Mean) -> Difference:
     error = float(np.sqrt(change.variance))
-    spread = float(special.stdtrit(change.freedom, 0.975)) * error
+    spread = float(scipy.special.stdtrit(change.freedom, 0.975)) * error
     ratio = abs(change.value) / max(error, ROUNDING)
     return Difference(
         before,
         before + change.value,
         Estimate(change.value, change.value - spread, change.value + spread),
         error,
-        float(2 * special.stdtr(change.freedom, -ratio)),
+        float(2 * scipy.special.stdtr(change.freedom, -ratio)),
     )

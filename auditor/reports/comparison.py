@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from auditor.display import Shown, framed
 from auditor.method.intervals import Estimate
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
@@ -16,7 +17,7 @@ SMALLEST_MOVE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Flips:
+class Flips(Shown):
     rows: int
     share: Estimate
     exact: bool
@@ -33,6 +34,9 @@ class Flips:
     def to_dict(self) -> dict[str, Any]:
         tables = {name: getattr(self, name).to_dict("records") for name in ("kinds", "records")}
         return {"count": self.count} | vars(self) | {"share": asdict(self.share)} | tables
+
+    def _shown(self) -> dict[str, object]:
+        return {"Flipped": f"{self.count:,} of {self.rows:,}", "Records": self.records}
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ class Comparison:
         )
 
     def _repr_html_(self) -> str:
-        return render("comparison/notebook.html", Letterhead(), found=self)
+        return framed(render("comparison/notebook.html", Letterhead(), found=self))
 
 
 def comparison_html(found: Comparison, firm: Letterhead) -> str:

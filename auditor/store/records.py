@@ -95,7 +95,7 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Shown):
     """What a check found. It holds no record's id or values."""
 
     check_name: str
@@ -106,3 +106,7 @@ class Finding:
     evidence: str
     figures: Fields = field(default_factory=dict)
     id: int | None = None
+
+    def _shown(self) -> Fields:
+        names = ("id", "severity", "headline", "evidence")
+        return {name.capitalize(): getattr(self, name) for name in names}

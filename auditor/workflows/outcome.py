@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from auditor.display import ShownList, framed
 from auditor.reports.figures import RunFigures
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
@@ -51,7 +52,7 @@ class RunResult:
                 len(figures.failed),
                 seconds,
                 int(figures.audited["model_rows"].sum()),
-                figures.findings,
+                ShownList(figures.findings),
                 figures.drivers,
                 figures.mean_agreement,
                 chain.run_head(connection, run.id),
@@ -73,4 +74,4 @@ class RunResult:
         }
 
     def _repr_html_(self) -> str:
-        return render("notebook.html", Letterhead(), result=self)
+        return framed(render("notebook.html", Letterhead(), result=self))

@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
-from tqdm.auto import tqdm
 
 from auditor.errors import BusyError
 from auditor.settings import Execution
@@ -17,6 +16,7 @@ from auditor.store.records import StoredRun
 from auditor.workflows.checks import run_checks
 from auditor.workflows.examiner import Assignment, Examiner, Result
 from auditor.workflows.preparation import Work
+from auditor.workflows.progress_bar import progress_bar
 from auditor.workflows.workers import examine_all
 
 log = logging.getLogger(__name__)
@@ -87,9 +87,8 @@ def _audited(
     examiner: Examiner, assignments: Sequence[Assignment], budget: Budget
 ) -> Generator[Result, None, None]:
     """Results, until all are done or the budget is spent."""
-    hidden = None if budget.how.progress else True
     with (
-        tqdm(total=len(assignments), unit="row", disable=hidden, leave=False, delay=1) as bar,
+        progress_bar(total=len(assignments), unit="row", wanted=budget.how.progress) as bar,
         warnings.catch_warnings(),
         closing(examine_all(examiner, assignments, budget.how)) as results,
     ):

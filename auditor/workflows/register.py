@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import UsageError
-from auditor.files import PathLike, write_file
+from auditor.files import PathLike, with_home, write_file
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.feature_file import FeatureFile, first_feature_file, read_feature_file
 from auditor.inputs.features import as_text
@@ -203,7 +203,7 @@ def init_features(
     trust: bool = False,
 ) -> Path:
     """Write a first feature file for a table, or for the columns of it that `model` takes."""
-    if Path(output).exists():
+    if with_home(output).exists():
         raise UsageError(f"{output} already exists, and may hold somebody's wording.")
     loaded = None if model is None else load(capture(model, trust=trust))
     reference = read_reference(table, loaded, {"id": id, "subject": subject, "target": target}, ())

@@ -1,9 +1,7 @@
 """Writing reports, from the database alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
-
-from tqdm.auto import tqdm
 
 from auditor.errors import UsageError
 from auditor.files import PathLike
@@ -12,8 +10,9 @@ from auditor.reports.model import model_html
 from auditor.reports.prediction import Audience, prediction_html
 from auditor.reports.rendering import check_suffix, save
 from auditor.store import models, predictions, runs
-from auditor.store.database import open_database
+from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
+from auditor.workflows.progress_bar import progress_bar
 
 
 def report_model(
@@ -29,9 +28,8 @@ def report_model(
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
         chosen = runs.find_run(connection, model, run)
-        html = model_html(
-            connection, models.get_model(connection, chosen.model_id), chosen, letterhead
-        )
+        stored = models.get_model(connection, chosen.model_id)
+        html = model_html(connection, stored, chosen, letterhead)
     return save(html, output, private=True)  # It lists records and some of their values.
 
 
@@ -58,7 +56,7 @@ def report_prediction(
 def report_predictions(
     model: str,
     output: PathLike,
-    records: Sequence[object] | None = None,
+    records: Iterable[object] | None = None,
     *,
     run: int | None = None,
     audience: Audience = "reviewer",
@@ -70,25 +68,29 @@ def report_predictions(
     if "{id}" not in str(output):
         raise UsageError("For several reports the file name must hold {id}, as in out/{id}.pdf.")
     letterhead = read_letterhead(firm)
+    written = []
     with open_database(db) as database, database.reading() as connection:
-        if records is None:
-            rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
-            ids = rows["record_id"]
-            # Ids may repeat, and some file systems do not tell letter case apart.
-            shared = ids.str.casefold().duplicated(keep=False)
-            names = ids.mask(shared, ids + " row " + rows["row_number"].astype(str)).to_dict()
-        else:
-            names = {
-                predictions.find_prediction(connection, model, str(r), run): str(r) for r in records
-            }
-        return [
-            save(
-                prediction_html(connection, each, letterhead, audience),
-                _named(output, name),
-                private=True,
-            )
-            for each, name in tqdm(names.items(), unit="report", disable=None, leave=False, delay=1)
-        ]
+        names = _file_names(connection, model, records, run)
+        for found, name in progress_bar(names.items(), unit="report"):
+            html = prediction_html(connection, found, letterhead, audience)
+            written.append(save(html, _named(output, name), private=True))
+    return written
+
+
+def _file_names(
+    connection: Connection, model: str, records: Iterable[object] | None, run: int | None
+) -> dict[int, str]:
+    """What stands for `{id}`, for each prediction."""
+    if records is not None:
+        ids = [records] if isinstance(records, str) else map(str, records)
+        return {predictions.find_prediction(connection, model, each, run): each for each in ids}
+    rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
+    # Ids may repeat, and some file systems do not tell letter case apart.
+    shared = rows["record_id"].str.casefold().duplicated(keep=False)
+    names = rows["record_id"].mask(
+        shared, rows["record_id"] + " row " + rows["row_number"].map(str)
+    )
+    return dict(zip(rows.index, names, strict=True))
 
 
 def _named(output: PathLike, record: str) -> str:

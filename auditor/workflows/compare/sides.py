@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
 
 from auditor.errors import RowsRejectedError
 from auditor.inputs.models import Decider
@@ -18,6 +17,7 @@ from auditor.store import predictions
 from auditor.store.database import Connection
 from auditor.store.records import Fields, StoredRun
 from auditor.workflows.examiner import Brief, Examiner
+from auditor.workflows.progress_bar import progress_bar
 from auditor.workflows.provenance import digest_of
 from auditor.workflows.recording import estimate_fields
 from auditor.workflows.registered import Registered
@@ -80,7 +80,7 @@ def measure_scores(
                 | estimate_fields("necessity", scores.necessity)
             )
 
-    places = tqdm(range(len(rows)), unit="row", disable=None, leave=False, delay=1)
+    places = progress_bar(range(len(rows)), unit="row")
     with threadpool_limits(1):  # As in a run, so that sums come out the same.
         lines = [line for place in places for line in measured(place)]
     return pd.DataFrame(lines, columns=["row", *SCORE_COLUMNS]).set_index("row")

@@ -1,5 +1,6 @@
 """Legal holds, which keep records from being erased or purged."""
 
+from auditor.display import ShownList
 from auditor.errors import NotFoundError, UsageError
 from auditor.store import holds
 from auditor.store.database import open_database
@@ -38,4 +39,4 @@ def release(number: int, *, db: Location = None) -> Hold:
 def list_holds(*, db: Location = None) -> list[Hold]:
     """Those in force, oldest first."""
     with open_database(db) as database, database.reading() as connection:
-        return holds.holds_in_force(connection)
+        return ShownList(holds.holds_in_force(connection))

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from tqdm.auto import tqdm
-
 from auditor.files import PathLike
 from auditor.store import chain, integrity
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.workflows.evidence.archive import verify_archive
 from auditor.workflows.evidence.verification import Problem, Verification, named, read_head, walk
+from auditor.workflows.progress_bar import progress_bar
 
 
 def verify(
@@ -29,9 +28,7 @@ def verify(
 
 def verify_database(connection: Connection, head: str | None = None) -> Verification:
     total, _ = chain.tip(connection)
-    links = tqdm(
-        chain.links(connection), total=total, unit="record", disable=None, leave=False, delay=1
-    )
+    links = progress_bar(chain.links(connection), total=total, unit="record")
     found = walk(((link, True) for link in links), head)
     found.note(_strays(connection))
     return found
