@@ -1,6 +1,8 @@
 import html
+import logging
 import re
 import stat
+from pathlib import Path
 
 import pytest
 from pypdf import PdfReader
@@ -9,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import auditor
 from auditor.reports.rendering import environment, to_pdf
+from auditor.reports.typesetting import with_breaks
 from auditor.reports.wording import percent, score, strength
 from tests.lender import applications, lender_model, sql
 
@@ -148,6 +151,65 @@ def test_right_to_left_names_keep_their_place_in_a_sentence():
     line = environment().from_string("{{ names|listed }}: {{ phrase }} is {{ plain }}")
     said = line.render(names=["عمر", "دخل", "x"], phrase="مكة المكرمة", plain="<5")
     assert re.sub("\u200e+", "|", said) == "|عمر|, |دخل| and x: |مكة المكرمة| is &lt;5"
+
+
+def test_long_names_wrap_at_their_joints_and_are_copied_whole(tmp_path):
+    name = "revolving_credit.utilisationRatio_last_year"
+    page = f'<head><title>{name}</title></head><p id="{name}" style="width: 9em">{name} a_b</p>'
+    joints = "revolving_<wbr>credit.<wbr>utilisation<wbr>Ratio_<wbr>last_<wbr>year"
+    assert with_breaks(page) == page.replace(f"{name} a_b", f"{joints} a_b")
+    (tmp_path / "out.pdf").write_bytes(to_pdf(with_breaks(page)))
+    lines = PdfReader(tmp_path / "out.pdf").pages[0].extract_text().splitlines()
+    assert lines[0] == "revolving_credit."
+    assert name in "".join(lines)
+
+
+def test_a_missing_font_is_told_once_without_the_text(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("auditor"), "handlers", [caplog.handler])
+    monkeypatch.setattr(logging.getLogger("auditor"), "propagate", False)
+    to_pdf("<html lang=en><p>plain")
+    assert caplog.messages == []
+    to_pdf("<html lang=en><p>\U0010ff00\U0010ff01")
+    (message,) = caplog.messages
+    assert "apt-get install fonts-noto-core" in message
+
+
+def test_a_reason_that_nearly_everyone_shares_is_named_as_that(sqlite, tmp_path):
+    table = applications(200)[["income"]].assign(abroad=[0] * 10 + [1] * 190)
+
+    def decide(rows):
+        return ((rows["abroad"] == 0) | (rows["income"] > 50)).map({True: "yes", False: "no"})
+
+    auditor.add_model("lender", decide, table, db=sqlite)
+    usual, rare = table["income"][10:].idxmin(), table["income"][:10].idxmin()
+    auditor.run("lender", table, only=[usual, rare], stock=0, db=sqlite)
+
+    def page(record, **options):
+        output = tmp_path / "p.html"
+        return text_of(auditor.report_prediction("lender", record, output, db=sqlite, **options))
+
+    told = "Nearly everyone has this value: abroad is 1 in 95% of the reference."
+    assert told in page(usual)
+    assert told in first_page(sqlite, tmp_path)
+    assert "abroad : 1 (as for nearly everyone" in page(usual, audience="subject")
+    assert "abroad is 0" in page(rare)
+    assert "early everyone" not in page(rare) + page(rare, audience="subject")
+
+
+def test_a_file_under_the_home_folder_is_written_there(studied, tmp_path, monkeypatch):
+    db, record, _ = studied
+    monkeypatch.setenv("HOME", str(tmp_path))
+    written = auditor.report_predictions("lender", "~/{id}.html", record, db=db)
+    assert written == [tmp_path / f"{record}.html"]
+
+
+def test_every_section_that_the_page_on_regulation_names_exists():
+    root = Path(__file__).parents[1]
+    templates = "".join(path.read_text() for path in (root / "templates").rglob("*.html"))
+    prose = re.sub(r"(?m)^#.*", "", (root / "docs/regulation.md").read_text())
+    named = set(re.findall(r"\*([A-Z][^*]+)\*", prose))
+    assert len(named) > 10
+    assert named - set(re.findall(r"<h\d>([^<]+)</h", templates)) == set()
 
 
 def test_rounding_never_hides_a_side():

@@ -19,12 +19,19 @@ SCORES = ("sufficiency", "necessity")
 TAUS = ("tau_sufficiency", "tau_necessity")
 CELL = ["explainer", "neighbourhood"]
 VERDICTS = (SUPPORTED, INCONCLUSIVE, CONTRADICTED)
+LEADING_DRIVERS = 3
 NECESSARY = 0.1
 """A value counts as necessary for a decision where its necessity is above this with confidence."""
 
 
 def descriptions(model: StoredModel) -> dict[str, Description]:
     return {each["name"]: Description(**each) for each in model.features}
+
+
+def common_share(model: StoredModel, feature: str, value: str | None) -> float | None:
+    """The share of the reference that holds this value, if that is nearly all of it."""
+    common = model.profile.get("common_values", {}).get(feature)
+    return common["share"] if common and common["value"] == value else None
 
 
 def weighted_means(table: pd.DataFrame, by: list[str], columns: Sequence[str]) -> pd.DataFrame:
@@ -49,7 +56,8 @@ class RunFigures:
         self.features = descriptions(model)
         self.summary = run.summary or {}
         stored = predictions.run_predictions(connection, run)
-        self.audited, self.failed = (stored[stored["failure"].isna() == ok] for ok in (True, False))
+        self.audited = stored[stored["failure"].isna()]
+        self.failed = stored[stored["failure"].notna()]
 
     def title(self, feature: str) -> str:
         return self.features[feature].title
@@ -77,8 +85,13 @@ class RunFigures:
     def drivers_by(self, scores: pd.DataFrame, *by: str) -> pd.DataFrame:
         columns = [*SCORES, "effect", "reason_share", "first_share", "necessary_share"]
         means = weighted_means(scores, [*by, "feature"], columns)
-        order = [*by, "reason_share", "sufficiency"]
-        return means.sort_values(order, ascending=[True] * len(by) + [False] * 2, ignore_index=True)
+        ascending = dict.fromkeys(by, True) | {"reason_share": False, "sufficiency": False}
+        return means.sort_values([*ascending], ascending=[*ascending.values()], ignore_index=True)
+
+    def leading(self, drivers: pd.DataFrame) -> list[str]:
+        """The titles of the first few drivers that were ever a principal reason."""
+        reasons = drivers.loc[drivers["reason_share"] > 0, "feature"]
+        return [self.title(name) for name in reasons.head(LEADING_DRIVERS)]
 
     @cached_property
     def drivers(self) -> pd.DataFrame:
@@ -189,11 +202,11 @@ class RunFigures:
     @property
     def lowest_ratios(self) -> list[tuple[str, Estimate]]:
         """The title and the lowest ratio of each segment that can be judged, the lowest first."""
-        lowest = [
-            (segment["title"], min(ratios, key=attrgetter("value")))
-            for segment in self.summary.get("segments", ())
-            if (ratios := [Estimate(**g["ratio"]) for g in segment["groups"] if g["ratio"]])
-        ]
+        lowest = []
+        for segment in self.summary.get("segments", ()):
+            ratios = [Estimate(**group["ratio"]) for group in segment["groups"] if group["ratio"]]
+            if ratios:
+                lowest.append((segment["title"], min(ratios, key=attrgetter("value"))))
         return sorted(lowest, key=lambda pair: pair[1].value)
 
     def by_group(self, segment: str) -> dict[str, dict[str, object]]:
@@ -204,7 +217,7 @@ class RunFigures:
         return {
             str(group): {
                 "audited": int((groups == group).sum()),
-                "drivers": [self.title(f) for f in own[own["reason_share"] > 0]["feature"].head(3)],
+                "drivers": self.leading(own),
                 "tau": _mean_tau(shap[shap["group"] == group]),
             }
             for group, own in drivers.groupby("group")

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from auditor.errors import UsageError
-from auditor.files import PathLike
+from auditor.files import PathLike, with_home
 from auditor.validation import read_toml, validated
 
 
@@ -33,8 +33,10 @@ def read_letterhead(path: PathLike | None) -> Letterhead:
     path = path or os.environ.get("AUDITOR_FIRM")
     if not path:
         return Letterhead()
-    given = validated(Letterhead, read_toml(path), str(path))
-    logo, templates = (each and Path(path).parent / each for each in (given.logo, given.templates))
+    file = with_home(path)
+    given = validated(Letterhead, read_toml(file), str(file))
+    logo = given.logo and file.parent / with_home(given.logo)
+    templates = given.templates and file.parent.resolve() / with_home(given.templates)
     if logo and not (logo.is_file() and logo.suffix.lower() in (".png", ".jpg", ".jpeg", ".svg")):
         raise UsageError(f"The logo {logo} must be an existing PNG, JPEG or SVG file.")
     if templates and not templates.is_dir():

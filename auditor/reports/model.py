@@ -13,7 +13,14 @@ from auditor.method.regulation_b import METHODS
 from auditor.reports import wording
 from auditor.reports.baseline import since_baseline
 from auditor.reports.evidence import evidence
-from auditor.reports.figures import CELL, SCORES, RunFigures, weighted_means
+from auditor.reports.figures import (
+    CELL,
+    LEADING_DRIVERS,
+    SCORES,
+    RunFigures,
+    common_share,
+    weighted_means,
+)
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import runs
@@ -69,10 +76,23 @@ class ModelReport(RunFigures):
                 "share": counts.get(name, 0) / max(sum(counts.values()), 1),
                 "audited": int(own["rows"].max()),
                 "drivers": own.assign(title=own["feature"].map(self.title)).to_dict("records"),
+                "leading": self.leading(own),
             }
             for name, own in self.drivers.groupby("decision")
         ]
         return sorted(found, key=lambda each: (each["name"] != adverse, -each["share"]))
+
+    @property
+    def common_reasons(self) -> list[Fields]:
+        """Values that are among a decision's leading reasons though nearly everyone has them."""
+        leading = self.drivers.groupby("decision").head(LEADING_DRIVERS)[["decision", "feature"]]
+        reasons = self.scores[self.scores["reason_share"]].merge(leading)
+        found = []
+        for feature, stored in reasons[["feature", "value"]].drop_duplicates().to_numpy():
+            about, value = self.features[feature], stored if wording.known(stored) else None
+            if share := common_share(self.model, feature, value):
+                found.append({"title": about.title, "said": about.say(value), "common": share})
+        return found
 
     @cached_property
     def standings(self) -> list[Fields]:

@@ -10,7 +10,7 @@ from auditor.method.explainers import ORDINARY, STANDARD
 from auditor.method.reasons import LEFT_OUT
 from auditor.method.regulation_b import METHODS
 from auditor.reports.evidence import evidence
-from auditor.reports.figures import descriptions
+from auditor.reports.figures import common_share, descriptions
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import models, predictions, runs
@@ -39,19 +39,21 @@ class PredictionReport:
     def inputs(self) -> dict[str, Fields]:
         """Each feature's scores, with its title and its value in words, in the model's order."""
         stored = {each["feature"]: each for each in self.details["scores"]}
-        return {
-            name: stored[name]
-            | {"about": about, "title": about.title, "said": about.say(stored[name]["value"])}
-            for name, about in self.features.items()
-            if name in stored
+        return {name: self._in_words(stored[name]) for name in self.features if name in stored}
+
+    def _in_words(self, scores: Fields) -> Fields:
+        about, value = self.features[scores["feature"]], scores["value"]
+        return scores | {
+            "about": about,
+            "title": about.title,
+            "said": about.say(value),
+            "common": common_share(self.model, about.name, value),
         }
 
     @cached_property
     def scores(self) -> list[Fields]:
-        def strongest_first(each: Fields) -> tuple[bool, float]:
-            return each["sufficiency"] is None, -(each["sufficiency"] or 0) - (
-                each["effect"] or 0
-            ) / 1e6
+        def strongest_first(each: Fields) -> tuple[bool, float, float]:
+            return each["sufficiency"] is None, -(each["sufficiency"] or 0), -(each["effect"] or 0)
 
         return sorted(self.inputs.values(), key=strongest_first)
 
@@ -115,16 +117,19 @@ class PredictionReport:
 
     @property
     def side_by_side(self) -> list[Fields]:
-        """The usual explainers and the imported ones first, where there is no room for all."""
-
-        def rank(each: Fields) -> int:
-            stock = each["explainer"] in dict(ORDINARY)
-            if each["neighbourhood"] == STANDARD:
-                return 2 if stock else 3 if each["explainer"] in METHODS else 1
-            return 0 if each["cell"] in ORDINARY else 4
-
+        """As many as there is room for."""
         explained = [each for each in self.explanations if each["importance"]]
-        return sorted(explained, key=rank)[:MOST_EXPLAINERS_SIDE_BY_SIDE]
+        return sorted(explained, key=_precedence)[:MOST_EXPLAINERS_SIDE_BY_SIDE]
+
+
+def _precedence(explanation: Fields) -> int:
+    """The usual ones, the imported, the stock libraries, Regulation B, and then a study's."""
+    explainer, neighbourhood = explanation["cell"]
+    if neighbourhood != STANDARD:
+        return 0 if explanation["cell"] in ORDINARY else 4
+    if explainer in METHODS:
+        return 3
+    return 2 if explainer in dict(ORDINARY) else 1
 
 
 def prediction_html(

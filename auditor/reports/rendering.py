@@ -1,19 +1,33 @@
 """Templates to HTML, and HTML to PDF."""
 
 import contextlib
+import gc
 import io
+import logging
+import traceback
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+    TemplateError,
+)
 
 from auditor.errors import UsageError
 from auditor.files import PathLike, write_file
-from auditor.reports import direction, wording
+from auditor.reports import typesetting, wording
 from auditor.reports.letterhead import Letterhead
 from auditor.resources import resource_folder
 
+log = logging.getLogger(__name__)
+
+_BUILT_IN = "built-in"
 _FILTERS = (
     "cell_meaning",
     "cell_name",
@@ -30,19 +44,32 @@ _NO_PANGO = (
     "libharfbuzz-subset0` on Debian or Ubuntu, `dnf install pango` on Fedora, "
     "`brew install pango` on macOS."
 )
+_NO_FONT = (
+    "No installed font has some of the characters in this PDF, so they are drawn as boxes: "
+    "`apt-get install fonts-noto-core fonts-noto-cjk` on Debian or Ubuntu adds most scripts."
+)
+_TEMPLATE_FAULTS = (TemplateError, ArithmeticError, RecursionError, TypeError, ValueError)
+
+
+class _Templates(Environment):
+    def join_path(self, template: str, parent: str) -> str:
+        """A firm's template that names itself means the built-in one that it stands in for."""
+        return f"{_BUILT_IN}/{template}" if template == parent else template
 
 
 @cache
 def environment(overrides: Path | None = None) -> Environment:
-    jinja = Environment(
-        loader=FileSystemLoader([*filter(None, [overrides]), resource_folder("templates")]),
+    built_in = FileSystemLoader(resource_folder("templates"))
+    own = FileSystemLoader(overrides or [])
+    jinja = _Templates(
+        loader=ChoiceLoader([own, built_in, PrefixLoader({_BUILT_IN: built_in})]),
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,
-        finalize=direction.fence_printed,
+        finalize=typesetting.fence_printed,
     )
     jinja.filters |= {name: getattr(wording, name) for name in _FILTERS}
-    jinja.filters["listed"] = direction.listed
+    jinja.filters["listed"] = typesetting.listed
     jinja.filters["records"] = lambda frame: frame.to_dict("records")
     jinja.filters["thousands"] = "{:,.0f}".format
     jinja.tests["known"] = wording.known
@@ -51,11 +78,21 @@ def environment(overrides: Path | None = None) -> Environment:
 
 def render(template: str, firm: Letterhead, **context: Any) -> str:
     try:
-        return environment(firm.templates).get_template(template).render(firm=firm, **context)
-    except TemplateError as error:
+        html = environment(firm.templates).get_template(template).render(firm=firm, **context)
+    except _TEMPLATE_FAULTS as error:
         if firm.templates is None:
             raise
-        raise UsageError(f"A template in {firm.templates} is faulty: {error}.") from error
+        raise UsageError(_template_fault(error, firm.templates)) from error
+    return typesetting.with_breaks(html)
+
+
+def _template_fault(error: Exception, folder: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+    place = f"Line {own[-1].lineno} of {own[-1].filename}" if own else f"A template in {folder}"
+    # Python's own messages may quote a record.
+    cause = error.message if isinstance(error, TemplateError) else type(error).__name__
+    return f"{place} is faulty: {str(cause).rstrip('.')}."
 
 
 def to_pdf(html: str) -> bytes:
@@ -65,8 +102,40 @@ def to_pdf(html: str) -> bytes:
             from weasyprint import HTML, URLFetcher
     except OSError as error:
         raise UsageError(_NO_PANGO) from error
-    page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
-    return bytes(page.write_pdf(pdf_variant="pdf/a-2a"))
+    with _telling_of_missing_fonts(), _without_collecting_garbage():
+        page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
+        return bytes(page.write_pdf(pdf_variant="pdf/a-2a"))
+
+
+@contextlib.contextmanager
+def _telling_of_missing_fonts() -> Iterator[None]:
+    """WeasyPrint only logs each character that it lacks, which would spell out a record's text."""
+    missing = []
+
+    def keep(record: logging.LogRecord) -> bool:
+        if about_a_glyph := str(record.msg).startswith(".notdef"):
+            missing.append(record)
+        return not about_a_glyph
+
+    logging.getLogger("weasyprint").addFilter(keep)
+    try:
+        yield
+    finally:
+        logging.getLogger("weasyprint").removeFilter(keep)
+    if missing:
+        log.warning(_NO_FONT)
+
+
+@contextlib.contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """Layout makes many objects and frees few, so that looking for garbage only costs time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def check_suffix(output: PathLike) -> None:

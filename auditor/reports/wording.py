@@ -47,12 +47,11 @@ def figure(value: float | None, places: int = 2) -> str:
 
 def score(value: float, threshold: float | None = None) -> str:
     """With as many places as it takes to show on which side of the threshold it lies."""
-    apart = (
-        p
-        for p in range(3, 12)
-        if threshold in (None, value) or round(value, p) != round(threshold or 0, p)
-    )
-    return figure(value, next(apart, 12))
+    places = 3
+    if threshold is not None and threshold != value:
+        while places < 12 and round(value, places) == round(threshold, places):
+            places += 1
+    return figure(value, places)
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
@@ -60,8 +59,9 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
 
 
 def listed(items: Sequence[str], most: int = 12) -> str:
-    shown = [*items[:most], *([f"{len(items) - most} more"] if len(items) > most else [])]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def moment(time: datetime | str | None) -> str:

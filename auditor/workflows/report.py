@@ -86,10 +86,9 @@ def _file_names(
         return {predictions.find_prediction(connection, model, each, run): each for each in ids}
     rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
     # Ids may repeat, and some file systems do not tell letter case apart.
-    shared = rows["record_id"].str.casefold().duplicated(keep=False)
-    names = rows["record_id"].mask(
-        shared, rows["record_id"] + " row " + rows["row_number"].map(str)
-    )
+    ids = rows["record_id"]
+    shared = ids.str.casefold().duplicated(keep=False)
+    names = ids.mask(shared, ids + " row " + rows["row_number"].astype(str))
     return dict(zip(rows.index, names, strict=True))
 
 

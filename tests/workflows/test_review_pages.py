@@ -10,6 +10,7 @@ import pytest
 from pypdf import PdfReader
 
 import auditor
+from tests.lender import sql
 from tests.workflows.scorecard import QUICK, add_scorecard, scorecard
 
 LOG = pd.DataFrame(
@@ -111,6 +112,53 @@ def test_a_firm_sets_its_name_logo_contact_and_templates(audited, page, tmp_path
     assert "A & B" in letter and "Call us." in letter
     assert "data:image/svg+xml;base64," in (tmp_path / "page.html").read_text()
     assert "Our own limits for card@1." in page("poor", firm=firm)
+
+
+@pytest.fixture
+def firm_with(tmp_path):
+    def written(templates):
+        (tmp_path / "own").mkdir()
+        for name, text in templates.items():
+            (tmp_path / "own" / name).write_text(text)
+        (tmp_path / "firm.toml").write_text('templates = "own"')
+        return tmp_path / "firm.toml"
+
+    return written
+
+
+def test_a_template_builds_on_the_one_that_it_replaces(page, firm_with, tmp_path):
+    block = "{% block contest %}Ring about being {{ outcome }}.{% endblock %}"
+    style = '{% include "style.css" %} h1 { color: teal }'
+    firm = firm_with({"subject.html": '{% extends "subject.html" %}' + block, "style.css": style})
+    letter = page("poor", audience="subject", firm=firm)
+    assert "Income too low" in letter and "Ring about being declined." in letter
+    assert "ask for a person" not in letter
+    assert re.search(r"size: A4.*color: teal", (tmp_path / "page.html").read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("{% if %}", "Expected an"),
+        ("{{ nothing }}", "'nothing' is"),
+        ("{{ 1 + 'a' }}", "TypeError"),
+    ],
+)
+def test_a_faulty_template_is_named_with_its_line(page, firm_with, fault, cause):
+    firm = firm_with({"subject.html": f"<p>\n{fault}"})
+    with pytest.raises(auditor.AuditorError, match=f"Line 2 of .*subject.html is faulty: {cause}"):
+        page("poor", audience="subject", firm=firm)
+
+
+def test_an_altered_record_is_flagged_before_anything_else(sqlite, tmp_path):
+    auditor.run("card", LOG, only="poor", db=add_scorecard(sqlite), **QUICK)
+    sql(sqlite, "UPDATE scores SET value = '99' WHERE feature = 'income'")
+    for audience in ("reviewer", "subject"):
+        output = tmp_path / "page.html"
+        text = words(
+            auditor.report_prediction("card", "poor", output, audience=audience, db=sqlite)
+        )
+        assert text.index("not as it was stored") < text.index("Income")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,4 @@
-"""Keeps Arabic and Hebrew names from reordering the English sentence around them.
-
-Without marks, "name: value" and "first, second" are drawn the other way round.
-"""
+"""Invisible marks that keep users' names legible inside our sentences and tables."""
 
 import re
 from collections.abc import Sequence
@@ -15,8 +12,22 @@ _LEFT_TO_RIGHT = "\u200e"
 _LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _PHRASE = re.compile(f"{_LETTER}(?:[^A-Za-z{_LEFT_TO_RIGHT}]*{_LETTER})?")
 
+# A tag, or a whole element that holds no prose; or else a word too long for a narrow column.
+_MARKUP_OR_LONG_WORD = re.compile(
+    r"<(head|style|svg|select|code)\b.*?</\1>|<[^>]*>|(?P<word>[\w./]{20,})", re.DOTALL
+)
+_JOINT = re.compile(r"(?<=[_./])(?=[^\W_])(?<!\d\.)|(?<=[a-z])(?=[A-Z])")
+
+
+def with_breaks(html: str) -> str:
+    """Lets long names wrap at their joints, as in debt_to_income or DebtToIncome."""
+    return _MARKUP_OR_LONG_WORD.sub(
+        lambda found: _JOINT.sub("<wbr>", found[0]) if found["word"] else found[0], html
+    )
+
 
 def fenced(text: str) -> str:
+    """Unfenced, Arabic and Hebrew turn "name: value" and "first, second" the other way round."""
     return _PHRASE.sub(f"{_LEFT_TO_RIGHT}\\g<0>{_LEFT_TO_RIGHT}", text)
 
 
