@@ -30,11 +30,11 @@ from auditor.settings import Settings
 from auditor.store import models, runs
 from auditor.store.database import open_database
 from auditor.workflows.checks import CHECKS, drift
-from auditor.workflows.preparation import reference_rules
 from auditor.workflows.registered import Registered
 from auditor.workflows.schedule.news import open_findings
 from auditor.workflows.survey import survey
 from auditor.workflows.table_summary import TableSummary
+from auditor.workflows.watching import reference_rules
 from tests.lender import applications, lender_model
 
 POOL_ROWS, NIGHT_ROWS = 600, 1000
@@ -71,7 +71,6 @@ class Night(RunFigures):
         watched = reference_rules(pool.model.stored)
         surveyed = survey(table, pool.model, pool.decider, SETTINGS, watched)
         self.summary = TableSummary(surveyed, pool.model, SETTINGS, watched).figures()
-        self.summary["reference_rules"] = [(rule.broken, rule.met) for rule in watched]
 
         audits = pool.figures.audited.reset_index(names="pool_id").set_index("record_id")
         sampled = audits.loc[drawn["id"].iloc[surveyed.sample.index]].reset_index()

@@ -19,7 +19,7 @@ from auditor.workflows.examiner import Assignment
 from auditor.workflows.provenance import column_digests, digest_of
 from auditor.workflows.registered import Registered
 from auditor.workflows.survey import Survey
-from auditor.workflows.table_summary import TableSummary, plain_rows
+from auditor.workflows.table_summary import TableSummary
 
 STABILITY_ROWS = 10
 
@@ -112,7 +112,7 @@ def assign(
             replace(extras_for(place, settings, study), imported=claims.explanations(facts)),
             (claims.reasons or {}).get(facts["record_id"], ()),
         )
-        for place, facts in enumerate(_facts(summary, survey.sample))
+        for place, facts in enumerate(summary.stored_facts(survey.sample))
     ]
     return replace(model, codebook=codebook), assignments
 
@@ -122,16 +122,5 @@ def rejected_rows(survey: Survey, summary: TableSummary) -> list[Prediction]:
     inputs = survey.inputs.loc[rejected].to_dict("records")
     return [
         Prediction(facts | {"inputs": {k: plain(v) for k, v in own.items()}, "audited_at": now()})
-        for facts, own in zip(_facts(summary, pd.Series(1.0, rejected)), inputs, strict=True)
+        for facts, own in zip(summary.stored_facts(pd.Series(1.0, rejected)), inputs, strict=True)
     ]
-
-
-def _facts(summary: TableSummary, weights: "pd.Series[float]") -> list[Fields]:
-    facts = plain_rows(summary.facts.loc[weights.index].assign(weight=weights))
-    for each, groups in zip(
-        facts, summary.groups.loc[weights.index].to_numpy().tolist(), strict=True
-    ):
-        each["segments"] = dict(zip(summary.groups.columns, groups, strict=True)) or None
-        if each.get("decided_at"):
-            each["decided_at"] = each["decided_at"].to_pydatetime(warn=False)
-    return facts

@@ -12,9 +12,13 @@ from auditor.inputs.models import Decider
 from auditor.inputs.tables import read_table
 from auditor.method.bench import Case
 from auditor.method.explainers import Explainer, Explanation
-from auditor.method.neighbourhoods import MIXES, Generator, Neighbourhood
+from auditor.method.neighbourhoods import MIXES, SIZE, Generator, Neighbourhood
 from auditor.method.shapley import Output
 from auditor.method.space import Codes, Floats
+from auditor.workflows.provenance import column_digests
+from auditor.workflows.registered import probe_rows
+
+Predict = Callable[[pd.DataFrame], Floats]
 
 
 class CustomExplainer(Protocol):
@@ -24,7 +28,7 @@ class CustomExplainer(Protocol):
         self,
         row: pd.DataFrame,
         neighbourhood: pd.DataFrame,
-        predict: Callable[[pd.DataFrame], Floats],
+        predict: Predict,
         rng: np.random.Generator,
     ) -> Mapping[str, float]:
         """Importance by feature name. `predict` gives the explained output for any rows."""
@@ -39,6 +43,31 @@ class CustomNeighbourhood(Protocol):
         """About `count` rows, made of the reference's values and the row's own."""
 
 
+def fingerprints(
+    explainers: Sequence[CustomExplainer],
+    neighbourhoods: Sequence[CustomNeighbourhood],
+    codebook: Codebook,
+    decider: Decider,
+) -> list[object]:
+    """What each plug-in makes of some fixed rows, so that one that was edited begins a new run."""
+    if not (explainers or neighbourhoods):
+        return []
+    rows, rng = probe_rows(codebook), np.random.default_rng(0)
+    row, reference = rows.head(1), codebook.decode(codebook.reference)
+    predict = _predictor(decider, int(decider.decide(row)[0]), explain_score=False)
+    importances = [dict(each.explain(row, rows, predict, rng)) for each in explainers]
+    return [
+        *({str(name): f"{value:.6g}" for name, value in each.items()} for each in importances),
+        *(column_digests(each.candidates(row, reference, SIZE, rng)) for each in neighbourhoods),
+    ]
+
+
+def _predictor(decider: Decider, decision: int, explain_score: bool) -> Predict:
+    if explain_score:
+        return lambda rows: np.asarray(decider.scores(rows))[:, decision]
+    return lambda rows: np.asarray(decider.decide(rows) == decision, float)
+
+
 def as_explainer(
     plugin: CustomExplainer, codebook: Codebook, decider: Decider, explain_score: bool
 ) -> Explainer:
@@ -47,9 +76,7 @@ def as_explainer(
     ) -> list[Explanation]:
         def predict(rows: pd.DataFrame) -> Floats:
             case.model_rows += len(rows)
-            if explain_score:
-                return np.asarray(decider.scores(rows))[:, case.decision]
-            return np.asarray(decider.decide(rows) == case.decision, float)
+            return _predictor(decider, case.decision, explain_score)(rows)
 
         def on(neighbourhood: Neighbourhood) -> Explanation:
             row, rows = codebook.decode(case.row[None]), codebook.decode(neighbourhood.rows)

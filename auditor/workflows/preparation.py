@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from auditor.errors import UsageError
-from auditor.inputs.features import Term
 from auditor.method.ranking import Cell
 from auditor.settings import Settings
 from auditor.store import models, predictions, runs
@@ -14,13 +13,13 @@ from auditor.workflows.assignments import Claims, assign, rejected_rows
 from auditor.workflows.baselines import check_comparable, named_baseline
 from auditor.workflows.examiner import Assignment, Brief, Examiner
 from auditor.workflows.grid import check_names, ordinary_grid, whole_grid
+from auditor.workflows.plugins import fingerprints
 from auditor.workflows.provenance import digest_of, library_versions
 from auditor.workflows.registered import Registered
 from auditor.workflows.request import Request
-from auditor.workflows.survey import WatchedRule, survey
+from auditor.workflows.survey import survey
 from auditor.workflows.table_summary import TableSummary
-
-MOST_WATCHED_RULES = 100
+from auditor.workflows.watching import rules_to_watch
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,8 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
         raise UsageError("The model gives labels only, so --output score has nothing to explain.")
 
     claims = Claims.read(model, settings, request.explanations, request.reasons)
-    watched = _watched_rules(database, stored)
+    with database.reading() as connection:
+        watched = rules_to_watch(connection, stored)
     surveyed = survey(request.table, model, decider, settings, watched)
     claims.check_against(surveyed, settings)
     summary = TableSummary(surveyed, model, settings, watched)
@@ -76,8 +76,7 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
 
     # The baseline counts as it was named, or NAME@VERSION would next mean this very run.
     asked = [stored.id, request.kind, request.occasion, settings.model_dump(), grid]
-    # Only these are watched by every run of a version, so only they can be compared.
-    from_reference = watched[: len(reference_rules(stored))]
+    asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
     return Work(
         key=digest_of([*asked, claims.digest(surveyed)]),
         examiner=Examiner(brief, decider),
@@ -85,8 +84,7 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
         rejected=rejected_rows(surveyed, summary),
         fingerprint=surveyed.fingerprint,
         settings=stored_settings(settings) | {"baseline": baseline},
-        summary=summary.figures()
-        | {"reference_rules": [(rule.broken, rule.met) for rule in from_reference]},
+        summary=summary.figures(),
         flagged=summary.flagged_rows(),
     )
 
@@ -113,23 +111,3 @@ def _grid(database: Database, stored: StoredModel, request: Request) -> list[Cel
     if request.kind == "study":
         return whole_grid(explainers, generators)
     return ordinary_grid(database, stored, explainers, generators)
-
-
-def reference_rules(stored: StoredModel) -> list[WatchedRule]:
-    return [
-        WatchedRule(each["decision"], [Term(*term) for term in rule["conditions"]])
-        for each in stored.profile["rule_sets"]
-        for rule in each["rules"]
-        if not rule["other_count"] and rule["beyond_chance"]
-    ]
-
-
-def _watched_rules(database: Database, stored: StoredModel) -> list[WatchedRule]:
-    """The exclusive rules of the model's rule sets, then the best of those that its runs stored."""
-    with database.reading() as connection:
-        earlier = predictions.exclusive_rules(connection, stored, MOST_WATCHED_RULES)
-    rules = reference_rules(stored) + [
-        WatchedRule(stored.class_index(rule["decision"]), [Term(*term) for term in rule["terms"]])
-        for rule in earlier
-    ]
-    return list({(rule.decision, frozenset(rule.terms)): rule for rule in rules}.values())

@@ -1,37 +1,25 @@
 """One pass over an audited table, in pieces: decide every row, and keep only the sample."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import NotFoundError, TableError
 from auditor.inputs.columns import Column
-from auditor.inputs.features import Description, Term, say_terms
+from auditor.inputs.features import Description
 from auditor.inputs.models import Decider
 from auditor.inputs.tables import Table, read_pieces
-from auditor.method.space import Floats
+from auditor.method.space import Bools, Floats, Ints
 from auditor.settings import Settings
-from auditor.store.records import Fields
 from auditor.workflows.provenance import column_digests, digest_of
 from auditor.workflows.registered import Registered
 from auditor.workflows.rejections import REJECTED, decide_each
 from auditor.workflows.table_columns import TableColumns
+from auditor.workflows.watching import WatchedRule, watch
 
-ROWS_FOR_PROXIES = 20_000
-BREAKING_ROWS_LISTED = 20
-
-
-@dataclass
-class WatchedRule:
-    """A rule that no reference row with another decision met, and how it fares on this table."""
-
-    decision: int
-    terms: Sequence[Term]
-    met: int = 0
-    broken: int = 0
-    breaking_rows: list[int] = field(default_factory=list)
+ROWS_FOR_STAND_INS = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +34,14 @@ class Survey:
     """The model's inputs, for the sampled and rejected rows and a random share of the others."""
     sample: "pd.Series[float]"
     """The weight of each sampled row, in the order of auditing."""
+
+    @property
+    def decisions(self) -> Ints:
+        return self.facts["decision"].to_numpy()
+
+    @property
+    def accepted(self) -> Bools:
+        return np.asarray(self.decisions != REJECTED)
 
 
 def survey(
@@ -65,7 +61,7 @@ def survey(
         facts.append(own)
         scores.append(own_scores)
         levels.append(pd.DataFrame({s.name: _levels(s, piece) for s in segments}, piece.index))
-        _watch(watched, model, piece, own)
+        watch(watched, model, piece, own["decision"].to_numpy())
         inputs = piece[[column.name for column in model.inputs]]
         candidates = pd.concat([kept_facts, own])
         keep = _worth_keeping(candidates, settings)
@@ -124,21 +120,6 @@ def _levels(segment: Description, piece: pd.DataFrame) -> np.ndarray | None:
     return segment.texts(piece) if segment.columns[0] in piece else None
 
 
-def _watch(
-    watched: Sequence[WatchedRule], model: Registered, piece: pd.DataFrame, facts: pd.DataFrame
-) -> None:
-    features = {feature.name: feature for feature in model.features}
-    terms = {term for rule in watched for term in rule.terms}
-    meeting = {term: features[term.feature].meets(term, piece) for term in terms}
-    decisions = facts["decision"].to_numpy()
-    for rule in watched:
-        met = np.logical_and.reduce([decisions != REJECTED, *map(meeting.__getitem__, rule.terms)])
-        breaking = piece.index[met & (decisions != rule.decision)]
-        rule.met += int(met.sum())
-        rule.broken += len(breaking)
-        rule.breaking_rows += breaking[: BREAKING_ROWS_LISTED - len(rule.breaking_rows)].tolist()
-
-
 def _turns(facts: pd.DataFrame) -> pd.DataFrame:
     """The rows in the order of auditing: the decisions take turns, each by its own lots."""
     queue = facts[["decision", "lot"]].sort_values("lot", kind="stable")
@@ -149,7 +130,7 @@ def _turns(facts: pd.DataFrame) -> pd.DataFrame:
 def _worth_keeping(facts: pd.DataFrame, settings: Settings) -> "pd.Series[bool]":
     return (
         (_turns(facts)["turn"].reindex(facts.index) < settings.sample)
-        | (facts["lot"].rank(method="first") <= ROWS_FOR_PROXIES)
+        | (facts["lot"].rank(method="first") <= ROWS_FOR_STAND_INS)
         | (facts["decision"] == REJECTED)
         | bool(settings.only)
     )
@@ -159,9 +140,3 @@ def _sample(facts: pd.DataFrame, settings: Settings) -> "pd.Series[float]":
     decisions = _turns(facts[facts["decision"] != REJECTED])["decision"]
     chosen = decisions if settings.only else decisions.head(settings.sample)
     return chosen.map(decisions.value_counts() / chosen.value_counts()).astype(float)
-
-
-def say_rule(rule: WatchedRule, model: Registered) -> Fields:
-    conditions = say_terms(rule.terms, {feature.name: feature for feature in model.features})
-    decision = model.stored.class_name(rule.decision)
-    return {"conditions": conditions, "decision": decision, "met": rule.met, "broken": rule.broken}

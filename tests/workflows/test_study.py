@@ -7,6 +7,7 @@ from auditor.errors import TableError, UsageError
 from auditor.inputs.features import Description
 from auditor.inputs.imports import read_attributions
 from tests.lender import FEATURES, applications, lender_model, sql
+from tests.workflows.scheduling import QUICK, add_lender
 
 NEW = applications(30, seed=1)
 
@@ -132,6 +133,27 @@ def test_an_explainer_and_a_neighbourhood_can_be_plugged_in(lender):
     assert len(rows.merge(applications())) == len(rows) > 50
     with pytest.raises(UsageError, match="'shap' is taken"):
         auditor.run("lender", NEW, explanations={"shap": NEW}, db=lender)
+
+
+class Reversed(Occlusion):
+    def explain(self, *arguments):
+        return {name: -value for name, value in super().explain(*arguments).items()}
+
+
+class FirstRows(RealRows):
+    def candidates(self, row, reference, count, rng):
+        return reference.head(count)
+
+
+def test_an_edited_plug_in_begins_a_new_run(sqlite):
+    add_lender(sqlite)
+
+    def run_with(explainer, neighbourhood):
+        plugins = {"explainers": [explainer()], "neighbourhoods": [neighbourhood()]}
+        return auditor.run("lender", NEW, sample=1, **QUICK, **plugins, db=sqlite).run_id
+
+    tried = [(Occlusion, RealRows)] * 2 + [(Reversed, RealRows), (Occlusion, FirstRows)]
+    assert [run_with(*each) for each in tried] == [1, 1, 2, 3]
 
 
 def test_a_stored_neighbourhood_comes_back_as_the_model_saw_it(lender, cli):
