@@ -13,7 +13,7 @@ import os
 import tempfile
 from collections import Counter
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +39,6 @@ from tests.lender import applications, lender_model
 
 POOL_ROWS, NIGHT_ROWS = 600, 1000
 JOBS, NIGHTS_IN_A_JOB, TRIALS = 20, 20, 30
-SETTINGS = Settings(logged_decision="logged")
 
 rng = np.random.default_rng(0)
 
@@ -47,7 +46,8 @@ rng = np.random.default_rng(0)
 class Pool:
     """Rows that one model has audited. Each was sent the same reason, true of some and not all."""
 
-    def __init__(self, db, name, estimator, reference, rows, reason):
+    def __init__(self, db, name, estimator, reference, rows, reason, segment):
+        self.settings = Settings(logged_decision="logged", segment=segment)
         auditor.add_model(name, estimator, reference, target="outcome", id="id", db=db)
         self.rows = rows.assign(logged=estimator.predict(rows[estimator.feature_names_in_]))
         reasons = rows[["id"]].assign(reason=reason)
@@ -63,14 +63,14 @@ class Pool:
 
 
 class Night(RunFigures):
-    """What a run would have stored. `odds` makes some rows of the pool likelier."""
+    """What a run would have stored. `odds` makes some rows likelier; `edit` alters the table."""
 
-    def __init__(self, pool, odds=None):
+    def __init__(self, pool, odds=None, edit=lambda table: table):
         drawn = pool.rows.sample(NIGHT_ROWS, replace=True, weights=odds, random_state=rng)
         table = drawn.reset_index(drop=True).assign(id=rng.integers(2**62, size=NIGHT_ROWS))
         watched = reference_rules(pool.model.stored)
-        surveyed = survey(table, pool.model, pool.decider, SETTINGS, watched)
-        self.summary = TableSummary(surveyed, pool.model, SETTINGS, watched).figures()
+        surveyed = survey(edit(table), pool.model, pool.decider, pool.settings, watched)
+        self.summary = TableSummary(surveyed, pool.model, pool.settings, watched).figures()
 
         audits = pool.figures.audited.reset_index(names="pool_id").set_index("record_id")
         sampled = audits.loc[drawn["id"].iloc[surveyed.sample.index]].reset_index()
@@ -109,38 +109,83 @@ def false_alarms(title, pool):
 
 def catches(title, finding, baselines, pool, **planted):
     caught = sum(
-        finding in {(f.check_name, f.topic) for f in drift.between(each, Night(pool, **planted))}
+        any(
+            f"{found.check_name} {found.topic}".startswith(finding)
+            for found in drift.between(each, Night(pool, **planted))
+        )
         for each in baselines
     )
     print(f"{title}: named on {caught} of {len(baselines)} nights", flush=True)
 
 
-def leaning_on_region(log_odds):
+def reweighted(column, change):
     model = copy.deepcopy(lender_model())
-    north = list(model[0].get_feature_names_out()).index("onehotencoder__region_north")
-    model[-1].coef_[0, north] += log_odds
+    place = list(model[0].get_feature_names_out()).index(column)
+    model[-1].coef_[0, place] = change(model[-1].coef_[0, place])
     return model
+
+
+def odds_for(members, share):
+    """Makes these rows of the pool that share of a night."""
+    return np.where(members, share / members.mean(), (1 - share) / (1 - members.mean()))
+
+
+def planted_in_the_model(pool, baselines, pool_of):
+    for gain in (0.5, 1, 2):
+        changed = pool_of(
+            f"{gain}", reweighted("onehotencoder__region_north", partial(np.add, gain))
+        )
+        flipped = (changed.rows["logged"] != pool.rows["logged"]).mean()
+        title = f"One region gains {gain} in log odds, changing {flipped:.1%} of decisions"
+        catches(title, "driver_drift region up", baselines, changed)
+    for name in ("years", "debt"):
+        changed = pool_of(name, reweighted(f"pipeline__{name}", np.negative))
+        catches(f"The weight of {name} changes sign", f"reversed_effect {name}", baselines, changed)
+
+
+def planted_in_the_rows(pool, baselines):
+    def holding(table):
+        return pool.rows["id"].isin(table["record_id"]).to_numpy()
+
+    declined = (pool.rows["logged"] == "declined").to_numpy()
+    contradicted = holding(pool.figures.sent_reasons.query("verdict == 'contradicted'"))
+    unseen = holding(pool.figures.unseen)
+    for name, finding, members, rises in (
+        ("Declines", "decision_drift declined up", declined, (0.05, 0.08, 0.11)),
+        ("Contradicted reasons", "more_contradicted_reasons", contradicted, (0.1, 0.2)),
+        ("Unseen values and pairs", "more_unseen_combinations", unseen, (0.05, 0.1)),
+    ):
+        for share in members.mean() + np.array(rises):
+            title = f"{name} rise from {members.mean():.0%} to {share:.0%}"
+            catches(title, finding, baselines, pool, odds=odds_for(members, share))
+
+    north = (pool.rows["region"] == "north").to_numpy()
+    for kept in (0.8, 0.7):
+        odds, old = np.ones(len(north)), 1 - declined[north].mean()
+        odds[north] = odds_for(~declined[north], kept * old)
+        title = f"Approvals in one region fall from {old:.0%} to {kept * old:.0%}"
+        catches(title, "widening_gap approved for region north", baselines, pool, odds=odds)
+
+    for count in (5, 10, 20):
+        title = f"{count} logged decisions no longer replay"
+        catches(title, "more_not_replayed", baselines, pool, edit=partial(overridden, count))
+
+
+def overridden(count, table):
+    other = table["logged"].map({"approved": "declined", "declined": "approved"})
+    return table.assign(logged=table["logged"].where(table.index >= count, other))
 
 
 def synthetic_lender(db):
     def pool_of(name, model):
-        return Pool(db, name, model, applications(), applications(POOL_ROWS, seed=1), "debt")
+        rows = applications(POOL_ROWS, seed=1)
+        return Pool(db, name, model, applications(), rows, "debt", "region")
 
     pool = pool_of("lender", lender_model())
     false_alarms("Synthetic lender", pool)
     baselines = [Night(pool) for _ in range(TRIALS)]
-    for log_odds in (0.5, 1, 2):
-        changed = pool_of(f"leaning-{log_odds}", leaning_on_region(log_odds))
-        flipped = (changed.rows["logged"] != pool.rows["logged"]).mean()
-        title = f"One region gains {log_odds} in log odds, changing {flipped:.1%} of decisions"
-        catches(title, ("driver_drift", "region up"), baselines, changed)
-    declined = pool.rows["logged"] == "declined"
-    for points in (5, 8, 11):
-        old = declined.mean()
-        new = old + points / 100
-        odds = np.where(declined, new / old, (1 - new) / (1 - old))
-        title = f"Declines rise from {old:.0%} to {new:.0%}"
-        catches(title, ("decision_drift", "declined up"), baselines, pool, odds=odds)
+    planted_in_the_model(pool, baselines, pool_of)
+    planted_in_the_rows(pool, baselines)
 
 
 def german_credit(db, path):
@@ -151,7 +196,8 @@ def german_credit(db, path):
     model = make_pipeline(encoder, GradientBoostingClassifier(n_estimators=50, random_state=0))
     inputs = reference.drop(columns=["id", "outcome"])
     model.fit(inputs, reference["outcome"])
-    false_alarms("German credit", Pool(db, "german", model, reference, rows, inputs.columns[0]))
+    pool = Pool(db, "german", model, reference, rows, inputs.columns[0], "housing")
+    false_alarms("German credit", pool)
 
 
 def main():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.method.differences import Difference, unpaired_difference
-from auditor.method.intervals import Estimate, Z, proportion
+from auditor.method.intervals import Estimate, Z, log_ratio, proportion
 from auditor.method.space import Floats
 
 FEWEST_ROWS = 30
@@ -39,13 +39,34 @@ class Count:
         return cls(min(total, total * float(np.average(hits, weights=weights))), total)
 
 
-def shift(before: Sample | Count, after: Sample | Count) -> Difference | None:
+@dataclass(frozen=True)
+class Ratio:
+    """One group's rate over that of the others."""
+
+    group: Count
+    others: Count
+
+    @property
+    def measurable(self) -> bool:
+        return min(self.group.total, self.others.total) >= FEWEST_ROWS and self.others.hits > 0
+
+    @property
+    def value(self) -> float:
+        return (self.group.hits / self.group.total) / (self.others.hits / self.others.total)
+
+
+Observed = Sample | Count | Ratio
+
+
+def shift(before: Observed, after: Observed) -> Difference | None:
     """None where there is too little to compare."""
     match before, after:
         case Sample(), Sample() if min(before.rows, after.rows) >= FEWEST_ROWS:
             return unpaired_difference(before.values, before.weights, after.values, after.weights)
         case Count(), Count() if before.total and after.total:
             return _shift_of_share(before, after)
+        case Ratio(), Ratio() if before.measurable and after.measurable:
+            return _shift_of_ratio(before, after)
     return None
 
 
@@ -64,4 +85,22 @@ def _shift_of_share(before: Count, after: Count) -> Difference:
         Estimate(change, change - below, change + above),
         standard_error=(below + above) / (2 * Z),
         p_value=float(fisher_exact(table).pvalue),
+    )
+
+
+def _shift_of_ratio(before: Ratio, after: Ratio) -> Difference:
+    """A normal test on the log scale, with Katz's variances."""
+    (old, old_variance), (new, new_variance) = (
+        log_ratio(each.group.hits, each.group.total, each.others.hits, each.others.total)
+        for each in (before, after)
+    )
+    change = after.value - before.value
+    error = math.sqrt(old_variance * math.exp(2 * old) + new_variance * math.exp(2 * new))
+    log_error = math.sqrt(old_variance + new_variance)
+    return Difference(
+        before.value,
+        after.value,
+        Estimate(change, change - Z * error, change + Z * error),
+        standard_error=error,
+        p_value=math.erfc(abs(new - old) / log_error / math.sqrt(2)) if log_error else 1.0,
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditor.method.intervals import Estimate, Z, proportion
+from auditor.method.intervals import Estimate, Z, log_ratio, proportion
 from auditor.method.space import Bools, Floats
 
 SMALLEST_GROUP = 30
@@ -83,15 +83,17 @@ def _by_group(
 
 
 def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]") -> Estimate | None:
-    """Katz's interval on the log scale, with half a row added so that a rate of 0 has one."""
     if not highest["rate"]:
         return None
-    rows = np.array([group["rows"], highest["rows"]]) + 0.5
-    hits = np.array([group["rate"] * group["rows"], highest["rate"] * highest["rows"]]) + 0.5
-    centre = hits[0] / rows[0] / (hits[1] / rows[1])
-    factor = np.exp(Z * np.sqrt((1 / hits - 1 / rows).sum()))
+    centre, variance = log_ratio(
+        group["rate"] * group["rows"],
+        group["rows"],
+        highest["rate"] * highest["rows"],
+        highest["rows"],
+    )
+    low, high = np.exp(centre + np.array([-Z, Z]) * np.sqrt(variance)).tolist()
     value = float(group["rate"] / highest["rate"])
-    return Estimate(value, min(value, float(centre / factor)), max(value, float(centre * factor)))
+    return Estimate(value, min(value, low), max(value, high))
 
 
 def association(first: NDArray[Any], second: NDArray[Any]) -> float:

@@ -32,6 +32,18 @@ def proportion(hits: float, count: float) -> Estimate:
     return Estimate(hits / count, float(low), float(high))
 
 
+def log_ratio(
+    hits: float, count: float, other_hits: float, other_count: float
+) -> tuple[float, float]:
+    """The log of one share over another, and its variance by Katz's formula.
+
+    Half a trial is added to each, so that a share of 0 has both.
+    """
+    both_hits, counts = np.array([[hits, other_hits], [count, other_count]]) + 0.5
+    own, other = np.log(both_hits / counts)
+    return float(own - other), float(np.maximum(1 / both_hits - 1 / counts, 0).sum())
+
+
 def bootstrap_mean(values: Floats, weights: Floats) -> Estimate | None:
     """The weighted mean of the values that are not NaN. The same input gives the same interval."""
     known = ~np.isnan(values)

@@ -1,14 +1,16 @@
 """Checks against a baseline run."""
 
+import copy
+
 import numpy as np
 import pytest
 
 import auditor
 from auditor.errors import AuditorError
-from auditor.method.drift import Count, Sample, shift
+from auditor.method.drift import Count, Ratio, Sample, shift
 from auditor.reports.baseline import CONCERNS
-from tests.lender import applications
-from tests.workflows.scheduling import QUICK, add_lender, add_version_that_leans_on_region
+from tests.lender import applications, lender_model
+from tests.workflows.scheduling import QUICK, ROLES, add_lender, add_version_that_leans_on_region
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +59,41 @@ def test_changes_in_the_rows_are_named(db):
     found = changes(audit("lender@1", table, db, baseline=1, sample=10))
     assert {("decision_drift", "declined up"), ("more_unseen_combinations", "up")} <= set(found)
     assert "overseas" not in str(found)
+
+
+def test_an_effect_that_keeps_its_size_and_turns_round_is_named(db):
+    model = copy.deepcopy(lender_model())
+    model[-1].coef_[0, 1] *= -1  # Debt now helps.
+    auditor.add_model("miswired", model, applications(), **ROLES, db=db)
+    before = audit("lender@1", applications(600, seed=5), db, sample=90)
+
+    after = audit("miswired", applications(600, seed=6), db, sample=90, baseline=before.run_id)
+
+    turned = [topic for check, topic in changes(after) if check == "reversed_effect"]
+    assert turned == ["debt high down"]
+
+
+def test_a_gap_between_groups_is_named_when_it_widens_and_not_when_it_closes(db):
+    def night(seed, poorer, **options):
+        table = applications(2000, seed).assign(age=lambda t: 18 + (t.index * (seed + 4)) % 61)
+        table["income"] -= poorer * (table["age"] <= table["age"].quantile(0.25))
+        return audit("lender@1", table, db, sample=2, segment="age", **options)
+
+    before = night(7, poorer=8)
+    wider, closed = (night(n, poorer, baseline=before.run_id) for n, poorer in ((8, 20), (9, 0)))
+
+    assert ("widening_gap", "approved for age band 1 of 4 down") in changes(wider)
+    assert "widening_gap" not in {check for check, _ in changes(closed)}
+
+
+@pytest.mark.parametrize(("rows", "rate"), [(30, 0.5), (40, 0.95), (200, 0.05), (500, 0.7)])
+def test_an_unchanged_ratio_keeps_to_the_level_of_its_test(rows, rate):
+    rng = np.random.default_rng(0)
+
+    def ratio():
+        return Ratio(*(Count(rng.binomial(n, rate), n) for n in (rows, 4 * rows)))
+
+    assert np.mean([shift(ratio(), ratio()).p_value <= 0.01 for _ in range(2000)]) <= 0.015
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from auditor.reports.baseline import DRIVERS, Change, baseline_of, changes
+from auditor.reports.baseline import Change, baseline_of, changes
 from auditor.reports.figures import RunFigures
+from auditor.reports.measures import DIRECTIONS, DRIVERS
 from auditor.store.records import Finding, Severity
 
 
@@ -24,24 +25,26 @@ def between(before: RunFigures, after: RunFigures) -> Iterator[Finding]:
         yield Finding(
             each.measure.check,
             each.topic,
-            "note" if makes_way else _severity(each, after),
+            "note" if makes_way else _severity(each),
             _headline(each, before, after),
             _evidence(each, before),
             {"baseline": before.run.id, "before": old, "after": new, "p_value": each.p_value},
         )
 
 
-def _severity(change: Change, after: RunFigures) -> Severity:
-    feature = after.features.get(change.measure.topic) if change.measure.check == DRIVERS else None
-    protected = feature is not None and feature.protected and change.rose
-    return "high" if protected or change.measure.check == "more_not_replayed" else "medium"
+def _severity(change: Change) -> Severity:
+    check = change.measure.check
+    worse_for_protected = change.measure.protected and (change.rose or check != DRIVERS)
+    return "high" if worse_for_protected or check == "more_not_replayed" else "medium"
 
 
 def _headline(change: Change, before: RunFigures, after: RunFigures) -> str:
     label = change.measure.label
     if change.measure.check != DRIVERS:
         old, new = change.say(change.difference.before), change.say(change.difference.after)
-        return f"{label} {'rose' if change.rose else 'fell'} from {old} to {new}"
+        turned = change.measure.check == DIRECTIONS
+        moved = "turned round," if turned else "rose" if change.rose else "fell"
+        return f"{label} {moved} from {old} to {new}"
     more = "more" if change.rose else "less"
     if before.model.id == after.model.id:
         return f"Decisions lean {more} on {label} than at the baseline"
