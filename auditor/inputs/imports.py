@@ -77,7 +77,8 @@ def _from_table(
         wanted = [_text(key), _text(feature), Column(name=value, kind="number")]
         long = read_table(table, wanted, rest=False)
         _check_unique(long, [key, feature])
-        return long.pivot(index=key, columns=feature, values=value).fillna(0)
+        # A feature that a record leaves out had no effect, but a blank value is not known.
+        return long.set_index([key, feature])[value].unstack(fill_value=0)
     inputs = [name for name in names if name != key and _owner(name, features)]
     if not inputs:
         raise TableError(

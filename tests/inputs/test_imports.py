@@ -42,3 +42,9 @@ def test_values_are_not_summed_into_attributions():
         read_attributions(table, FEATURES, None, ())
     read = read_attributions(table.drop(columns="income"), FEATURES, None, ())
     assert read.loc["A", "income"] == 0.2
+
+
+def test_a_blank_attribution_is_unknown_and_an_absent_one_is_zero():
+    long = {"id": ["A", "A", "B"], "feature": ["income", "debt", "debt"], "value": [None, 1, 2]}
+    income = read_attributions(pd.DataFrame(long), FEATURES, None, ())["income"]
+    assert (pd.isna(income["A"]), income["B"]) == (True, 0)

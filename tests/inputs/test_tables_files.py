@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -105,6 +106,9 @@ REFUSED = {
     "same name": ("a,b,a\n1,2,3\n", "2 columns are named 'a'"),
     "binary": (np.random.default_rng(0).bytes(2000), "not text"),
     "totals": ("id,kind,amount\na,x,1\nb,y,2\nTotal,,3\n", "totals"),
+    "totals in every cell": ("id,count,amount\na,1,1\nb,1,2\nTotal,2,3\n", "totals"),
+    "no header": ("51.2,a,4\n7.5,b,3\n", "give it a header"),
+    "json": ('[\n{"a": 1, "b": 2}]', "is JSON"),
     "day or month": ("a,b\n1,01/01/2024\n2,01/02/2024\n", "'b', row 1 .* day or the month"),
     "point": ("a;b\n1;1.234\n2;5.678\n", "'b', row 0 .* decimals or thousands"),
     "comma": ('a,b\n1,"1,234"\n2,12\n', "'b', row 0 .* decimals or thousands"),
@@ -141,6 +145,32 @@ def test_what_is_not_one_file_is_refused(tmp_path):
 def test_an_empty_table_has_its_own_error(save, content):
     with pytest.raises(EmptyTableError, match="no rows"):
         read_table(save(content))
+
+
+def test_a_level_named_total_is_a_record(save):
+    assert len(read_table(save("loss,amount\nTotal,9\nPartial,2\nTotal,7\n"))) == 3
+
+
+def test_a_folder_of_parquet_parts_is_one_table(save, tmp_path):
+    frame, folder = read_table(save(CLEAN)), tmp_path / "parts"
+    folder.mkdir()
+    (folder / "_SUCCESS").touch()
+    for row in (0, 1):
+        frame.iloc[[row]].to_parquet(folder / f"part-{row}.parquet", index=False)
+    assert_clean(read_table(folder))
+    frame.drop(columns="count").to_parquet(folder / "part-2.parquet")
+    with pytest.raises(TableError, match=r"part-2\.parquet has no column 'count'"):
+        read_table(folder)
+    (folder / "_delta_log").mkdir()
+    with pytest.raises(TableError, match="folder of folders"):
+        read_table(folder)
+
+
+def test_an_arrow_table_may_hold_text_as_polars_does(save):
+    table = pa.table(read_table(save(CLEAN)))
+    names = table["name"].combine_chunks().cast(pa.string_view())
+    for cells in (names, pa.DictionaryArray.from_arrays([0, 1], names)):
+        assert_clean(read_table(table.set_column(0, "name", cells)))
 
 
 def test_other_columns_settle_the_decimal_mark(save):

@@ -75,3 +75,9 @@ def test_a_password_is_never_shown(address, tmp_path):
     with pytest.raises(TableError) as raised:
         read_table(query)
     assert "hunter2" not in f"{query!r} {raised.value}"
+
+
+def test_a_value_that_the_database_fails_on_is_not_quoted(postgres):
+    query = Query(postgres.url(), "SELECT CAST(name AS int) FROM (VALUES ('Ann Smith')) t(name)")
+    with pytest.raises(TableError, match="invalid input syntax for type integer: …"):
+        read_table(query)

@@ -28,6 +28,8 @@ _SAMPLE_ROWS = 100
 
 def open_delimited(path: Path, scratch: Path) -> Source:
     encoding, lines = _first_lines(path)
+    if re.match(r'[\s\[]*\{\s*"', "".join(lines[:3])):
+        raise TableError("it is JSON; save it as CSV or Parquet")
     delimiter = _delimiter(lines)
     rows, line_numbers = _split(lines, delimiter)
     start, names = find_header(rows)
@@ -95,7 +97,12 @@ class _File:
                 yield [_decoded(filled.column(position)) for position in positions]
         if last_cell and self._ends_with(b'"' + last_cell.replace(b'"', b'""')):
             raise TableError("a quote is never closed, so the file is cut short or damaged")
-        refuse_totals([cell.decode(errors="replace") for cell in last_row])
+        refuse_totals([cell.decode(errors="replace") for cell in last_row], self._first_column())
+
+    def _first_column(self) -> Iterator[str]:
+        for batch in self._parsed():
+            cells = batch.column(0).drop_null().to_pylist()
+            yield from (cell.decode(errors="replace") for cell in cells)
 
     @cached_property
     def _plain(self) -> Path:

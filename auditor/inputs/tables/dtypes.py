@@ -25,6 +25,8 @@ _WITH_GAPS = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 def canonical(values: pa.ChunkedArray, column: Column, has_gaps: bool) -> Values:
     dtypes = {pa.large_string(): TEXT, **(_WITH_GAPS if has_gaps else {})}
+    if values.type == pa.large_string():  # Small chunks would pin the memory around them.
+        values = pa.chunked_array([values.combine_chunks()])
     series: Values = values.to_pandas(types_mapper=dtypes.get)
     if pa.types.is_timestamp(values.type):
         series = _in_zone_of(column, series)

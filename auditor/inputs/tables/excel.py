@@ -19,7 +19,7 @@ def open_excel(path: Path) -> Source:
     start, names = find_header(rows[:100])
     records = [row for row in rows[start + 1 :] if "".join(row).strip()]
     if records:
-        refuse_totals(records[-1])
+        refuse_totals(records[-1], (row[0] for row in records))
     typed_in = (cell for row in sheet[start + 1 : 100] for cell in row if isinstance(cell, str))
     # True numbers are written with a point above, so a comma can never be taken for granted.
     marks = ",." if "," in decimal_marks(typed_in, ".") else "."

@@ -1,5 +1,6 @@
 """The result of a SQL query, as a table."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -110,6 +111,8 @@ def _public(address: str) -> str:
 def _reason(error: sa.exc.SQLAlchemyError, address: str) -> str:
     cause = getattr(error, "orig", None) or error
     reason = str(cause).partition("\n")[0].partition(" (Background on")[0].rstrip(".")
+    if isinstance(error, sa.exc.DataError):  # The database quotes the value that it failed on.
+        reason = re.sub(r"""["'].*""", "…", reason)
     url = sa.make_url(address)
     for secret in filter(None, (url.password, *url.normalized_query.get("password", ()))):
         reason = reason.replace(secret, "***")

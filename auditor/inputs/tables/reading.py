@@ -38,7 +38,9 @@ def read_table(
     with opened(table) as source:
         readers = _readers(source, columns, optional, rest)
         length, chunks = _settle(source, readers, keep=True)
-        return _frame(chunks, range(length))
+        frame = _frame(chunks, range(length))
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps the batches' memory for itself.
+    return frame
 
 
 def read_pieces(
