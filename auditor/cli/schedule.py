@@ -34,6 +34,8 @@ def _print_job(result: "JobResult") -> None:
     for run in result.runs:
         if run.status == "empty":
             say(f"Run {run.run_id} of {run.model}@{run.version} is empty: there were no new rows.")
+            for finding in run.findings:
+                say(f"[{finding.severity}] {finding.headline}. {finding.evidence}")
         else:
             print_run(run)
         say()

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from secrets import token_hex
 
+from more_itertools import chunked
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
 
 from auditor.store.documents import KINDS, STATUS, Kind, read_documents, select_as_stored
@@ -61,7 +62,7 @@ def seal(
     connection: Connection, kind: Kind, items: Sequence[int], run_id: int | None = None
 ) -> None:
     """Records are read back, so that the digest is of what the database really holds."""
-    for page in _pages(items):
+    for page in chunked(items, PAGE):
         entries = []
         for item, document in sorted(read_documents(connection, kind, page, run_id).items()):
             salt = token_hex(16)
@@ -72,7 +73,7 @@ def seal(
 
 def erase(connection: Connection, kind: Kind, items: Sequence[int], run_id: int | None) -> None:
     """Remove records and their salts, and leave a marker for each."""
-    for page in _pages(items):
+    for page in chunked(items, PAGE):
         for owner in kind.parts:
             connection.execute(delete(owner.table).where(owner.in_(page)))
         removal = (
@@ -101,10 +102,6 @@ def _append(connection: Connection, entries: Sequence[Fields]) -> None:
         rows.append(vars(replace(entry, head=head)))
     if rows:
         connection.execute(insert(chain), rows)
-
-
-def _pages(items: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (items[start : start + PAGE] for start in range(0, len(items), PAGE))
 
 
 def tip(connection: Connection) -> tuple[int, str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, select
 
-from auditor.store import chain
+from auditor.store import chain, seen
 from auditor.store.documents import (
     COMMENT,
     FINDING,
@@ -26,7 +26,7 @@ from auditor.store.records import Fields
 from auditor.store.tables.catalogue import datasets, findings, models, runs
 from auditor.store.tables.evidence import comments
 from auditor.store.tables.results import predictions
-from auditor.store.tables.schedule import alerts, jobs, seen_rows
+from auditor.store.tables.schedule import alerts, gaps, seen_rows
 
 CROWD = 20
 """Figures over fewer people than this are taken to describe each of them."""
@@ -114,8 +114,11 @@ def fingerprint(connection: Connection, run: RunState) -> Removal:
 
 def has_unknown_rows(connection: Connection, run: RunState) -> bool:
     """Whether its table had rows of which it is not stored whose they were."""
-    stored = (_count(connection, t, t.c.run_id == run.id) for t in (predictions, seen_rows))
-    return max(stored) < run.table_rows
+    audited, known, erased = (
+        _count(connection, table, table.c.run_id == run.id)
+        for table in (predictions, seen_rows, gaps)
+    )
+    return max(audited, known + erased) < run.table_rows
 
 
 def _names_a_tiny_group(summary: Fields) -> bool:
@@ -165,14 +168,7 @@ def remove(connection: Connection, removal: Removal) -> None:
         # An alert quotes the findings.
         connection.execute(delete(alerts).where(alerts.c.run_id == removal.run_id))
     if removal.seen:
-        connection.execute(delete(seen_rows).where(removal.seen.within(seen_rows)))
-
-
-def forget_watermarks(connection: Connection, names: Collection[str]) -> None:
-    """A job that follows a column of ids remembers the highest."""
-    for job, watermark in connection.execute(select(jobs.c.name, jobs.c.watermark)).all():
-        if watermark and any(str(value) in names for value in watermark.values()):
-            connection.execute(update(jobs).where(jobs.c.name == job).values(watermark=None))
+        seen.forget_rows(connection, removal.seen.within(seen_rows))
 
 
 def _items(connection: Connection, kind: Kind, where: ColumnElement[Any]) -> list[int]:

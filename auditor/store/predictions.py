@@ -52,6 +52,11 @@ def holds_row(connection: Connection, run: StoredRun, row_number: int) -> bool:
     return connection.scalar(own) is not None
 
 
+def audited_rows(connection: Connection, run: StoredRun) -> int:
+    own = (predictions.c.run_id == run.id) & predictions.c.failure.is_(None)
+    return connection.scalar(select(func.count()).where(own)) or 0
+
+
 def last_audited_at(connection: Connection, run: StoredRun) -> datetime | None:
     latest = select(func.max(predictions.c.audited_at)).where(predictions.c.run_id == run.id)
     found: datetime | None = connection.scalar(latest)

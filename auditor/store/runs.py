@@ -39,13 +39,17 @@ def set_status(connection: Connection, run: StoredRun, status: str) -> StoredRun
     return get_run(connection, run.id)
 
 
+def add_findings(connection: Connection, run: StoredRun, found: Sequence[Finding]) -> None:
+    for finding in found:
+        values = {name: value for name, value in asdict(finding).items() if name != "id"}
+        chain.add(connection, FINDING, {"run_id": run.id, **values}, run.id)
+
+
 def finish_run(
     connection: Connection, run: StoredRun, found: Sequence[Finding], status: str = "complete"
 ) -> StoredRun:
     """The last write of a run."""
-    for finding in found:
-        values = {name: value for name, value in asdict(finding).items() if name != "id"}
-        chain.add(connection, FINDING, {"run_id": run.id, **values}, run.id)
+    add_findings(connection, run, found)
     return set_status(connection, run, status)
 
 

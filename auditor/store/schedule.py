@@ -1,22 +1,16 @@
-"""Jobs: their runs, the files and rows that they have taken, and their alerts."""
+"""Jobs, their runs and their alerts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from auditor.store.reading import records, rows, select_record
 from auditor.store.records import Fields, StoredRun, now
 from auditor.store.tables.catalogue import runs
-from auditor.store.tables.results import predictions
-from auditor.store.tables.schedule import alerts, job_runs, jobs, seen_files, seen_rows
-
-Stamp = tuple[int, int]
-"""A file's size, and when it was modified."""
-
-_KEYS_IN_A_QUERY = 5000
+from auditor.store.tables.schedule import alerts, job_runs, jobs
 
 
 @dataclass(frozen=True)
@@ -70,48 +64,6 @@ def add_job_run(connection: Connection, job: str, run: StoredRun, day: date) -> 
 
 def mark_reported(connection: Connection, run: StoredRun) -> None:
     connection.execute(update(job_runs).filter_by(run_id=run.id).values(reported=True))
-
-
-def audited_rows(connection: Connection, run: StoredRun) -> int:
-    own = (predictions.c.run_id == run.id) & predictions.c.failure.is_(None)
-    return connection.scalar(select(func.count()).where(own)) or 0
-
-
-def file_stamps(connection: Connection, job: str) -> dict[str, Stamp]:
-    query = select(*seen_files.c["path", "size", "modified_ns"]).filter_by(job=job)
-    return {path: (size, modified) for path, size, modified in connection.execute(query)}
-
-
-def save_file_stamps(connection: Connection, job: str, stamps: Mapping[str, Stamp]) -> None:
-    for path, (size, modified) in stamps.items():
-        connection.execute(delete(seen_files).filter_by(job=job, path=path))
-        values = {"job": job, "path": path, "size": size, "modified_ns": modified}
-        connection.execute(insert(seen_files), values)
-
-
-def already_taken(connection: Connection, job: str, digests: Sequence[str]) -> set[str]:
-    own, taken = select(seen_rows.c.digest).filter_by(job=job), set[str]()
-    for start in range(0, len(digests), _KEYS_IN_A_QUERY):
-        some = digests[start : start + _KEYS_IN_A_QUERY]
-        taken.update(connection.scalars(own.where(seen_rows.c.digest.in_(some))))
-    return taken
-
-
-def take_rows(connection: Connection, job: str, run: StoredRun, taken: Sequence[Fields]) -> None:
-    connection.execute(insert(seen_rows).values(job=job, run_id=run.id), taken)
-
-
-def rows_taken_by(connection: Connection, run: StoredRun) -> list[str]:
-    """Their digests, in the order of the run's table."""
-    query = select(seen_rows.c.digest).filter_by(run_id=run.id).order_by(seen_rows.c.row_number)
-    return list(connection.scalars(query))
-
-
-def give_back_rows(connection: Connection, run: StoredRun) -> None:
-    """Those that the run took and did not audit are left for a later one."""
-    audited = select(predictions.c.row_number).where(predictions.c.run_id == run.id)
-    own = delete(seen_rows).filter_by(run_id=run.id)
-    connection.execute(own.where(seen_rows.c.row_number.not_in(audited)))
 
 
 def announce(connection: Connection, run: StoredRun, messages: Sequence[Fields]) -> None:

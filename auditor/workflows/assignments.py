@@ -1,8 +1,6 @@
 """Turns a surveyed table into what each sampled row needs for its audit."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +8,6 @@ import pandas as pd
 from auditor.errors import TableError
 from auditor.inputs.features import plain
 from auditor.inputs.imports import read_attributions, read_reasons
-from auditor.inputs.tables import Table
 from auditor.method.audit import Extras
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.settings import Settings
@@ -18,6 +15,7 @@ from auditor.store.records import Fields, Prediction, now
 from auditor.workflows.examiner import Assignment
 from auditor.workflows.provenance import column_digests, digest_of
 from auditor.workflows.registered import Registered
+from auditor.workflows.request import Request
 from auditor.workflows.survey import Survey
 from auditor.workflows.table_summary import TableSummary
 
@@ -30,26 +28,28 @@ class Claims:
 
     attributions: dict[str, pd.DataFrame]
     reasons: dict[str, list[str]] | None
+    by_row: bool
 
     @classmethod
-    def read(
-        cls,
-        model: Registered,
-        settings: Settings,
-        explanations: Mapping[str, Any],
-        reasons: Table | None,
-    ) -> "Claims":
-        id_column, features = settings.id or model.stored.roles["id"], model.features
+    def read(cls, model: Registered, request: Request) -> "Claims":
+        id_column, features = request.settings.id or model.stored.roles["id"], model.features
         return cls(
             {
                 name: read_attributions(source, features, id_column, model.stored.classes)
-                for name, source in explanations.items()
+                for name, source in request.explanations.items()
             },
-            None if reasons is None else read_reasons(reasons, features, id_column),
+            None if request.reasons is None else read_reasons(request.reasons, features, id_column),
+            request.claims_by_row,
         )
 
+    def _ids(self, facts: pd.DataFrame) -> "pd.Series[str]":
+        return facts.index.to_series().astype(str) if self.by_row else facts["record_id"]
+
+    def id_of(self, facts: Fields) -> str:
+        return str(facts["row_number" if self.by_row else "record_id"])
+
     def check_against(self, survey: Survey, settings: Settings) -> None:
-        ids = survey.facts["record_id"]
+        ids = self._ids(survey.facts)
         for name, table in self.attributions.items():
             keys = table.index.unique(0)
             if not _by_row_number(table) and not keys.isin(ids).any():
@@ -64,7 +64,7 @@ class Claims:
     def explanations(self, facts: Fields) -> list[Explanation]:
         found = []
         for name, table in self.attributions.items():
-            key = facts["row_number"] if _by_row_number(table) else facts["record_id"]
+            key = facts["row_number"] if _by_row_number(table) else self.id_of(facts)
             key = (key, facts["decision"]) if table.index.nlevels > 1 else key
             if key in table.index:
                 found.append(Explanation(name, STANDARD, np.asarray(table.loc[key], float)))
@@ -74,7 +74,7 @@ class Claims:
 
     def digest(self, survey: Survey) -> str:
         """Of what is said about the sampled rows, so that additions for others start no new run."""
-        ids = survey.facts["record_id"][survey.sample.index]
+        ids = self._ids(survey.facts.loc[survey.sample.index])
         said = {}
         for name, table in self.attributions.items():
             sampled = table.index.isin(ids.index if _by_row_number(table) else ids, level=0)
@@ -110,7 +110,7 @@ def assign(
             rows[place],
             decisions[place],
             replace(extras_for(place, settings, study), imported=claims.explanations(facts)),
-            (claims.reasons or {}).get(facts["record_id"], ()),
+            (claims.reasons or {}).get(claims.id_of(facts), ()),
         )
         for place, facts in enumerate(summary.stored_facts(survey.sample))
     ]

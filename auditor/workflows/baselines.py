@@ -2,7 +2,7 @@
 
 from auditor.errors import NotFoundError, UsageError
 from auditor.settings import Settings
-from auditor.store import models, runs, schedule
+from auditor.store import models, predictions, runs
 from auditor.store.database import Connection
 from auditor.store.records import StoredModel, StoredRun
 
@@ -38,7 +38,7 @@ def first_baseline(
     """
     enough, best, most = min(settings.sample, ROWS_ENOUGH), None, 0
     for run in _usable(candidates, settings):
-        if run.summary and (rows := schedule.audited_rows(connection, run)) > most:
+        if run.summary and (rows := predictions.audited_rows(connection, run)) > most:
             best, most = run, rows
         if best and most >= enough:
             break

@@ -65,7 +65,7 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
     if settings.output == "score" and not decider.has_scores:
         raise UsageError("The model gives labels only, so --output score has nothing to explain.")
 
-    claims = Claims.read(model, settings, request.explanations, request.reasons)
+    claims = Claims.read(model, request)
     with database.reading() as connection:
         watched = rules_to_watch(connection, stored)
     surveyed = survey(request.table, model, decider, settings, watched)

@@ -23,6 +23,8 @@ class Request:
     neighbourhoods: Sequence[CustomNeighbourhood] = ()
     occasion: str | None = None
     """Sets a job's run apart from any other run of the same rows."""
+    claims_by_row: bool = False
+    """Whether the reasons and explanations hold row numbers where the ids would be."""
 
 
 class RunOptions(Options, total=False):

@@ -102,7 +102,8 @@ def upgrade() -> None:
         sa.Column("job", sa.Text, nullable=False),
         sa.Column("path", sa.Text, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
-        sa.Column("modified_ns", sa.BigInteger, nullable=False),
+        sa.Column("modified_ns", sa.BigInteger),
+        sa.Column("place", sa.Text),
         sa.ForeignKeyConstraint(["job"], ["jobs.name"], name="fk_seen_files_job"),
         sa.PrimaryKeyConstraint("job", "path", name="pk_seen_files"),
     )
@@ -233,18 +234,29 @@ def upgrade() -> None:
     )
     op.create_index("ix_run_statuses_run_id", "run_statuses", ["run_id"])
     op.create_table(
-        "seen_rows",
-        sa.Column("job", sa.Text, nullable=False),
-        sa.Column("digest", sa.Text, nullable=False),
+        "gaps",
         sa.Column("run_id", ID, nullable=False),
         sa.Column("row_number", sa.BigInteger, nullable=False),
+        sa.Column("place", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_gaps_run_id"),
+        sa.PrimaryKeyConstraint("run_id", "row_number", name="pk_gaps"),
+    )
+    op.create_index("ix_gaps_place", "gaps", ["place"])
+    op.create_table(
+        "seen_rows",
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("row_number", sa.BigInteger, nullable=False),
+        sa.Column("job", sa.Text),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("place", sa.Text, nullable=False),
         sa.Column("record_id", sa.Text, nullable=False),
         sa.Column("subject", sa.Text),
         sa.ForeignKeyConstraint(["job"], ["jobs.name"], name="fk_seen_rows_job"),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_seen_rows_run_id"),
-        sa.PrimaryKeyConstraint("job", "digest", name="pk_seen_rows"),
+        sa.PrimaryKeyConstraint("run_id", "row_number", name="pk_seen_rows"),
+        sa.UniqueConstraint("job", "digest", name="uq_seen_rows_job_digest"),
     )
-    op.create_index("ix_seen_rows_run_id", "seen_rows", ["run_id"])
+    op.create_index("ix_seen_rows_place", "seen_rows", ["place"])
     op.create_index("ix_seen_rows_subject", "seen_rows", ["subject"])
     op.create_table(
         "sign_offs",

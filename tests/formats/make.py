@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import auditor
-from auditor.store import runs, schedule
+from auditor.store import runs, schedule, seen
 from auditor.store.database import open_database
 from auditor.store.migration import known_revisions
 from tests.lender import FEATURES, applications, lender_model
@@ -55,14 +55,15 @@ def populate(db):
 def remember_as_a_job(db, run_id, table):
     taken = [
         {"digest": f"row {n}", "row_number": n, "record_id": row.id, "subject": row.customer}
+        | {"place": "file"}
         for n, row in enumerate(table.itertuples())
     ]
     with open_database(db) as database, database.writing() as connection:
         run = runs.get_run(connection, run_id)
         schedule.save_job(connection, "nightly", model="lender", every_hours=24)
         schedule.add_job_run(connection, "nightly", run, date(2026, 3, 5))
-        schedule.save_file_stamps(connection, "nightly", {"log.csv": (100, 1)})
-        schedule.take_rows(connection, "nightly", run, taken)
+        seen.save_files(connection, "nightly", [seen.SeenFile("log.csv", 100, 1, "file")])
+        seen.take_rows(connection, "nightly", run, taken)
         schedule.announce(connection, run, [{"recipient": "risk", "title": "Run", "body": "Found"}])
 
 

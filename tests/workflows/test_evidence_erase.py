@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 import auditor
 from auditor.errors import BusyError, StoreError, UsageError
-from auditor.store import schedule, upkeep
+from auditor.store import upkeep
 from auditor.store.database import open_database
 from auditor.store.tables import metadata
 from tests.formats.make import QUICK, ROLES, remember_as_a_job
@@ -47,13 +47,11 @@ def stocked(db):
 
 def test_erasure_leaves_no_trace_and_the_chain_still_verifies(lender, cli):
     db, table = lender, marked_log(4)
-    with open_database(db) as database:  # While it is open, SQLite does not delete its log.
+    with open_database(db):  # While it is open, SQLite does not delete its log.
         run = auditor.run(
             "lender", table, logged_decision="logged", segment="region", **QUICK, db=db
         )
         remember_as_a_job(db, run.run_id, table)
-        with database.writing() as connection:
-            schedule.save_job(connection, "nightly", watermark={"column": "id", "value": MARKS[1]})
         auditor.sign_off("lender", "rejected", comment="The one who earns 7654.321.", db=db)
         auditor.release(auditor.hold("Complaint", subject=MARKS[0], db=db).id, db=db)
         digests = sql(

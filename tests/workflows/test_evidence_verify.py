@@ -13,12 +13,12 @@ import auditor
 from auditor.store import chain, predictions, runs, seals, types
 from auditor.store.documents import FINDING, KINDS, PREDICTION
 from auditor.store.tables import evidence, metadata
-from auditor.store.tables.schedule import alerts, job_runs, jobs, seen_files, seen_rows
+from auditor.store.tables.schedule import alerts, gaps, job_runs, jobs, seen_files, seen_rows
 from auditor.workflows.evidence.verifying import verify_database
 from tests.lender import applications, sql
 from tests.store.stocked import stock, unguarded
 
-WORKING_STATE = {jobs, job_runs, seen_files, seen_rows, alerts}
+WORKING_STATE = {jobs, job_runs, seen_files, seen_rows, gaps, alerts}
 SEALED = [table for table in metadata.sorted_tables if table not in WORKING_STATE]
 COLUMNS = [column for table in SEALED for column in table.c]
 

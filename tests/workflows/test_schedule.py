@@ -1,6 +1,7 @@
 """Job files, their sources, and the status of it all."""
 
 import json
+import os
 from datetime import date
 from pathlib import Path
 
@@ -9,8 +10,8 @@ import pytest
 
 import auditor
 from auditor.errors import BusyError, TableError
-from auditor.inputs.tables import read_table
-from auditor.workflows.schedule import sources
+from auditor.inputs.tables import read_pieces
+from auditor.workflows.schedule import offers, queries
 from auditor.workflows.schedule.job import read_job
 from tests.lender import applications, results, sql
 from tests.workflows.scheduling import Nightly, add_lender, exit_status, kill, paused
@@ -81,14 +82,6 @@ def test_a_run_that_cannot_go_on_gives_back_the_rows_it_did_not_audit(job, cli, 
     cli("verify", "--db", job.db)
 
 
-def test_an_erased_person_is_forgotten_and_not_read_again(job):
-    job.deliver("today", ROWS.head(3))
-    job()
-    auditor.erase(subject=ROWS["customer"][0], yes=True, db=job.db)
-    job()
-    assert job.audited() == sql(job.db, "SELECT * FROM seen_rows")["record_id"].tolist() == [IDS[2]]
-
-
 def test_two_copies_of_a_job_do_not_both_work(job):
     job.deliver("today", ROWS.head(3))
     with paused("run", "--config", job.path, after_rows=1) as first, pytest.raises(BusyError):
@@ -128,13 +121,12 @@ def test_a_file_that_cannot_be_read_fails_the_job_and_holds_up_no_other(job):
 
 def test_a_file_that_grows_while_it_is_read_is_not_taken(job, monkeypatch):
     def read_as_it_grows(*arguments, **options):
-        rows = read_table(*arguments, **options)
+        yield from read_pieces(*arguments, **options)
         job.deliver("today", ROWS.head(3))
-        return rows
 
     job.deliver("today", ROWS.head(2))
-    monkeypatch.setattr(sources, "read_table", read_as_it_grows)
-    with pytest.raises(TableError, match="changed while it was read"):
+    monkeypatch.setattr(offers, "read_pieces", read_as_it_grows)
+    with pytest.raises(BusyError, match="changed while it was read"):
         job()
     assert job.statuses() == []
 
@@ -148,37 +140,95 @@ def test_a_file_is_left_until_it_has_settled(job):
     assert job.statuses() == ["empty", "complete"]
 
 
-def test_a_query_is_read_from_before_its_watermark(tmp_path, lender, monkeypatch):
-    def log(rows, *times):
-        logged = ROWS.iloc[rows].assign(logged_at=pd.to_datetime(times))
+@pytest.mark.parametrize(("cut", "taken_meanwhile"), [(3, IDS[:2]), (15, [])])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_row_in_which_the_writer_paused_waits(job, cli, cut, taken_meanwhile, encoding):
+    rows = ROWS.head(3).drop(columns="debt").assign(debt=[10, 20, 12345])
+    text, file = rows.to_csv(index=False), job.folder / "in/today.csv"
+    file.write_text(text[:-cut], encoding)
+    assert "no line end" in cli("run", "--config", job.path, status=4).stderr
+    assert job.audited() == taken_meanwhile
+
+    file.write_text(text, encoding)
+    job()
+    debts = sql(job.db, "SELECT value FROM scores WHERE feature = 'debt'")["value"]
+    assert sorted(debts.str.replace(",", "").astype(float)) == [10, 20, 12345]
+
+
+def test_a_last_row_that_is_never_ended_is_taken_only_on_request(job):
+    file = job.folder / "in/today.csv"
+    file.write_text(ROWS.head(2).to_csv(index=False).rstrip())
+    os.utime(file, (0, 0))
+    with pytest.raises(TableError, match="set settle_seconds"):
+        job()
+    assert job.audited() == IDS[:1]
+    job.change(source={"files": "in/*.csv", "settle_seconds": 60})
+    job()
+    assert job.audited() == IDS[:2]
+
+
+def test_a_query_finds_a_row_however_late_and_reads_little_else(
+    tmp_path, lender, monkeypatch, caplog
+):
+    def night(rows, *times):
+        logged = ROWS.iloc[rows].assign(LoggedAt=pd.to_datetime(times))
         logged.to_sql("decisions", lender, if_exists="append", index=False)
+        caplog.clear()
+        job()
+        [line] = [each for each in caplog.records if hasattr(each, "new_rows")]
+        return line.new_rows, line.repeated_rows
 
+    caplog.set_level("INFO")
+    monkeypatch.setattr(queries, "MOST_SPANS", 3)
     monkeypatch.setenv("WAREHOUSE", lender)
-    query = "SELECT * FROM decisions WHERE logged_at >= :watermark"
-    source = {"url": "${WAREHOUSE}", "query": query, "watermark": "logged_at", "overlap": 3}
+    query = 'SELECT * FROM decisions WHERE "LoggedAt" >= :watermark; '
+    source = {"url": "${WAREHOUSE}", "query": query, "watermark": "loggedat", "overlap": 3}
     job = Nightly(tmp_path / "job", lender, source=source | {"start": date(2020, 1, 5)})
-    before_the_start, far_ahead, late, too_late = (
-        "2020-01-01",
-        "2199-01-01",
-        "2020-01-18",
-        "2020-01-10",
-    )
-    log([0, 1, 2], before_the_start, "2020-01-20", far_ahead)
-    job()
-    log([3, 4, 5, 1], late, "2020-01-21", too_late, "2020-01-21")
-    job()
-    assert job.audited() == IDS[1:5]
+    before_the_start, far_ahead = "2020-01-01", "2199-01-01"
+
+    assert night([0, 1, 2], before_the_start, "2020-01-20", far_ahead) == (2, 0)
+    assert night([3, 1], "2020-02-20", "2020-02-21") == (1, 2)
+    for month in (3, 4, 5):
+        night([month + 1], f"2020-0{month}-20")
+    night([])
+    assert night([]) == (0, 2)  # Those of May and of 2199.
+    assert night([7], "2020-01-06") == (1, 4)  # And the two in its span, but none later.
+    assert night([]) == (0, 2)
+    assert job.audited() == IDS[1:8]
 
 
-def test_a_watermark_can_be_a_serial_number(job):
-    query = "SELECT * FROM decisions WHERE serial >= :watermark"
-    source = {"url": job.db, "query": query, "watermark": "serial", "start": 0, "overlap": 5}
-    job.change(source=source)
-    for rows, serials in ([0, 1], [10, 20]), ([2, 3], [16, 14]):
+@pytest.mark.parametrize(("recount", "audited"), [(True, IDS[:4]), (False, IDS[:3])])
+def test_a_watermark_can_be_a_serial_number(job, recount, audited):
+    query = "SELECT * FROM decisions WHERE serial >= :watermark -- Loaded in order."
+    source = {"url": job.db, "query": query, "watermark": "serial", "start": 0, "overlap": 500}
+    job.change(source=source | {"recount": recount})
+    for rows, serials in ([0, 1], [1000, 2017]), ([], []), ([2, 3], [1600, 1400]):
         logged = ROWS.iloc[rows].assign(serial=serials)
         logged.to_sql("decisions", job.db, if_exists="append", index=False)
         job()
-    assert job.audited() == IDS[:3]
+    assert job.audited() == audited
+    assert "17" not in sql(job.db, "SELECT watermark FROM jobs").iloc[0, 0]
+
+
+def test_each_decision_is_judged_by_its_own_reasons_and_attributions(job):
+    source = {"files": "in/*.csv", "reasons": "why", "explanations": {"firm": "shap_"}}
+    job.change(source=source)
+    rows = ROWS.head(2).assign(id="twice", why=["income", "debt"], shap_version="0.51")
+    job.deliver("a", rows.assign(SHAP_income=[0.5, 0.25], shap_region_north=1, shap_region_west=2))
+    job()
+
+    own = "JOIN predictions p ON p.id = prediction_id WHERE {} ORDER BY row_number, 1"
+    claimed = "SELECT feature, importance FROM importances " + own.format("explainer = 'firm'")
+    assert sql(job.db, claimed).to_numpy().tolist() == [
+        *(["income", 0.5], ["region", 3]),
+        *(["income", 0.25], ["region", 3]),
+    ]
+    sent = sql(job.db, "SELECT reason FROM sent_reasons " + own.format("reason IS NOT NULL"))
+    assert sent["reason"].tolist() == ["income", "debt"]
+
+    job.deliver("b", ROWS.tail(2).assign(why="debt"))
+    with pytest.raises(TableError, match="begins with 'shap_'"):
+        job()
 
 
 def test_reports_are_written_once_and_tried_again_if_they_fail(job, cli):

@@ -4,7 +4,7 @@ Only `seen_rows` is per person: erasure deletes from it by `subject` or `record_
 `run_id`. No other table here holds a record's id, its values or a digest of them.
 """
 
-from sqlalchemy import Boolean, Column, Date, ForeignKey, Index, Table
+from sqlalchemy import Boolean, Column, Date, ForeignKey, Index, Table, UniqueConstraint
 
 from auditor.store.tables.base import key, link, metadata, required
 from auditor.store.types import Json, Moment, Real, Whole, Words
@@ -21,7 +21,7 @@ jobs = Table(
     required("model", Words),
     required("every_hours", Real),
     required("created_at", Moment),
-    Column("watermark", Json),  # The column, and the highest value that a finished call read.
+    Column("watermark", Json),  # How far a query has been read, and the counts up to there.
     Column("caught_up_at", Moment),  # When a call last left no row waiting.
     Column("failed_at", Moment),  # When the last call failed, if it did.
     required("failure_told", Boolean),
@@ -45,21 +45,34 @@ seen_files = Table(
     _job(primary_key=True),
     key("path", Words),
     required("size", Whole),
-    required("modified_ns", Whole),
+    Column("modified_ns", Whole),  # NULL while some of its rows are yet to be audited.
+    Column("place", Words),  # That of its new rows, where they have no times.
 )
 
 # Every row that a run took, sampled or not.
 seen_rows = Table(
     "seen_rows",
     metadata,
-    _job(primary_key=True),
-    key("digest", Words),  # Of the record's id with its time, or else with its inputs.
-    link("run_id", "runs"),
-    required("row_number", Whole),
+    link("run_id", "runs", primary_key=True),
+    key("row_number", Whole),
+    Column("job", Words, ForeignKey("jobs.name")),  # NULL once an abandoned run has given it back.
+    required("digest", Words),  # Of the record's id with its time, or else with its inputs.
+    required("place", Words),  # Shared by many rows: see workflows/schedule/gaps.py.
     required("record_id", Words),
     Column("subject", Words),
-    Index(None, "run_id"),
+    UniqueConstraint("job", "digest"),
+    Index(None, "place"),
     Index(None, "subject"),
+)
+
+# What stays of a seen row that was erased or purged.
+gaps = Table(
+    "gaps",
+    metadata,
+    link("run_id", "runs", primary_key=True),
+    key("row_number", Whole),
+    required("place", Words),
+    Index(None, "place"),
 )
 
 alerts = Table(

@@ -58,7 +58,6 @@ def erase(
             _refuse_if_held(connection, person, found)
             if yes:  # A run in progress may have yet to store the person.
                 _refuse_if_in_progress(database, connection, erasure.run_states(connection))
-                erasure.forget_watermarks(connection, _names(person, found))
             _carry_out(connection, _of_person(connection, person, found, unsampled), result)
         if yes:
             upkeep.scrub(database)
@@ -184,7 +183,8 @@ def _out_of_reach(database: Database) -> list[str]:
     places = [
         "backups and copies of the database, and reports, bundles and alerts already sent out",
         *(f"the backup {path}" for path in upkeep.backups(database)),
-        "the tables that were audited: a later run stores a person again if they are still there",
+        "the tables that were audited: a new job or run stores a person again if they are there",
+        "the names of the files that jobs have read",
         "the model, and a row of its reference, which is stored without ids",
     ]
     if database.file is None:

@@ -11,19 +11,22 @@ from datetime import date
 
 import pandas as pd
 
-from auditor.errors import TableError
+from auditor.errors import AuditorError
 from auditor.settings import Settings
-from auditor.store import models, runs, schedule
+from auditor.store import models, runs, schedule, seen
 from auditor.store.database import Connection, Database
-from auditor.store.records import Finding, StoredModel, StoredRun
+from auditor.store.records import Finding, StoredModel, StoredRun, now
 from auditor.workflows.baselines import first_baseline
 from auditor.workflows.preparation import Work, prepare, stored_settings
 from auditor.workflows.progress import Budget, carry_out
 from auditor.workflows.provenance import library_versions
 from auditor.workflows.request import Request
+from auditor.workflows.schedule.files import from_files
+from auditor.workflows.schedule.gaps import HeldBack, Kind, hold_back
 from auditor.workflows.schedule.job import FIRST, NONE, Job
-from auditor.workflows.schedule.rows import Layout, joined
-from auditor.workflows.schedule.sources import fetch
+from auditor.workflows.schedule.offers import Delivery, Reader, joined
+from auditor.workflows.schedule.queries import from_query
+from auditor.workflows.schedule.rows import Layout
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +47,7 @@ class Intake:
     day: date
     budget: Budget
 
-    def catch_up(self) -> Sequence[TableError]:
+    def catch_up(self) -> Sequence[AuditorError]:
         """Finish the run that was cut short, if any, and then audit what is new.
 
         Returns what is wrong with each file that had to be passed over.
@@ -53,78 +56,105 @@ class Intake:
             model = models.find_model(connection, self.job.model)
             earlier = schedule.list_job_runs(connection, self.job.name)
         cut_short = earlier[-1].run if earlier and not earlier[-1].run.finished_at else None
-        if cut_short and not self._resume(cut_short, place=len(earlier) - 1).finished_at:
+        if cut_short and not self._resume(cut_short, turn=len(earlier) - 1).finished_at:
             return ()
-        layout = Layout.of(self.job, model)
-        delivery = fetch(self.database, self.job, layout)
-        table = self._not_yet_taken([layout.by_digest(part) for part in delivery.parts])
-        if len(table) and not self._audit(model, table).finished_at:
+        delivery = self._fetch(model)
+        table, held = self._new_rows(delivery)
+        if len(table) and not self._audit(model, table, delivery, held).finished_at:
             return delivery.faults
+        day_is_blank = all(each.day != self.day for each in earlier)
+        nothing_came = not delivery.faults and (day_is_blank or delivery.is_an_empty_file)
         with self.database.writing() as connection:
-            day_is_blank = all(each.day != self.day for each in earlier)
-            if table.empty and not delivery.faults and (day_is_blank or delivery.is_an_empty_file):
-                self._record_empty(connection, model)
-            delivery.acknowledge(connection, self.job)
+            if table.empty and (nothing_came or held.doubtful):
+                self._record_empty(connection, model, held.findings())
+            seen.save_files(connection, self.job.name, delivery.files)
+            if not delivery.faults:
+                reached = {"caught_up_at": now(), "watermark": delivery.watermark}
+                schedule.save_job(connection, self.job.name, **reached)
         return delivery.faults
 
-    def _not_yet_taken(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
-        with self.database.reading() as connection:
-            digests = [digest for part in parts for digest in part.index]
-            taken = schedule.already_taken(connection, self.job.name, digests)
-        table = joined([part[~part.index.isin(taken)] for part in parts])
-        counts = {"new_rows": len(table), "repeated_rows": len(digests) - len(table)}
-        message = "Rows in the source: %(new_rows)d new, %(repeated_rows)d met before."
-        log.info(message, counts, extra={"job": self.job.name, **counts})
-        return table
+    def _fetch(self, model: StoredModel, resuming: int | None = None) -> Delivery:
+        job = self.job
+        reader = Reader(self.database, job.name, Layout.of(job, model), resuming)
+        if job.source.files:
+            return from_files(job, job.source.files, reader)
+        return from_query(job.source, reader)
 
-    def _audit(self, model: StoredModel, table: pd.DataFrame) -> StoredRun:
+    def _new_rows(self, delivery: Delivery) -> tuple[pd.DataFrame, HeldBack]:
+        job = self.job
+        without_times: Kind = "file" if job.source.files else "watermark"
+        kind: Kind = "hour" if job.settings.decided_at else without_times
         with self.database.reading() as connection:
-            earlier = [each.run for each in schedule.list_job_runs(connection, self.job.name)]
-        work = self._prepare(model, table, self._baseline(earlier), place=len(earlier))
-        taken = Layout.of(self.job, model).taken(table)
+            held = hold_back(connection, job.name, delivery.offers, kind)
+        table = joined(offer.rows for offer in delivery.offers)
+        if held.digests:
+            table = table.drop(list(held.digests))
+        offered = sum(len(offer.order) for offer in delivery.offers)
+        counts = {
+            "new_rows": len(table),
+            "repeated_rows": offered - len(table) - len(held.digests),
+            "held_back_rows": len(held.digests),
+        }
+        message = (
+            "Rows in the source: %(new_rows)d new, %(repeated_rows)d met before, "
+            "%(held_back_rows)d held back as erased."
+        )
+        log.info(message, counts, extra={"job": job.name, **counts})
+        return table, held
+
+    def _audit(
+        self, model: StoredModel, table: pd.DataFrame, delivery: Delivery, held: HeldBack
+    ) -> StoredRun:
+        name = self.job.name
+        with self.database.reading() as connection:
+            earlier = [each.run for each in schedule.list_job_runs(connection, name)]
+        work = self._prepare(model, table, self._baseline(earlier), turn=len(earlier))
         with self.database.writing() as connection:
             run = work.begin(connection)
-            schedule.add_job_run(connection, self.job.name, run, self.day)
-            schedule.take_rows(connection, self.job.name, run, taken)
+            runs.add_findings(connection, run, held.findings())
+            schedule.add_job_run(connection, name, run, self.day)
+            seen.take_rows(connection, name, run, Layout.of(self.job, model).remembered(table))
+            seen.save_files(connection, name, [each.unfinished() for each in delivery.files])
         return carry_out(self.database, work, run, self.budget)
 
-    def _resume(self, run: StoredRun, place: int) -> StoredRun:
-        if work := self._work_of(run, place):
+    def _resume(self, run: StoredRun, turn: int) -> StoredRun:
+        if work := self._work_of(run, turn):
             log.info("Run %d is taken up again.", run.id, extra={"run": run.id})
             return carry_out(self.database, work, run, self.budget)
         with self.database.writing() as connection:
-            schedule.give_back_rows(connection, run)
+            seen.give_back_rows(connection, run)
             return runs.finish_run(connection, run, [ABANDONED], "abandoned")
 
-    def _work_of(self, run: StoredRun, place: int) -> Work | None:
+    def _work_of(self, run: StoredRun, turn: int) -> Work | None:
         """With the run's own version and rows, whatever has arrived since; None if they changed."""
         baseline = run.settings["baseline"]
         if stored_settings(self._settings(baseline)) != run.settings:
             return None
         with self.database.reading() as connection:
             model = models.get_model(connection, run.model_id)
-            own = pd.Index(schedule.rows_taken_by(connection, run))
-        layout = Layout.of(self.job, model)
-        parts = map(layout.by_digest, fetch(self.database, self.job, layout).parts)
-        table = joined([part[part.index.isin(own)] for part in parts])
-        if table.empty or len(table) < len(own):
+            own = pd.Index(seen.rows_taken_by(connection, run))
+        table = joined(offer.rows for offer in self._fetch(model, run.id).offers)
+        positions = table.index.get_indexer(own)
+        if own.empty or (positions < 0).any():
             return None
-        work = self._prepare(model, table.loc[own], baseline, place)
+        work = self._prepare(model, table.iloc[positions], baseline, turn)
         with self.database.reading() as connection:
-            return (
-                work if run in runs.runs_with_key(connection, work.key, work.fingerprint) else None
-            )
+            same = runs.runs_with_key(connection, work.key, work.fingerprint)
+        return work if run in same else None
 
     def _prepare(
-        self, model: StoredModel, table: pd.DataFrame, baseline: str | None, place: int
+        self, model: StoredModel, table: pd.DataFrame, baseline: str | None, turn: int
     ) -> Work:
+        layout = Layout.of(self.job, model)
         request = Request(
             "run",
             table,
             self._settings(baseline),
             self.job.execution,
-            reasons=Layout.of(self.job, model).sent_reasons(table),
-            occasion=f"{self.job.name} {place}",
+            reasons=layout.sent_reasons(table),
+            explanations=layout.attributions(table),
+            occasion=f"{self.job.name} {turn}",
+            claims_by_row=True,
         )
         return prepare(self.database, model, request)
 
@@ -145,7 +175,9 @@ class Intake:
             baseline = first_baseline(connection, earlier, self.job.settings)
         return str(baseline.id) if baseline else None
 
-    def _record_empty(self, connection: Connection, model: StoredModel) -> None:
+    def _record_empty(
+        self, connection: Connection, model: StoredModel, found: Sequence[Finding]
+    ) -> None:
         values = {
             "model_id": model.id,
             "dataset_id": models.insert_dataset(connection, "audited", None, 0),
@@ -159,4 +191,4 @@ class Intake:
         }
         run = runs.insert_run(connection, values, [])
         schedule.add_job_run(connection, self.job.name, run, self.day)
-        runs.finish_run(connection, run, [], "empty")
+        runs.finish_run(connection, run, found, "empty")

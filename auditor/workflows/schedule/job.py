@@ -45,7 +45,9 @@ class Source(Section, frozen=True):
     watermark: str | None = None
     start: StrictInt | date | None = None
     overlap: int | None = Field(None, ge=1)
+    recount: bool = True
     reasons: Names = ()
+    explanations: dict[str, Annotated[str, Field(min_length=1)]] = {}
 
     @model_validator(mode="after")
     def _is_files_or_a_query(self) -> Self:

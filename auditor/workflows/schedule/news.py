@@ -31,11 +31,12 @@ def news_of(
     number = run.settings["baseline"]
     baseline = [runs.get_run(connection, int(number))] if number else []
     earlier = [each for each in of_job if each.id < run.id and each.status == "complete"]
+    empty = [each for each in of_job if each.id < run.id and each.status == "empty"]
     recent = [e for e in earlier[-RUNS_UNTIL_NEWS_AGAIN:] if e.settings["baseline"] == number]
     still_open = open_findings(
         [each for each in _findings(connection, [run]) if each.check_name not in muted],
         at_baseline=_findings(connection, baseline),
-        earlier=_findings(connection, earlier[-RUNS_THAT_STAND:]),
+        earlier=_findings(connection, earlier[-RUNS_THAT_STAND:] + empty[-RUNS_THAT_STAND:]),
     )
     return News(still_open, _beyond(still_open, _findings(connection, recent)))
 

@@ -1,18 +1,24 @@
 """The columns that a job reads, and how it knows a row that it has met before."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from auditor.errors import UsageError
+from auditor.errors import TableError, UsageError
 from auditor.inputs.columns import Column
 from auditor.inputs.features import as_text
+from auditor.inputs.tables import Table, header
 from auditor.store.records import Fields, StoredModel
 from auditor.workflows.reference import label_column
 from auditor.workflows.schedule.job import Job
 from auditor.workflows.table_columns import TableColumns
+
+PLACE = "\0place"
+"""The column in which a row carries its place, under a name that no table uses."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Layout:
     decided_at: str | None
     inputs: Sequence[str]
     reasons: Sequence[str]
+    prefixes: Mapping[str, str]
+    """By the name of each imported explanation, how the names of its columns begin."""
 
     @classmethod
     def of(cls, job: Job, model: StoredModel) -> "Layout":
@@ -42,52 +50,76 @@ class Layout:
             names.get("decided_at"),
             sorted(each["name"] for each in model.inputs),
             job.source.reasons,
+            job.source.explanations,
         )
 
-    def has(self, name: str) -> bool:
-        return any(each.name.casefold() == name.casefold() for each in self.columns)
+    def columns_of(self, table: Table) -> list[Column]:
+        """With those that hold this table's attributions."""
+        if not self.prefixes:
+            return list(self.columns)
+        names = header(table)
+        found = {prefix: self._beginning(prefix, names) for prefix in self.prefixes.values()}
+        if absent := [prefix for prefix in found if not found[prefix]]:
+            raise TableError(f"No column's name begins with {absent[0]!r}, as attributions should.")
+        attributions = dict.fromkeys(name for own in found.values() for name in own)
+        return [*self.columns, *(Column(name=name) for name in attributions)]
 
-    def spelling(self, name: str) -> str:
-        return next((c.name for c in self.columns if c.name.casefold() == name.casefold()), name)
+    def _beginning(self, prefix: str, names: Sequence[str]) -> list[str]:
+        own = {each.name.casefold() for each in self.columns}
+        others = (name for name in names if name.casefold() not in own)
+        return [name for name in others if name.casefold().startswith(prefix.casefold())]
 
-    def by_digest(self, part: pd.DataFrame) -> pd.DataFrame:
+    def by_digest(self, piece: pd.DataFrame) -> pd.DataFrame:
         """A decision is known by its record's id and its time, or without a time, its inputs."""
-        part = part[[each.name for each in self.columns if each.name in part]]
-        if self.decided_at and self.decided_at not in self.inputs:  # Files may differ in zone.
-            part = part.assign(**{self.decided_at: pd.to_datetime(part[self.decided_at], utc=True)})
-        names = [self.id, *([self.decided_at] if self.decided_at else self.inputs)]
-        cells = zip(*(_texts(part[name]) for name in names), strict=True)
-        return part.set_axis([_digest(each) for each in cells])
+        if self.decided_at:
+            times = pd.to_datetime(piece[self.decided_at], utc=True)
+            marks: list[Sequence[Any]] = [times.dt.as_unit("us").astype("int64").tolist()]
+            piece = piece.assign(**{PLACE: hours(times)})
+            if self.decided_at not in self.inputs:  # Files may differ in zone.
+                piece[self.decided_at] = times
+        else:
+            marks = [_texts(piece[name]) for name in self.inputs]
+        cells = zip(piece[self.id].tolist(), *marks, strict=True)
+        return piece.set_axis([_digest(each) for each in cells])
 
-    def taken(self, table: pd.DataFrame) -> list[Fields]:
+    def remembered(self, table: pd.DataFrame) -> Iterator[Fields]:
         """What is kept of each row of a table that is indexed by digest."""
-        subjects = _texts(table[self.subject]) if self.subject else [None] * len(table)
-        return [
-            {"digest": digest, "row_number": number, "record_id": record, "subject": subject}
-            for number, (digest, record, subject) in enumerate(
-                zip(table.index, table[self.id], subjects, strict=True)
-            )
-        ]
+        subjects = table[self.subject] if self.subject else [None] * len(table)
+        rows = zip(table.index, table[self.id], subjects, table[PLACE], strict=True)
+        for number, (digest, record_id, subject, place) in enumerate(rows):
+            ids = {"record_id": record_id, "subject": None if pd.isna(subject) else subject}
+            yield {"row_number": number, "digest": digest, "place": place, **ids}
 
     def sent_reasons(self, table: pd.DataFrame) -> pd.DataFrame | None:
         if not self.reasons:
             return None
-        names = [self.id, *(f"reason_{rank}" for rank in range(len(self.reasons)))]
-        return table[[self.id, *self.reasons]].set_axis(names, axis=1)
+        return self._by_row(table, {name: f"reason_{n}" for n, name in enumerate(self.reasons)})
+
+    def attributions(self, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        found = {}
+        for name, prefix in self.prefixes.items():
+            own = self._beginning(prefix, list(table.columns))
+            found[name] = self._by_row(table, {each: each[len(prefix) :] for each in own})
+        return found
+
+    def _by_row(self, table: pd.DataFrame, new_names: Mapping[str, str]) -> pd.DataFrame:
+        """Row numbers stand for the ids, since a record may be decided twice in one run."""
+        claims = table[list(new_names)].rename(columns=new_names)
+        return claims.assign(**{self.id: np.arange(len(table)).astype(str)})
 
 
-def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of parts that are indexed by digest, each row once."""
-    table = pd.concat([part for part in parts if len(part)] or [pd.DataFrame()])
-    return table[~table.index.duplicated()]
+def hours(times: "pd.Series[pd.Timestamp]") -> "pd.Series[str]":
+    codes, distinct = pd.factorize(times.dt.floor("h"))
+    texts = pd.Index([*(f"{each:%Y-%m-%d %H}h" for each in distinct), "no time"])
+    return pd.Series(texts[codes], times.index)
 
 
-def _texts(values: "pd.Series[str]") -> list[str | None]:
+def _texts(values: "pd.Series[Any]") -> list[str | None]:
     """The same for 3 and 3.0, since a gap in one file changes the dtype of its column."""
     codes, distinct = pd.factorize(values)
     texts = [*map(as_text, distinct), None]
     return [texts[code] for code in codes]
 
 
-def _digest(cells: Sequence[str | None]) -> str:
+def _digest(cells: Sequence[object]) -> str:
     return hashlib.blake2b(ascii(cells).encode(), digest_size=16).hexdigest()

@@ -63,9 +63,10 @@ def _call(intake: Intake, recipients: Recipients) -> JobResult:
         unsent = recipients.send_stored(database)
     reports = _report(database, job, history)
     if faults:  # Only now, so that one bad file holds up nothing else.
-        for fault in faults[1:]:
+        gravest, *others = sorted(faults, key=lambda fault: isinstance(fault, BusyError))
+        for fault in others:
             log.error("Error: %s", fault, extra={"job": job.name})
-        raise faults[0]
+        raise gravest
     with database.writing() as connection:
         schedule.save_job(connection, job.name, failed_at=None, failure_told=False)
     current = [each.run for each in history if not each.announced] or [history[-1].run]
