@@ -1,9 +1,7 @@
 """history and serve."""
 
-import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +9,6 @@ import click
 
 from auditor.cli import options
 from auditor.cli.printing import print_table, say
-from auditor.errors import UsageError
 from auditor.exports import csv_lines, json_lines
 
 if TYPE_CHECKING:
@@ -80,22 +77,15 @@ def history(
 
     if limit is None and form == "table" and question != "everything":
         limit = TABLE_ROWS
+    unwritten = None
     # One row more than is printed shows whether there are more.
-    with asking(question, filters | {"limit": limit and limit + 1}, db) as answer, _output():
-        _print(answer, form, limit)
-        if next(answer.rows, None):
-            click.echo(f"Only the first {limit:,} rows are shown; --limit shows more.", err=True)
-
-
-@contextmanager
-def _output() -> Iterator[None]:
-    """Rows are printed as they are read, but a fault in printing is not the database's."""
-    try:
-        yield
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
-        if not isinstance(error, BrokenPipeError):  # As when `head` has read enough.
-            raise UsageError(f"The answer cannot be written: {error.strerror}.") from error
+    with asking(question, filters | {"limit": limit and limit + 1}, db) as answer:
+        try:
+            _print(answer, form, limit)
+        except OSError as error:  # Raised in here, it would be taken for the database's fault.
+            unwritten = error
+    if unwritten:
+        raise unwritten
 
 
 def _print(answer: "Answer", form: str, limit: int | None) -> None:
@@ -106,6 +96,8 @@ def _print(answer: "Answer", form: str, limit: int | None) -> None:
         _write(json_lines(rows))
     else:
         _print_sections(answer.question, list(rows))
+    if next(answer.rows, None):
+        click.echo(f"Only the first {limit:,} rows are shown; --limit shows more.", err=True)
 
 
 def _write(lines: Iterable[str]) -> None:

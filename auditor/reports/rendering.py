@@ -143,7 +143,8 @@ def check_suffix(output: PathLike) -> None:
         raise UsageError(f"A report's file name must end in .pdf or .html, unlike {output}.")
 
 
-def save(html: str, output: PathLike, *, private: bool) -> Path:
+def save(html: str, output: PathLike) -> Path:
+    """Only its owner can read the file, since every report names records."""
     check_suffix(output)
     content = to_pdf(html) if Path(output).suffix.lower() == ".pdf" else html.encode()
-    return write_file(output, content, private=private)
+    return write_file(output, content, private=True)

@@ -14,9 +14,9 @@ _PHRASE = re.compile(f"{_LETTER}(?:[^A-Za-z{_LEFT_TO_RIGHT}]*{_LETTER})?")
 
 # A tag, or a whole element that holds no prose; or else a word too long for a narrow column.
 _MARKUP_OR_LONG_WORD = re.compile(
-    r"<(head|style|svg|select|code)\b.*?</\1>|<[^>]*>|(?P<word>[\w./]{20,})", re.DOTALL
+    r"<(head|style|svg|select|code)\b.*?</\1>|<[^>]*>|(?P<word>[\w./-]{20,})", re.DOTALL
 )
-_JOINT = re.compile(r"(?<=[_./])(?=[^\W_])(?<!\d\.)|(?<=[a-z])(?=[A-Z])")
+_JOINT = re.compile(r"(?<=[_./-])(?=[^\W_])(?<!\d\.)|(?<=[a-z])(?=[A-Z])")
 
 
 def with_breaks(html: str) -> str:

@@ -60,6 +60,8 @@ def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)
+    except OverflowError as error:
+        raise UsageError(f"A port is a number from 0 to 65535, not {port}.") from error
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         raise UsageError(f"The viewer cannot listen on port {port} of {host}: {cause}.") from error

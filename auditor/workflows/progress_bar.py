@@ -12,4 +12,4 @@ def progress_bar(
 ) -> Any:
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     hidden = not (wanted and watched)
-    return tqdm(items, total=total, unit=unit, disable=hidden, leave=False, delay=1)
+    return tqdm(items, total=total, unit=unit, disable=hidden, leave=False, delay=1, mininterval=1)

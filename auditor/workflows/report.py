@@ -30,7 +30,7 @@ def report_model(
         chosen = runs.find_run(connection, model, run)
         stored = models.get_model(connection, chosen.model_id)
         html = model_html(connection, stored, chosen, letterhead)
-    return save(html, output, private=True)  # It lists records and some of their values.
+    return save(html, output)
 
 
 def report_prediction(
@@ -50,7 +50,7 @@ def report_prediction(
     with open_database(db) as database, database.reading() as connection:
         found = predictions.find_prediction(connection, model, str(record), run, row)
         html = prediction_html(connection, found, letterhead, audience)
-    return save(html, _named(output, str(record)), private=True)
+    return save(html, _named(output, str(record)))
 
 
 def report_predictions(
@@ -73,7 +73,7 @@ def report_predictions(
         names = _file_names(connection, model, records, run)
         for found, name in progress_bar(names.items(), unit="report"):
             html = prediction_html(connection, found, letterhead, audience)
-            written.append(save(html, _named(output, name), private=True))
+            written.append(save(html, _named(output, name)))
     return written
 
 
@@ -82,8 +82,8 @@ def _file_names(
 ) -> dict[int, str]:
     """What stands for `{id}`, for each prediction."""
     if records is not None:
-        ids = [records] if isinstance(records, str) else map(str, records)
-        return {predictions.find_prediction(connection, model, each, run): each for each in ids}
+        asked = [records] if isinstance(records, str) else map(str, records)
+        return {predictions.find_prediction(connection, model, each, run): each for each in asked}
     rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
     # Ids may repeat, and some file systems do not tell letter case apart.
     ids = rows["record_id"]

@@ -162,6 +162,11 @@ def test_a_port_that_is_taken_is_named(cli, story):
         assert f"port {port}" in cli("serve", "--port", port, "--db", story, status=2).stderr
 
 
+def test_a_port_out_of_range_is_named(story):
+    with pytest.raises(UsageError, match="not 80000"):
+        auditor.Viewer(port=80000, db=story)
+
+
 def test_a_token_guards_every_page(story):
     with visitor(story, "127.0.0.1", TOKEN, ["Audits.test"]) as client:
         for path in (*PAGES, "/runs/2/report.pdf", "/search.csv", "/nowhere", f"/?token={TOKEN}"):

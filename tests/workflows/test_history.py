@@ -233,12 +233,12 @@ def test_bad_input_gets_one_sentence(story, cli, arguments, cause):
     assert (result.stdout, result.stderr.count("\n")) == ("", 1)
 
 
-def test_a_reader_that_stops_early_is_no_fault(tmp_path_factory):
+def test_a_reader_that_stops_early_ends_it_quietly(tmp_path_factory):
     db = told_in_sqlite(tmp_path_factory.getbasetemp())
     command = [sys.executable, "-m", "auditor", "history", "--format", "csv", "--db", db]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_the_command_imports_nothing_slow(story):

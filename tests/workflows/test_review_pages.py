@@ -150,6 +150,16 @@ def test_a_faulty_template_is_named_with_its_line(page, firm_with, fault, cause)
         page("poor", audience="subject", firm=firm)
 
 
+def test_the_effect_only_breaks_ties_in_sufficiency(sqlite, tmp_path):
+    auditor.run("card", LOG, only="poor", db=add_scorecard(sqlite), **QUICK)
+    sql(sqlite, "UPDATE scores SET sufficiency = 0, effect = 0")
+    sql(sqlite, "UPDATE scores SET sufficiency = 1e-9, effect = -0.5 WHERE feature = 'pets'")
+    sql(sqlite, "UPDATE scores SET effect = 0.5 WHERE feature = 'cards'")
+    text = words(auditor.report_prediction("card", "poor", tmp_path / "page.html", db=sqlite))
+    table = text.partition("Every input and its scores")[2].lower()
+    assert table.index("pets") < table.index("cards") < table.index("income")
+
+
 def test_an_altered_record_is_flagged_before_anything_else(sqlite, tmp_path):
     auditor.run("card", LOG, only="poor", db=add_scorecard(sqlite), **QUICK)
     sql(sqlite, "UPDATE scores SET value = '99' WHERE feature = 'income'")

@@ -74,4 +74,4 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     @property
     def model_version(self) -> str | None:
         """None where every version is meant."""
-        return (self.model and self.model.partition("@")[2]) or None
+        return (self.model or "").partition("@")[2] or None

@@ -72,7 +72,7 @@ def compare(
         models=(old.stored, new.stored),
     )
     if output is not None:
-        save(comparison_html(found, letterhead), output, private=True)  # It lists records.
+        save(comparison_html(found, letterhead), output)
     return found
 
 

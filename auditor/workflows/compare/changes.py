@@ -12,8 +12,7 @@ from auditor.method.space import Floats
 from auditor.reports.comparison import SIGNIFICANCE, SMALLEST_MOVE, Flips
 from auditor.reports.figures import SCORES, weighted_share
 from auditor.store.records import Fields
-from auditor.workflows.compare.pairing import Sides
-from auditor.workflows.compare.sides import Side
+from auditor.workflows.compare.sides import Side, Sides
 
 _COLUMNS = ["feature", "title", "score", "before", "after", "change", "low", "high", "noise"]
 
@@ -67,15 +66,12 @@ def score_changes(
 
 
 def _change(sides: Sides, feature: str, score: str) -> Fields | None:
-    (before, first, old_margin), (after, second, new_margin) = (
-        _column(side, side.rows["weight"] if sides.sample is None else sides.sample, feature, score)
-        for side in (sides.before, sides.after)
-    )
-    found = (
-        paired_difference(before, after, first)
-        if sides.same_rows
-        else unpaired_difference(before, first, after, second)
-    )
+    before, old_weights, old_margin = _column(sides.before, sides.sample, feature, score)
+    after, new_weights, new_margin = _column(sides.after, sides.sample, feature, score)
+    if sides.same_rows:
+        found = paired_difference(before, after, old_weights)
+    else:
+        found = unpaired_difference(before, old_weights, after, new_weights)
     if found is None:
         return None
     return {
@@ -91,9 +87,10 @@ def _change(sides: Sides, feature: str, score: str) -> Fields | None:
 
 
 def _column(
-    side: Side, weights: "pd.Series[float]", feature: str, score: str
+    side: Side, sample: "pd.Series[float] | None", feature: str, score: str
 ) -> tuple[Floats, Floats, float]:
     """A score by row, the rows' weights, and the mean half-width of its intervals."""
+    weights = side.rows["weight"] if sample is None else sample
     own = side.scores[side.scores["feature"] == feature].reindex(weights.index)
     by_row = np.asarray(weights, float)
     if own["feature"].isna().all():  # A version cannot rely on what it is not given.

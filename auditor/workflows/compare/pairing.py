@@ -2,37 +2,31 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from auditor.errors import ModelError, NotFoundError, TableError, UsageError
+from auditor.errors import ModelError, NotFoundError, TableError
 from auditor.inputs.tables import Table, read_pieces
 from auditor.reports.wording import counted
 from auditor.settings import Settings
 from auditor.store import models, runs
 from auditor.store.database import Connection, Database
 from auditor.store.records import StoredModel, StoredRun
-from auditor.workflows.compare.sides import Side, decisions_of, measure_scores, stored_side
+from auditor.workflows.compare.sides import (
+    Side,
+    Sides,
+    apart,
+    check_one_locality,
+    decisions_of,
+    measure_scores,
+    stored_side,
+)
 from auditor.workflows.registered import Registered
 from auditor.workflows.rejections import REJECTED
 from auditor.workflows.survey import survey
 
 FEWEST_SHARED_ROWS = 10
-
-
-@dataclass(frozen=True)
-class Sides:
-    before: Side
-    after: Side
-    same_rows: bool
-    """If so, the two have the same row labels and weights."""
-    basis: str
-    """A sentence that says which rows these are."""
-    notes: tuple[str, ...] = ()
-    sample: "pd.Series[float] | None" = None
-    """The weights of the rows that have scores, where not all do."""
 
 
 def on_table(
@@ -86,7 +80,7 @@ def from_runs(
     database: Database, both: Sequence[Registered], chosen: Sequence[StoredRun | None], trust: bool
 ) -> Sides:
     """One run's sample is given to the other version. Failing that, the database must do."""
-    old, new = both
+    (old, new), (first, second) = both, chosen
     one_version = old.stored.id == new.stored.id
     with database.reading() as connection:
         before, after = (
@@ -94,26 +88,21 @@ def from_runs(
             for model, run in zip(both, chosen, strict=True)
         )
         tables = {models.dataset_fingerprint(connection, r.dataset_id) for r in chosen if r}
-    one_table = len(tables) == 1 and None not in tables
     obstacles = []
-    for side, run, other in ((before, chosen[0], new), (after, chosen[1], old)):
+    for side, run, other in ((before, first, new), (after, second, old)):
         if side and run and len(side.rows) and not one_version:
             try:
                 found = _given_to(other, side, run, trust)
             except (ModelError, TableError) as error:
                 obstacles.append(f"{other.stored.title} could not be run on these rows: {error}")
             else:
-                return (
-                    replace(found, before=found.after, after=found.before)
-                    if other is old
-                    else found
-                )
-    if not (before and after and chosen[0] and chosen[1]):
+                return found if other is new else found.swapped()
+    if not (before and after and first and second):
         missing = (old if before is None else new).stored.title
         advice = f"{missing} has not been audited yet; use `auditor run`, or give a table."
         raise NotFoundError(obstacles[0] if obstacles else advice)
-    found = _as_stored(before, after, chosen[0], chosen[1], one_table)
-    return replace(found, notes=(*obstacles[:1], *found.notes))
+    one_table = len(tables) == 1 and None not in tables
+    return _as_stored(before, after, first, second, one_table).noting(*obstacles[:1])
 
 
 def _label(model: StoredModel, run: StoredRun, one_version: bool) -> str:
@@ -156,8 +145,7 @@ def _as_stored(
             "each weighted by its chance of being in both samples."
         )
     else:
-        separate = apart(before, after, one_version)
-        return replace(separate, notes=(*separate.notes, *notes))
+        return apart(before, after, one_version).noting(*notes)
     sides = before.on(shared.index, shared), after.on(pd.Index(shared["partner"]), shared)
     return Sides(*sides, True, basis, notes)
 
@@ -180,24 +168,6 @@ def shared_rows(first: pd.DataFrame, second: pd.DataFrame, same_lots: bool) -> p
     both = keyed(first).merge(keyed(second), on=["record_id", "values", "twin"])
     weights = (np.maximum if same_lots else np.multiply)(both["weight_x"], both["weight_y"])
     return both.assign(partner=both["label_y"], weight=weights).set_index("label_x")
-
-
-def check_one_locality(used: Sequence[StoredRun]) -> None:
-    for run in used:
-        if run.settings["locality"] != used[0].settings["locality"]:
-            raise UsageError(
-                f"Runs {used[0].id} and {run.id} differ in --locality, so their scores measure "
-                "different things."
-            )
-
-
-def apart(before: Side, after: Side, one_version: bool) -> Sides:
-    basis = (
-        f"Each is measured on its own audited rows, {len(before.rows):,} and "
-        f"{len(after.rows):,}, weighted back to their tables."
-    )
-    mixed = "The rows differ too, so a change may come from them and not from the version."
-    return Sides(before, after, False, basis, () if one_version else (mixed,))
 
 
 def _left_out(everything: pd.DataFrame, kept: pd.DataFrame) -> tuple[str, ...]:

@@ -9,8 +9,7 @@ from auditor.errors import NotFoundError, UsageError
 from auditor.store import models, runs
 from auditor.store.database import Connection, Database
 from auditor.store.records import StoredModel, StoredRun
-from auditor.workflows.compare.pairing import Sides, apart, check_one_locality
-from auditor.workflows.compare.sides import Side, stored_side
+from auditor.workflows.compare.sides import Side, Sides, apart, check_one_locality, stored_side
 
 _DATE = r"\d{4}(?:-\d\d){0,2}"
 

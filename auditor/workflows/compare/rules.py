@@ -58,7 +58,8 @@ def _counts(model: Registered, decision: str, terms: Sequence[Term]) -> RuleCoun
     codebook, met = model.codebook, np.ones(len(model.answers), bool)
     for term in terms:
         about = codebook.descriptions.get(term.feature)
-        if about is None or not (about.numeric or term.low is term.high is None):
+        is_range = term.low is not None or term.high is not None
+        if about is None or (is_range and not about.numeric):
             return None
         place = codebook.names.index(term.feature)
         met &= about.meets(term, codebook.domains[place].values)[codebook.reference[:, place]]

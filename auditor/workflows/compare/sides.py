@@ -1,4 +1,4 @@
-"""One side of a comparison: some rows, with one version's decisions and scores for them."""
+"""The sides of a comparison: each is some rows, with one version's decisions and scores."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from auditor.errors import RowsRejectedError
+from auditor.errors import RowsRejectedError, UsageError
 from auditor.inputs.models import Decider
 from auditor.method.bench import Case
 from auditor.method.contexts import find_contexts
@@ -42,6 +42,43 @@ class Side:
             rows=self.rows.loc[rows].rename(index=labels).assign(weight=like["weight"]),
             scores=self.scores[self.scores.index.isin(rows)].rename(index=labels),
         )
+
+
+@dataclass(frozen=True)
+class Sides:
+    before: Side
+    after: Side
+    same_rows: bool
+    """If so, the two have the same row labels and weights."""
+    basis: str
+    """A sentence that says which rows these are."""
+    notes: tuple[str, ...] = ()
+    sample: "pd.Series[float] | None" = None
+    """The weights of the rows that have scores, where not all do."""
+
+    def swapped(self) -> "Sides":
+        return replace(self, before=self.after, after=self.before)
+
+    def noting(self, *notes: str) -> "Sides":
+        return replace(self, notes=(*notes, *self.notes))
+
+
+def check_one_locality(used: Sequence[StoredRun]) -> None:
+    for run in used:
+        if run.settings["locality"] != used[0].settings["locality"]:
+            raise UsageError(
+                f"Runs {used[0].id} and {run.id} differ in --locality, so their scores measure "
+                "different things."
+            )
+
+
+def apart(before: Side, after: Side, one_version: bool) -> Sides:
+    basis = (
+        f"Each is measured on its own audited rows, {len(before.rows):,} and "
+        f"{len(after.rows):,}, weighted back to their tables."
+    )
+    mixed = "The rows differ too, so a change may come from them and not from the version."
+    return Sides(before, after, False, basis, () if one_version else (mixed,))
 
 
 def stored_side(connection: Connection, label: str, runs: Sequence[StoredRun]) -> Side:
