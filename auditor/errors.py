@@ -1,8 +1,22 @@
 """Errors that a user can put right. Each message is one sentence that names the cause."""
 
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    DONE = 0
+    INTERNAL_ERROR = 1
+    BAD_INPUT = 2
+    FOUND_SOMETHING = 3
+    INCOMPLETE = 4
+    OUTPUT_CLOSED = 141
+    """What a shell reports of any program whose reader, such as `head`, has gone."""
+
 
 class AuditorError(Exception):
-    """Bad usage or input; the command line exits with status 2."""
+    """Bad usage or input."""
+
+    exit_status = ExitStatus.BAD_INPUT
 
     def _render_traceback_(self) -> list[str]:
         """What a notebook shows. A library's error behind this one may quote a record or a URL."""
@@ -33,5 +47,11 @@ class UsageError(AuditorError):
     """An option or a settings file holds something that cannot be used."""
 
 
-class BusyError(AuditorError):
-    """Another process is doing this very work; the command line exits with status 4."""
+class IncompleteError(AuditorError):
+    """The work was cut short, and the same call takes it up."""
+
+    exit_status = ExitStatus.INCOMPLETE
+
+
+class BusyError(IncompleteError):
+    """Another process is doing this very work."""

@@ -132,9 +132,8 @@ def odds_for(members, share):
 
 def planted_in_the_model(pool, baselines, pool_of):
     for gain in (0.5, 1, 2):
-        changed = pool_of(
-            f"{gain}", reweighted("onehotencoder__region_north", partial(np.add, gain))
-        )
+        model = reweighted("onehotencoder__region_north", partial(np.add, gain))
+        changed = pool_of(f"gaining {gain}", model)
         flipped = (changed.rows["logged"] != pool.rows["logged"]).mean()
         title = f"One region gains {gain} in log odds, changing {flipped:.1%} of decisions"
         catches(title, "driver_drift region up", baselines, changed)

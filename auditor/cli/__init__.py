@@ -12,11 +12,7 @@ from typing import Any
 import click
 
 from auditor.cli import audit, compare, database, evidence, history, logs, model, report, schedule
-from auditor.errors import AuditorError, BusyError
-
-INTERNAL_ERROR, BAD_INPUT, INCOMPLETE = 1, 2, 4
-OUTPUT_CLOSED = 141
-"""What a shell reports of any program whose reader, such as `head`, has gone."""
+from auditor.errors import AuditorError, ExitStatus
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -29,24 +25,27 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except AuditorError as error:
             log.error("Error: %s", error)
-            ctx.exit(INCOMPLETE if isinstance(error, BusyError) else BAD_INPUT)
+            ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             log.warning("Interrupted. The same command takes up where this one stopped.")
-            ctx.exit(INCOMPLETE)
+            ctx.exit(ExitStatus.INCOMPLETE)
+        except MemoryError:
+            log.error("Error: Out of memory. With more, the same command does what is missing.")
+            ctx.exit(ExitStatus.INCOMPLETE)
         except BrokenPipeError:
             _drop_output()
-            ctx.exit(OUTPUT_CLOSED)
+            ctx.exit(ExitStatus.OUTPUT_CLOSED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except Exception as error:
             if isinstance(error, OSError) and error.errno in _NO_ROOM:
                 log.error("Error: %s.", error.strerror)
                 _drop_output()
-                ctx.exit(BAD_INPUT)
+                ctx.exit(ExitStatus.BAD_INPUT)
             if not logs.are_json():
                 raise
             log.exception("Internal error.")
-            ctx.exit(INTERNAL_ERROR)
+            ctx.exit(ExitStatus.INTERNAL_ERROR)
 
 
 def _drop_output() -> None:

@@ -10,6 +10,7 @@ import auditor
 from auditor.cli import options
 from auditor.cli.printing import print_json, print_run, print_table, say
 from auditor.cli.schedule import run_job
+from auditor.errors import ExitStatus
 from auditor.settings import Execution, Settings
 
 RULES_PRINTED = 25
@@ -143,7 +144,7 @@ def rules(table: str, query: str | None, as_json: bool, **rest: Any) -> None:
             f"The search met its budget after strength {found.completed_strength}.",
             err=True,
         )
-        raise SystemExit(4)
+        raise SystemExit(ExitStatus.INCOMPLETE)
 
 
 def _print_rules(found: "auditor.Rules") -> None:

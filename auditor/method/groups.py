@@ -1,13 +1,15 @@
 """Decision rates by segment, and which inputs stand in for a segment."""
 
+import math
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditor.method.intervals import Estimate, Z, log_ratio, proportion
+from auditor.method.intervals import Estimate, log_ratio, proportion
 from auditor.method.space import Bools, Floats
 
 SMALLEST_GROUP = 30
@@ -48,7 +50,7 @@ def group_rates(levels: NDArray[Any], favoured: Bools, deserved: Floats) -> list
             str(level),
             int(row["rows"]),
             proportion(round(row["rate"] * row["rows"]), row["rows"]),
-            _ratio(row, highest.iloc[0]) if level in compared else None,
+            _ratio(row, highest.iloc[0], len(large)) if level in compared else None,
             missed.get(str(level)),
         )
         for level, row in table.iterrows()
@@ -82,7 +84,8 @@ def _by_group(
     return table
 
 
-def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]") -> Estimate | None:
+def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]", groups: int) -> Estimate | None:
+    """The interval holds for all pairs of groups at once, since luck helps to pick the highest."""
     if not highest["rate"]:
         return None
     centre, variance = log_ratio(
@@ -91,7 +94,8 @@ def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]") -> Estimate |
         highest["rate"] * highest["rows"],
         highest["rows"],
     )
-    low, high = np.exp(centre + np.array([-Z, Z]) * np.sqrt(variance)).tolist()
+    spread = NormalDist().inv_cdf(1 - 0.025 / math.comb(groups, 2)) * math.sqrt(variance)
+    low, high = math.exp(centre - spread), math.exp(centre + spread)
     value = float(group["rate"] / highest["rate"])
     return Estimate(value, min(value, low), max(value, high))
 

@@ -2,7 +2,6 @@
 
 import logging
 import time
-import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
@@ -89,10 +88,8 @@ def _audited(
     """Results, until all are done or the budget is spent."""
     with (
         progress_bar(total=len(assignments), unit="row", wanted=budget.how.progress) as bar,
-        warnings.catch_warnings(),
         closing(examine_all(examiner, assignments, budget.how)) as results,
     ):
-        warnings.filterwarnings("ignore", module="joblib")  # Stopping early is what a budget does.
         for result in results:
             budget.model_rows += result.prediction.fields.get("model_rows", 0)
             bar.update()

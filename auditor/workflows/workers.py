@@ -1,9 +1,13 @@
 """Spreads assignments over processes or a Dask cluster. Results come back in order."""
 
+import logging
 import pickle
 import threading
+import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from typing import Any
 from uuid import uuid4
@@ -13,61 +17,100 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.errors import UsageError
+from auditor.errors import IncompleteError, UsageError
 from auditor.settings import Execution
 from auditor.workflows.examiner import Assignment, Examiner, Result
+from auditor.workflows.provenance import library_versions
+
+log = logging.getLogger(__name__)
 
 Results = Generator[Result, None, None]
-
+Packed = NDArray[np.uint8]
 CONNECT_SECONDS = 15
 TASKS_AHEAD = 4
+_TAKES_UP = "The same command takes up where this one stopped."
 
 _examiners: dict[str, Examiner] = {}
 _one_at_a_time = threading.Lock()  # The stock libraries use global random state.
 
 
 def examine_all(examiner: Examiner, assignments: Sequence[Assignment], how: Execution) -> Results:
-    if not assignments or (how.scheduler is None and (how.jobs in (0, 1) or len(assignments) == 1)):
+    jobs = min(joblib.effective_n_jobs(how.jobs or 1), len(assignments))
+    if not assignments or (how.scheduler is None and jobs == 1):
         return (examiner.examine(each) for each in assignments)
     # As an array, a large brief reaches joblib's workers once, through a memory map.
-    brief = np.frombuffer(cloudpickle.dumps(examiner.brief), np.uint8)
+    packed = np.frombuffer(cloudpickle.dumps((library_versions(), examiner.brief)), np.uint8)
     if how.scheduler:
-        return _on_cluster(how.scheduler, brief, assignments)
-    token = uuid4().hex
-    tasks = (joblib.delayed(_examine)(token, brief, each) for each in assignments)
-    results: Results = joblib.Parallel(how.jobs, return_as="generator", max_nbytes="100K")(tasks)
-    return results
+        return _on_cluster(how.scheduler, packed, assignments)
+    return _in_processes(jobs, packed, assignments)
 
 
-def _examine(token: str, packed: NDArray[np.uint8], assignment: Assignment) -> Result:
+def _examine(token: str, packed: Packed, assignment: Assignment) -> Result:
     with _one_at_a_time:
         if token not in _examiners:
             _examiners.clear()
-            brief = pickle.loads(packed.data)
+            versions, brief = pickle.loads(packed.data)
+            _check_same_libraries(versions)
             # The process that sends the work has already checked its user's trust.
             _examiners[token] = Examiner(brief, brief.model.decider(trust=True))
         return _examiners[token].examine(assignment)
 
 
-def _on_cluster(
-    address: str, brief: NDArray[np.uint8], assignments: Sequence[Assignment]
-) -> Results:
+def _check_same_libraries(sender: dict[str, str]) -> None:
+    """A run records one set of versions, and is replayed with it."""
+    for name, own in library_versions().items():
+        if name != "python" and own != sender[name]:
+            raise UsageError(f"A worker has {name} {own}, but this machine has {sender[name]}.")
+
+
+def _in_processes(jobs: int, packed: Packed, assignments: Sequence[Assignment]) -> Results:
+    token = uuid4().hex
+    tasks = (joblib.delayed(_examine)(token, packed, each) for each in assignments)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="joblib")  # Of tasks that a budget cancels.
+            yield from joblib.Parallel(jobs, return_as="generator", max_nbytes="100K")(tasks)
+    except BrokenExecutor as error:
+        raise IncompleteError(
+            f"A worker died, perhaps for want of memory with so many --jobs. {_TAKES_UP}"
+        ) from error
+
+
+def _on_cluster(address: str, packed: Packed, assignments: Sequence[Assignment]) -> Results:
+    with _connect(address) as client:
+        from distributed import KilledWorker
+
+        try:
+            yield from _submitted(client, packed, assignments)
+        except KilledWorker as error:
+            raise IncompleteError(f"Several workers died on one row. {_TAKES_UP}") from error
+        except (CancelledError, OSError) as error:
+            raise IncompleteError(f"The Dask scheduler was lost. {_TAKES_UP}") from error
+
+
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
         raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'") from error
     try:
-        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise UsageError(f"No Dask scheduler answers at {address}.") from error
-    with client:
-        token = uuid4().hex
-        # A task rather than scattered data, so that it outlives the workers that hold it.
-        shipped = client.submit(np.asarray, brief, key=f"brief-{token}")
-        futures = (
-            client.submit(_examine, token, shipped, each, pure=False) for each in assignments
-        )
-        running = deque(islice(futures, TASKS_AHEAD * max(2, sum(client.nthreads().values()))))
-        while running:
-            yield running.popleft().result()
-            running.extend(islice(futures, 1))
+
+
+def _submitted(client: Any, packed: Packed, assignments: Sequence[Assignment]) -> Results:
+    try:
+        client.run(version, "auditor")
+    except PackageNotFoundError as error:
+        raise UsageError("A Dask worker lacks the auditor package; install it there.") from error
+    token, threads = uuid4().hex, sum(client.nthreads().values())
+    if not threads:
+        log.warning("The Dask scheduler has no workers yet; the run waits for one.")
+    # A task rather than scattered data, so that it outlives the workers that hold it.
+    shipped = client.submit(np.asarray, packed, key=f"brief-{token}")
+    futures = (client.submit(_examine, token, shipped, each, pure=False) for each in assignments)
+    running = deque(islice(futures, TASKS_AHEAD * max(2, threads)))
+    while running:
+        yield running.popleft().result()
+        running.extend(islice(futures, 1))

@@ -11,7 +11,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 
 import auditor
-from auditor.errors import ModelError, NotFoundError, TableError, UsageError
+from auditor.errors import IncompleteError, ModelError, NotFoundError, TableError, UsageError
 from auditor.settings import Execution, Options, Settings
 from tests.lender import FEATURES, applications, lender_model, pipeline, results, sql
 
@@ -115,6 +115,26 @@ def test_two_workers_give_what_one_gives(sqlite):
         add(sqlite, name=f"m{jobs}")
         auditor.run(f"m{jobs}", NEW, jobs=jobs, db=sqlite, **QUICK)
     assert results(sqlite, 1) == results(sqlite, 2)
+
+
+def test_a_run_whose_worker_died_is_taken_up_by_the_same_call(sqlite, tmp_path):
+    parent, marker = os.getpid(), tmp_path / "killed"
+
+    class Fatal:
+        name = "fatal"
+
+        def explain(self, *_):
+            if os.getpid() != parent and not marker.exists():
+                marker.touch()
+                os.kill(os.getpid(), 9)
+            return {"income": 1.0}
+
+    add(sqlite)
+    options = {"sample": 3, "stock": 0, "jobs": 2, "explainers": [Fatal()], "db": sqlite}
+    with pytest.raises(IncompleteError, match="A worker died"):
+        auditor.run("lender", NEW, **options)
+    result = auditor.run("lender", NEW, **options | {"jobs": 1})
+    assert (result.run_id, result.status, result.audited) == (1, "complete", 3)
 
 
 def test_a_dask_cluster_gives_the_same_though_a_worker_is_killed(sqlite, tmp_path):
