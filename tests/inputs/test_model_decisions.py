@@ -144,6 +144,17 @@ def test_rejected_rows_come_with_the_reason():
         decider_for(risk).decide(LOANS.assign(**{"loan amount": np.nan}))
 
 
+def test_a_rejection_quotes_no_cell_of_its_batch():
+    def picky(rows):
+        raise ValueError(f"3 of 365 in x12: {rows.iloc[-1].tolist()}, {rows.to_numpy()[-1, 1]:.3f}")
+
+    rows = pd.DataFrame({"name": ["Bo", "Ann\nSmith"], "pay": [1, 1234.56789], "age": [7, -41]})
+    with pytest.raises(RowsRejectedError) as caught:
+        examine(load(capture(picky)), rows, Policy())
+    assert "3 of 365 in x12: ['…', " in str(caught.value)
+    assert not any(cell in str(caught.value) for cell in ("Ann", "1234", "41"))
+
+
 @pytest.mark.parametrize(
     ("model", "frame", "policy", "message"),
     [

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -19,6 +20,9 @@ TOKEN = "s3cret-token"
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def do_GET(self):
         self.reply(200, self.server.metadata)
 
@@ -30,10 +34,12 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(status, self.server.predict(body) if status == 200 else echo)
 
     def reply(self, status, body):
+        content = json.dumps(body).encode()
         self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
         self.send_header("Location", "/elsewhere")
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write(content)
 
     def log_message(self, *_):
         pass
@@ -69,6 +75,18 @@ def test_rows_go_in_batches_at_the_rate_allowed(server, monkeypatch):
     assert time.monotonic() - start >= 4 / 20
     assert [len(body["dataframe_split"]["data"]) for _, body in server.requests] == [70] * 4 + [20]
     assert {header for header, _ in server.requests} == {f"Bearer {TOKEN}"}
+
+
+def test_workers_share_the_rate_and_each_keeps_its_connection(server, monkeypatch):
+    monkeypatch.setenv("AUDITOR_ENDPOINT_BATCH", "100")
+    monkeypatch.setenv("AUDITOR_ENDPOINT_RATE", "20")
+    connections = []
+    server.verify_request = lambda _, address: connections.append(address) or True
+    workers, start = [connect(server) for _ in range(3)], time.monotonic()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda worker: worker.decide(LOANS), workers))
+    assert time.monotonic() - start >= 8 / 20
+    assert (len(server.requests), len(connections)) == (9, 3)
 
 
 def test_values_arrive_whole(server):

@@ -137,9 +137,3 @@ def versions(*modules: str) -> dict[str, str]:
     return {
         name.replace("sklearn", "scikit-learn"): import_module(name).__version__ for name in modules
     }
-
-
-def reason(error: BaseException) -> str:
-    """The first line of what a library said, to end a sentence with."""
-    first_line = str(error).strip().partition("\n")[0][:300].rstrip(". ")
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__

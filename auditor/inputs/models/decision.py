@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from auditor.errors import AuditorError, ModelError, RowsRejectedError
-from auditor.inputs.models.base import Labels, Model, Rows, Scores, class_name, reason
+from auditor.inputs.models.base import Labels, Model, Rows, Scores, class_name
+from auditor.inputs.models.causes import cause
 
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
@@ -105,7 +106,7 @@ def _ask(method: Callable[[Rows], T], rows: Rows) -> T:
     except (AuditorError, MemoryError):
         raise
     except Exception as error:
-        raise RowsRejectedError(f"The model rejected its input ({reason(error)}).") from error
+        raise RowsRejectedError(f"The model rejected its input ({cause(error, rows)}).") from error
 
 
 def _wrong_shape(answer: NDArray[Any], rows: Rows) -> ModelError:

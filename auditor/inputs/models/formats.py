@@ -8,7 +8,8 @@ from pathlib import Path
 from auditor.errors import AuditorError, ModelError
 from auditor.files import with_home
 from auditor.inputs.models.artifact import Artifact
-from auditor.inputs.models.base import Model, missing_library, reason
+from auditor.inputs.models.base import Model, missing_library
+from auditor.inputs.models.causes import cause
 from auditor.inputs.models.trust import remember
 
 ADAPTERS = {
@@ -72,7 +73,7 @@ def _unloadable(artifact: Artifact, error: Exception) -> ModelError:
         if isinstance(error, ImportError | AttributeError)
         else ""
     )
-    return ModelError(f"The {artifact.format} model cannot be loaded ({reason(error)}){hint}.")
+    return ModelError(f"The {artifact.format} model cannot be loaded ({cause(error)}){hint}.")
 
 
 def _capture_named(source: str) -> Artifact:
@@ -106,7 +107,8 @@ def _capture_file(path: Path) -> Artifact:
     if path.suffix == ".py":
         raise ModelError(f"Name the function in {path} too, as in {path}:predict.")
     raise ModelError(
-        f"{path} is not a joblib, pickle, skops, XGBoost (JSON or UBJSON), LightGBM or ONNX model."
+        f"{path} is not a joblib, pickle, skops, XGBoost (JSON or UBJSON), LightGBM or ONNX model; "
+        "load any other kind in a function, and give that as file.py:name."
     )
 
 
@@ -117,5 +119,5 @@ def _capture_object(thing: object) -> Artifact:
         return Artifact("pickle", cloudpickle.dumps(thing, protocol=5))
     except Exception as error:
         raise ModelError(
-            f"The model cannot be stored ({reason(error)}); give it as module:name instead."
+            f"The model cannot be stored ({cause(error)}); give it as module:name instead."
         ) from error

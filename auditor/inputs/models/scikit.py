@@ -58,13 +58,11 @@ class ScikitModel(FinalStep):
         used = {"xgboost", "lightgbm"} & set(map(library_of, parts))
         self.libraries = versions("sklearn", "numpy", "pandas", *sorted(used))
         self.columns = input_columns(estimator)
-        self.width = (
-            len(self.columns) if self.columns else getattr(estimator, "n_features_in_", None)
-        )
+        self.width = len(self.columns or ()) or getattr(estimator, "n_features_in_", 0) or None
         self.ignored = _dropped(_first(estimator))
         self.rewrites_names = "lightgbm" in used and library_of(_first(estimator)) == "lightgbm"
         self._fitted_on_array = self.columns is None and self.width is not None
-        self.refuses_objects = library_of(_first(estimator)) != "sklearn"
+        self.refuses_objects = library_of(_first(estimator)) in ("xgboost", "lightgbm")
         if self.width and self._fitted_on_array:
             self.by_position = learnt_about(estimator, [f"x{at}" for at in range(self.width)])
 
@@ -83,7 +81,7 @@ def _check_fitted_classifier(estimator: Any) -> None:
     name = type(step).__name__
     if isinstance(step, BaseEstimator) and is_regressor(step):
         raise ModelError(f"The model is a regressor ({name}); only classifiers can be audited.")
-    if not hasattr(estimator, "classes_"):
+    if not len(getattr(estimator, "classes_", ())):
         try:
             check_is_fitted(step)
         except NotFittedError:

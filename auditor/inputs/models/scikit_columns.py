@@ -33,7 +33,9 @@ def learnt_about(estimator: Any, names: list[str]) -> tuple[Column, ...]:
 
 def library_of(estimator: Any) -> str:
     modules = {base.__module__.partition(".")[0] for base in type(estimator).__mro__}
-    return next((name for name in ("xgboost", "lightgbm") if name in modules), "sklearn")
+    return next(
+        (name for name in ("xgboost", "lightgbm", "catboost") if name in modules), "sklearn"
+    )
 
 
 def unwrap(estimator: Any) -> Any:
@@ -57,6 +59,8 @@ def _input_names(estimator: Any) -> list[str] | None:
         from auditor.inputs.models.lightgbm_file import feature_names
 
         return feature_names(step.booster_)
+    if library_of(step) == "catboost":  # It numbers the columns of an array.
+        return None if all(map(str.isdecimal, step.feature_names_)) else list(step.feature_names_)
     names = getattr(step, "feature_names_in_", None)
     return None if names is None else list(map(str, names))
 

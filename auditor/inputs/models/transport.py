@@ -1,7 +1,6 @@
 """JSON over HTTP, with a token, a rate limit and retries. No message quotes a body or header."""
 
 import os
-import time
 import weakref
 from typing import Any
 
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Field, SecretStr, ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from auditor.errors import ModelError, RowsRejectedError
+from auditor.inputs.models.pacing import wait_for_turn
 
 PREFIX = "AUDITOR_ENDPOINT_"
 LONGEST_WAIT = 60.0
@@ -56,17 +56,19 @@ class Transport:
     def __init__(self, url: str) -> None:
         self.url = url
         self.settings = Settings.from_environment()
+        self._client = self._new_client()
+        self._last_accepted: Any = None
+
+    def _new_client(self) -> httpx.Client:
         token = self.settings.token
-        self._client = httpx.Client(
+        client = httpx.Client(
             headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else None,
             timeout=self.settings.timeout,
-            # uvicorn drops a connection just after a 500, which would fail the next request.
-            limits=httpx.Limits(max_keepalive_connections=0),
+            limits=httpx.Limits(keepalive_expiry=1),  # gunicorn hangs up after 2 s.
             follow_redirects=False,  # Rows and the token go to the trusted URL and nowhere else.
         )
-        weakref.finalize(self, self._client.close)
-        self._next_request = 0.0
-        self._last_accepted: Any = None
+        self._close_client = weakref.finalize(self, client.close)
+        return client
 
     def post(self, body: Any) -> Any:
         response = self._retrying(self._post, body)
@@ -122,16 +124,20 @@ class Transport:
 
     def _send(self, method: str, url: str, body: Any = None) -> httpx.Response:
         if self.settings.rate:
-            time.sleep(max(0.0, self._next_request - time.monotonic()))
-            self._next_request = time.monotonic() + 1 / self.settings.rate
+            wait_for_turn(self.url, self.settings.rate)
         try:
-            return self._client.request(method, url, json=body)
+            response = self._client.request(method, url, json=body)
         except httpx.TimeoutException:
             problem = f"did not answer within {self.settings.timeout:g} s ({PREFIX}TIMEOUT)"
         except httpx.ConnectError as error:
             problem = f"cannot be reached ({error})"
         except httpx.RequestError as error:
             problem = f"broke off its answer ({type(error).__name__})"
+        else:
+            if response.status_code == 500:  # uvicorn hangs up just after one, without saying so.
+                self._close_client()
+                self._client = self._new_client()
+            return response
         raise _PassingError(f"The endpoint {self.url} {problem}.")
 
     def _json(self, response: httpx.Response) -> Any:
