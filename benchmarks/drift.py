@@ -147,8 +147,8 @@ def planted_in_the_rows(pool, baselines):
         return pool.rows["id"].isin(table["record_id"]).to_numpy()
 
     declined = (pool.rows["logged"] == "declined").to_numpy()
-    contradicted = holding(pool.figures.sent_reasons.query("verdict == 'contradicted'"))
-    unseen = holding(pool.figures.unseen)
+    contradicted = holding(pool.details("sent_reasons").query("verdict == 'contradicted'"))
+    unseen = holding(pool.details("unseen_combinations"))
     for name, finding, members, rises in (
         ("Declines", "decision_drift declined up", declined, (0.05, 0.08, 0.11)),
         ("Contradicted reasons", "more_contradicted_reasons", contradicted, (0.1, 0.2)),

@@ -33,8 +33,8 @@ def configure(log_format: str) -> None:
     for log in map(logging.getLogger, ("auditor", "py.warnings")):
         log.handlers, log.propagate = [handler], False
         log.setLevel(logging.INFO)
-    # It logs a traceback for a lost scheduler, which we report in a sentence.
-    logging.getLogger("distributed.client").disabled = True
+    for name in ("distributed.batched", "distributed.client"):
+        logging.getLogger(name).disabled = True  # Their tracebacks would bury our one sentence.
 
 
 def are_json() -> bool:
