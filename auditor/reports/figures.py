@@ -30,7 +30,7 @@ def descriptions(model: StoredModel) -> dict[str, Description]:
 
 def common_share(model: StoredModel, feature: str, value: str | None) -> float | None:
     """The share of the reference that holds this value, if that is nearly all of it."""
-    common = model.profile.get("common_values", {}).get(feature)
+    common = model.profile["common_values"].get(feature)
     return common["share"] if common and common["value"] == value else None
 
 

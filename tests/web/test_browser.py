@@ -80,6 +80,7 @@ def test_trends_draw_a_line_for_each_version(browser):
     press(browser, each(browser, "button")[0])
     assert text(browser, "h1") == "How lender relies on debt"
     assert len(each(browser, ".chart polyline")) == 3 * 2
+    assert [key.size["width"] for key in each(browser, ".legend svg")] == [33, 33]
 
 
 def test_findings_are_narrowed_by_severity(browser):
