@@ -79,7 +79,7 @@ def _by_group(
         metrics=metrics,
         y_true=truth.astype(int),
         y_pred=favoured.astype(int),
-        sensitive_features=levels,
+        sensitive_features=pd.Series(levels),  # An array of one would be squeezed to a scalar.
     ).by_group
     return table
 

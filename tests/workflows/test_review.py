@@ -163,3 +163,8 @@ def test_suggested_changes_work_and_keep_within_their_limits(lettered):
         assert scorecard().predict(new).item() == "granted"
         assert new["years"].equals(own["years"]) and new["pets"].equals(own["pets"])
         assert own["income"].item() <= new["income"].item() <= 75
+
+
+def test_one_row_is_a_group_too_small_to_judge():
+    (group,) = group_rates(np.array(["north"], object), np.array([False]), np.array([1.0]))
+    assert (group.level, group.rows, group.rate.value, group.too_small) == ("north", 1, 0, True)
