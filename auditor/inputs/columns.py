@@ -20,11 +20,20 @@ class Column(BaseModel, frozen=True):
     """Where `dtype` is `category`, its categories in the model's order."""
     ordered: bool = False
     """Whether those categories are ordered."""
+    takes_new_levels: bool = False
+    """Whether an unseen level joins those categories, rather than being missing."""
     bands: bool = False
     """Whether the levels name intervals, as `pandas.cut` makes them and the model takes them."""
     gaps_are_none: bool = False
     """Whether the model learnt `None` for missing text, which an encoder tells from NaN."""
+    zone: str | None = None
+    """Of timestamps: a name such as `Europe/Paris`, or an offset where that is all there is."""
     coded: bool = False
     """For a declared category: its text is never taken for a date, or for another level."""
     verbatim: bool = False
     """For ids and labels: only a blank is missing, so `NA` and `None` are text like any other."""
+
+    @property
+    def has_named_zone(self) -> bool:
+        """An offset does not say what the clocks show at another time of the year."""
+        return self.zone is not None and not self.zone.startswith(("+", "-"))

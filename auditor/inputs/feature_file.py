@@ -1,6 +1,7 @@
 """The feature file: reading it, settling it against the reference, and writing a first one."""
 
 import re
+from ast import literal_eval
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -28,6 +29,7 @@ _GUIDE = """\
 # Every key is optional. Beside those below, a feature may have:
 #   unit = "months"
 #   levels = ["low", "middle", "high"]   the order of a category's levels
+#   zone = "Europe/Paris"                the time zone of a timestamp
 #   reason_code = "R01"
 #   reason_text = "Length of the loan"
 #   direction = "up"                     or "down": the only way that it can move
@@ -60,19 +62,23 @@ def respelt(entry: Description, names: Sequence[str]) -> Description:
 
 
 def as_declared(column: Column, declared: Sequence[Description]) -> Column:
-    """How to read a column of which the model knows nothing."""
+    """How to read a column, where its entry says more than the model does."""
     entry = next((e for e in declared if (e.columns or (e.name,))[0] == column.name), None)
-    if entry is None or column.levels or column.dtype or column.kind not in (None, "text"):
+    if entry is None:
         return column
-    if entry.numeric:
-        return column.model_copy(update={"kind": column.kind or entry.kind})
     is_text = not all(map(_NOT_TEXT.fullmatch, entry.levels))
-    return Column(
-        name=column.name,
-        kind="text" if is_text else column.kind,
-        levels=tuple(level for level in entry.levels if level in GAPS),
-        coded=entry.kind == "category" or bool(entry.levels),
-    )
+    said: dict[str, Any] = {"zone": entry.zone}
+    if column.dtype == "category" and not column.categories:
+        said["categories"] = tuple(entry.levels if is_text else map(literal_eval, entry.levels))
+    elif column.levels or column.dtype or column.kind not in (None, "text"):
+        pass
+    elif entry.numeric:
+        said["kind"] = column.kind or entry.kind
+    else:
+        said["kind"] = "text" if is_text else column.kind
+        said["levels"] = tuple(level for level in entry.levels if level in GAPS)
+        said["coded"] = entry.kind == "category" or bool(entry.levels)
+    return column.model_copy(update=said)
 
 
 def settle_features(
@@ -89,9 +95,9 @@ def settle_features(
     _check_claims(own, names)
     claimed = {column for _, its in own for column in its}
     groups = one_hot_groups(frame[[name for name in names if name not in claimed]])
-    by_name = {each.name: each for each in declared if not each.columns}
+    unbound = {each.name: each for each in declared if not each.columns}
     own += [
-        (by_name.get(name, Description(name=name)).model_copy(update={"kind": "one_hot"}), its)
+        (unbound.get(name, Description(name=name)).model_copy(update={"kind": "one_hot"}), its)
         for name, its in groups.items()
     ]
     claimed.update(*groups.values())
@@ -129,6 +135,8 @@ def _fault(feature: Description, holds: str | None, frame: pd.DataFrame) -> str 
         return f"is one-hot, but its columns hold {holds}"
     if feature.range and (feature.kind != "number" or feature.range[0] > feature.range[1]):
         return "has a range, which needs a number and goes from low to high"
+    if feature.zone and holds != "timestamp":
+        return "has a zone, which needs timestamps"
     if feature.levels and feature.numeric:
         return 'has levels, which need kind = "category"'
     if feature.direction and not (feature.numeric or feature.levels):

@@ -1,14 +1,15 @@
 """A feature as the business knows it: its columns, its wording, and how it may change."""
 
 import math
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from pydantic import BaseModel, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator
 
 NONE_OF_THESE = "other"
 """The level of a one-hot group in which no column is set."""
@@ -38,6 +39,13 @@ def as_text(value: Any) -> str | None:
 Level = Annotated[str, BeforeValidator(as_text)]
 
 
+def _known_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, OSError, ValueError):
+        raise ValueError("should name a time zone, such as Europe/Paris or UTC") from None
+
+
 class Term(NamedTuple):
     """A condition on a feature: a value, a range of numbers, or with neither, being missing."""
 
@@ -55,6 +63,7 @@ class Description(BaseModel, frozen=True, extra="forbid"):
     kind: Literal["number", "category", "timestamp", "one_hot"] | None = None
     label: str | None = None
     unit: str | None = None
+    zone: Annotated[str, AfterValidator(_known_zone)] | None = None
     levels: tuple[Level, ...] = ()
     """A category's levels from lowest to highest, where they have an order."""
     wording: dict[str, str] = {}
@@ -127,17 +136,17 @@ class Description(BaseModel, frozen=True, extra="forbid"):
 
     def _number(self, number: float) -> str:
         if self.kind == "timestamp":
-            return str(
-                plain(
-                    datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
-                    + pd.Timedelta(seconds=number)
-                )
-            )
+            return str(plain(datetime(1970, 1, 1) + pd.Timedelta(seconds=number)))
         # Four digits stay together, since they may well be a year.
         return f"{number:,.15g}" if abs(number) >= 10_000 else f"{number:.10g}"
 
     def _with_unit(self, number: str) -> str:
         return f"{number} {self.unit}" if self.unit else number
+
+
+def by_name(stored: Iterable[Mapping[str, Any]]) -> dict[str, Description]:
+    """Descriptions, from the form in which a model stores them."""
+    return {entry["name"]: Description(**entry) for entry in stored}
 
 
 def say_terms(terms: Iterable[Term], features: dict[str, Description]) -> str:

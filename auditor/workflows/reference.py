@@ -11,7 +11,7 @@ from auditor.errors import TableError, UsageError
 from auditor.inputs.columns import Column
 from auditor.inputs.feature_file import as_declared, respelt, settle_features
 from auditor.inputs.features import Description
-from auditor.inputs.models import Model
+from auditor.inputs.models import Model, known_as_text
 from auditor.inputs.names import spelt
 from auditor.inputs.tables import Table, describe, header, read_table
 from auditor.method.space import Ints
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 MOST_WORKING_ROWS = 100_000
 MOST_LEVELS_KEPT = 1000
 FEWEST_IDS = 20
+NUMBERS_TO_A_STRAY = 20
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,15 @@ def read_reference(
     table: Table, model: Model | None, roles: dict[str, str | None], declared: Sequence[Description]
 ) -> Reference:
     names = header(table)
-    known = _wanted(model, names, roles)
-    spellings = list(dict.fromkeys([*(column.name for column in known), *names]))
+    wanted = _wanted(model, names, roles)
+    spellings = list(dict.fromkeys([*(column.name for column in wanted), *names]))
     declared = [respelt(each, spellings) for each in declared]
     labels = [label_column(name) for name in dict.fromkeys(filter(None, roles.values()))]
-    reading = {column.name: as_declared(column, declared) for column in known}
-    frame = read_table(table, [*labels, *reading.values()], rest=False)
-    known = [c.model_copy(update={"levels": reading[c.name].levels}) for c in known]
-    ignored = model.ignored if model else frozenset()
-    known = [c for c in known if not (c.name in ignored and _names_people(frame[c.name]))]
-    if not known:
-        raise TableError("The table holds no column that could be a feature.")
-    taken = [column.name for column in known]
-    inputs = tuple(_as_taken(column, model) for column in describe(frame[taken], known))
+    frame, inputs = _read(table, model, labels, wanted, declared)
+    if model and (better := _as_the_model_reads(model, table, frame, inputs, wanted, declared)):
+        del frame
+        frame, inputs = _read(table, model, labels, better, declared)
+    taken = [column.name for column in inputs]
     _warn_of_ids(frame[taken])
     features = settle_features(frame, inputs, declared)
     others = tuple(each for each in declared if each.name not in [f.name for f in features])
@@ -63,6 +60,64 @@ def read_reference(
     return Reference(
         frame[taken + list({roles.get("target")} - personal)], inputs, features, others
     )
+
+
+def _read(
+    table: Table,
+    model: Model | None,
+    labels: Sequence[Column],
+    wanted: Sequence[Column],
+    declared: Sequence[Description],
+) -> tuple[pd.DataFrame, tuple[Column, ...]]:
+    reading = [as_declared(column, declared) for column in wanted]
+    frame = read_table(table, [*labels, *reading], rest=False)
+    known = []
+    for own, read in zip(wanted, reading, strict=True):
+        if model and own.name in model.ignored:
+            if _names_people(frame[own.name]):
+                continue
+        elif not (read.kind or read.coded or read.levels):
+            _refuse_spoilt_numbers(frame[own.name])
+        # The feature file says how to read a column, not which dtype the model is given.
+        known.append(read.model_copy(update={"kind": own.kind, "coded": own.coded}))
+    if not known:
+        raise TableError("The table holds no column that could be a feature.")
+    described = describe(frame[[column.name for column in known]], known)
+    return frame, tuple(_as_taken(column, model) for column in described)
+
+
+def _as_the_model_reads(
+    model: Model,
+    table: Table,
+    frame: pd.DataFrame,
+    inputs: Sequence[Column],
+    wanted: Sequence[Column],
+    declared: Sequence[Description],
+) -> list[Column] | None:
+    """`wanted` with what the model's answers add to it, if they add anything."""
+    reading = {column.name: as_declared(column, declared) for column in wanted}
+    unsettled = [
+        column.name
+        for column in wanted
+        if reading[column.name].kind in (None, "text") and not (column.levels or column.dtype)
+    ]
+    found = known_as_text(model, table, frame, inputs, unsettled)
+    for name, levels in found.items():
+        reading[name] = Column(name=name, kind="text", levels=(*reading[name].levels, *levels))
+    return [reading[c.name] if c.name in found else c for c in wanted] if found else None
+
+
+def _refuse_spoilt_numbers(values: "pd.Series[str]") -> None:
+    """One `#DIV/0!`, or a row of units, would make a category of every number in its column."""
+    if not pd.api.types.is_string_dtype(values.dtype):
+        return
+    distinct = values.dropna().drop_duplicates()
+    strays = distinct[~distinct.str.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")]
+    if 0 < len(strays) * NUMBERS_TO_A_STRAY <= len(distinct):
+        raise TableError(
+            f"Column {values.name!r} holds numbers, but not in row {strays.index[0]} (counting "
+            'from 0); mend that, or if they are codes say kind = "category" in the feature file.'
+        )
 
 
 def _wanted(model: Model | None, names: list[str], roles: dict[str, str | None]) -> list[Column]:
@@ -84,8 +139,9 @@ def _wanted(model: Model | None, names: list[str], roles: dict[str, str | None])
 
 
 def _as_taken(column: Column, model: Model | None) -> Column:
-    if model and model.refuses_objects and column.dtype in ("bool", "object"):
-        return column.model_copy(update={"dtype": "float32"} if column.kind == "boolean" else {})
+    is_flag = column.kind == "boolean" and column.dtype in ("bool", "object")
+    if model and model.refuses_objects and is_flag:
+        return column.model_copy(update={"dtype": "float32"})
     if model and not model.takes_dtypes and column.dtype == "category":
         # Or an unseen level would be sent as missing.
         return Column(name=column.name, kind=column.kind, levels=column.levels)
@@ -119,9 +175,8 @@ def working_rows(reference: Reference) -> Ints:
         if feature.numeric:
             numbers = feature.numbers(frame)
             known = np.flatnonzero(~np.isnan(numbers))
-            rows += (
-                [known[[numbers[known].argmin(), numbers[known].argmax()]]] if len(known) else []
-            )
+            if len(known):
+                rows.append(known[[numbers[known].argmin(), numbers[known].argmax()]])
         else:
             firsts = np.flatnonzero(~frame.duplicated(list(feature.columns)))
             rows.append(firsts[:MOST_LEVELS_KEPT])

@@ -21,7 +21,9 @@ from auditor.inputs.models import (
     Policy,
     capture,
     check_columns,
+    check_order,
     check_read_faithfully,
+    check_zones,
     examine,
     fingerprint,
     load,
@@ -79,7 +81,7 @@ def add_model(
     artifact = capture(model, trust=trust)
     loaded = load(artifact)
     table = read_reference(reference, loaded, roles, read_feature_file(features))
-    values = _examined(loaded, table, policy, reference) | {
+    values = _examined(loaded, table, policy, reference, target) | {
         "name": name,
         "format": artifact.format,
         "digest": artifact.digest,
@@ -91,18 +93,22 @@ def add_model(
         return _store(database, values, version, table.frame)
 
 
-def _examined(model: Model, reference: Reference, policy: Policy, original: Table) -> Fields:
+def _examined(
+    model: Model, reference: Reference, policy: Policy, original: Table, target: str | None
+) -> Fields:
     rows = working_rows(reference)
     given = for_model(reference.frame.iloc[rows], reference.inputs)
     check_columns(model, given)
+    check_order(model, given, reference.frame.get(target))
     accepted = decide_each(Decider(model, Policy(), ()), given)[0] != REJECTED
     if accepted.any() and not accepted.all():
         log.warning("The model rejects %d reference rows; they are not used.", (~accepted).sum())
         rows, given = rows[accepted], given[accepted]
+    check_zones(model, given, reference.inputs)
     found = examine(model, given, policy)
     decider = Decider(model, found.policy, found.classes)
     if isinstance(original, pd.DataFrame):
-        check_read_faithfully(decider, original, given)
+        check_read_faithfully(model, original, given)
     scores = decider.scores(given)
     del given
 

@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.errors import ModelError
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.columns import Column
-from auditor.inputs.features import Description
+from auditor.inputs.features import Description, by_name
 from auditor.inputs.models import Artifact, Decider, Policy, fingerprint, load
 from auditor.inputs.tables import for_model, read_table
 from auditor.store import models
@@ -42,7 +42,7 @@ class Registered:
         codebook = Codebook.of(
             pd.concat(columns, axis=1),
             [Column(**column) for column in stored.inputs],
-            [Description(**feature) for feature in stored.features],
+            list(by_name(stored.features).values()),
         )
         return cls(stored, Artifact(stored.format, content), codebook, answers)
 
@@ -60,7 +60,8 @@ class Registered:
 
     def decider(self, *, trust: bool) -> Decider:
         """The model, once it has shown that it still answers as it did when it was added."""
-        decider = Decider(load(self.artifact, trust=trust), self.policy, self.stored.classes)
+        model = load(self.artifact, trust=trust)
+        decider = Decider(model, self.policy, self.stored.classes, self.inputs)
         self.check_unchanged(decider)
         return decider
 

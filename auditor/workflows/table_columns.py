@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from auditor.errors import UsageError
 from auditor.inputs.columns import Column
-from auditor.inputs.features import Description
+from auditor.inputs.features import Description, by_name
 from auditor.settings import Settings
 from auditor.store.records import StoredModel
 from auditor.workflows.reference import label_column
@@ -57,7 +57,7 @@ def _segments(model: StoredModel, settings: Settings) -> list[Description]:
         each | {"columns": [each["name"]], "kind": "category"}
         for each in model.profile["other_columns"]
     ]
-    known = {each["name"].casefold(): Description(**each) for each in (*others, *model.features)}
+    known = {name.casefold(): each for name, each in by_name([*others, *model.features]).items()}
     asked = [
         known.get(name.casefold(), Description(name=name, columns=(name,), kind="category"))
         for name in settings.segment

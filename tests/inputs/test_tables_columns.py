@@ -75,6 +75,13 @@ def test_a_zone_is_kept_and_mixed_zones_become_utc(read):
         read([summer, "2024-01-01 12:00"], kind="timestamp")
 
 
+def test_times_with_and_without_offsets_meet_only_in_a_named_zone(read):
+    cells, naive = ["2024-07-01T10:00Z"], {"kind": "timestamp", "dtype": "datetime64[us]"}
+    assert read(cells, zone="Europe/Paris", **naive)[0] == pd.Timestamp("2024-07-01 12:00")
+    with pytest.raises(TableError, match="'x' has offsets either here or in the reference"):
+        read(cells, **naive)
+
+
 def test_names_match_whatever_their_case_and_outer_spaces():
     frame = pd.DataFrame({" AGE": [1], "x": [2], "X": [3], "incomes": [4]})
     asked = [Column(name="age"), Column(name="X"), Column(name="outcome")]

@@ -33,7 +33,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*eval_set")
 QUICK = {"sample": 4, "stock": 0, "precision": 0.2}
 STEPS = np.arange(200) % 4
 NOISE = np.random.default_rng(0).normal(size=200).round(3)
-BRANCHES = {"features": {"branch": {"levels": ["007", "NA", "north"]}}}
 
 
 def saved(frame, kind, path):
@@ -102,7 +101,7 @@ def test_a_pipeline_through_every_format(sqlite, served, tmp_path):
     for at, (form, first, second) in enumerate(forms):
         reference = saved(LOANS, first, tmp_path / f"reference{at}")
         table = saved(rows, second, tmp_path / f"table{at}")
-        decisions, scores = audited(f"m{at}", form, reference, table, sqlite, features=BRANCHES)
+        decisions, scores = audited(f"m{at}", form, reference, table, sqlite)
         assert_deployed(decisions, model, rows)
         found.append(scores)
     assert all(scores.equals(found[0]) for scores in found)
@@ -200,6 +199,83 @@ def test_a_function_is_given_the_dtypes_of_its_reference(name, sqlite, tmp_path)
     decisions, _ = audited("m", lambda rows: rule(rows["own"]).astype(bool), frame, table, sqlite)
     assert decisions["decision"].tolist() == list(map(str, rule(frame["own"].head(4))))
     assert not any(auditor.replay("m", row, db=sqlite).differences for row in (0, 2))
+
+
+def test_a_function_sees_an_unseen_level_only_where_it_is(sqlite):
+    def rule(rows):
+        assert ("new" in rows["own"].cat.categories) == (rows["own"] == "new").any()
+        return rows["own"].isin(["new", "a"])
+
+    frame = pd.DataFrame({"own": levels("a", "b", "b", "c", dtype="category"), "noise": NOISE})
+    rows = frame.head(3).assign(own=["new", None, "b"])
+    decisions, scores = audited("m", rule, frame, rows, sqlite)
+    assert decisions["decision"].tolist() == ["True", "False", "False"]
+    assert len(scores) == 3 * 2
+
+
+PARIS = pd.DataFrame(
+    {"at": pd.date_range("2024-01-01", periods=200, freq="31h", tz="Europe/Paris"), "noise": NOISE}
+)
+
+
+@pytest.mark.parametrize("rows", [PARIS, PARIS.head(50)], ids=["all year", "winter"])
+def test_a_model_that_reads_the_local_hour_needs_the_zone(rows, sqlite, tmp_path):
+    def at_night(given):
+        return given["at"].dt.hour < 6
+
+    reference = saved(rows, "csv", tmp_path / "reference")
+    with pytest.raises(ModelError, match="local hour or day of 'at'"):
+        auditor.add_model("m", at_night, reference, db=sqlite)
+    summer = pd.DataFrame({"at": ["2024-07-01T05:30+02:00", "2024-07-01T06:30+02:00"], "noise": 0})
+    zone = {"features": {"at": {"zone": "Europe/Paris"}}}
+    decisions, _ = audited("m", at_night, reference, summer, sqlite, features=zone)
+    assert decisions["decision"].tolist() == ["True", "False"]
+
+
+def test_a_model_that_converts_times_itself_needs_no_zone(sqlite, tmp_path):
+    def at_night(given):
+        return given["at"].dt.tz_convert("Europe/Paris").dt.hour < 6
+
+    stored = auditor.add_model("m", at_night, saved(PARIS, "csv", tmp_path / "t"), db=sqlite)
+    assert stored.profile["decisions"][1] == at_night(PARIS).sum()
+
+
+WRITTEN = {
+    "a code": (("007", "7", "12", "NA"), lambda own: own.isin(["007", "NA"]), 100),
+    "a padded number": (("007", "7", "12", "NA"), lambda own: own == 7, 100),
+    "a level": (("NA", "EU", "", "EU"), lambda own: own == "NA", 50),
+    "a gap": (("NA", "EU", "", "EU"), lambda own: own.isna(), 100),
+    "a day": (("2024-01-31", "2024-02-29") * 2, lambda own: own.str.endswith("29"), 100),
+    "digits": (("1", "2", "3", "4"), lambda own: own.map({"2": 1}).notna(), 50),
+    "doubled": (("1", "2", "3", "4"), lambda own: (own * 2).astype(float) > 6, 50),
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_a_models_answers_show_how_it_takes_a_cell(name, sqlite, tmp_path):
+    cells, rule, count = WRITTEN[name]
+    table = saved(pd.DataFrame({"own": levels(*cells), "noise": NOISE}), "csv", tmp_path / "t")
+    stored = auditor.add_model("m", lambda rows: rule(rows["own"]), table, db=sqlite)
+    assert stored.profile["decisions"] == [200 - count, count]
+
+
+def test_categories_that_xgboost_did_not_record_are_not_guessed(sqlite, tmp_path):
+    frame = pd.DataFrame({"own": levels("a", "é", "öl", "z", dtype="category"), "noise": NOISE})
+    model = xgboost.XGBClassifier(n_estimators=3, enable_categorical=True, n_jobs=1)
+    model.fit(frame, STEPS % 2)
+    rows = frame[STEPS > 0]
+    table = saved(rows, "csv", tmp_path / "t")
+    with pytest.raises(TableError, match="no usable record of the categories of 'own'"):
+        auditor.add_model("m", model, table, db=sqlite)
+    listed = {"features": {"own": {"levels": list(frame["own"].cat.categories)}}}
+    decisions, _ = audited("m", model, table, rows.head(3), sqlite, features=listed)
+    assert_deployed(decisions, model, rows.head(3))
+
+
+def test_a_stray_word_does_not_make_a_category_of_numbers(sqlite, tmp_path):
+    table = saved(pd.DataFrame({"own": [*NOISE, "#DIV/0!"]}), "csv", tmp_path / "t")
+    with pytest.raises(TableError, match="'own' holds numbers, but not in row 200"):
+        auditor.add_model("m", len, table, db=sqlite)
 
 
 def test_a_column_that_reading_would_change_for_the_model_is_refused(sqlite):

@@ -4,8 +4,10 @@ from auditor.inputs.models.artifact import Artifact
 from auditor.inputs.models.base import Model, class_name
 from auditor.inputs.models.decision import Decider, Policy
 from auditor.inputs.models.examination import Examination, check_columns, examine, fingerprint
-from auditor.inputs.models.fidelity import check_read_faithfully
+from auditor.inputs.models.fidelity import check_read_faithfully, check_zones
 from auditor.inputs.models.formats import capture, load
+from auditor.inputs.models.levels import known_as_text
+from auditor.inputs.models.order import check_order
 
 __all__ = [
     "Artifact",
@@ -15,9 +17,12 @@ __all__ = [
     "Policy",
     "capture",
     "check_columns",
+    "check_order",
     "check_read_faithfully",
+    "check_zones",
     "class_name",
     "examine",
     "fingerprint",
+    "known_as_text",
     "load",
 ]

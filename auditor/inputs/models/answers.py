@@ -15,6 +15,10 @@ ROUNDING = 0.02
 """How far from 1 the sum of a row of rounded probabilities may be."""
 
 
+class StrangeAnswerError(ModelError):
+    """The model answered, but not as a classifier does."""
+
+
 class Answer(NamedTuple):
     labels: Labels
     scores: Scores | None = None
@@ -90,7 +94,7 @@ def _from_matrix(values: NDArray[Any], names: Any) -> Answer:
     answer = _from_scores(scores, names)
     # Otherwise a label beside its probability would pass for the scores of two classes.
     if scores.min() < 0 or abs(scores.sum(axis=1) - 1).max() > ROUNDING:
-        raise ModelError(
+        raise StrangeAnswerError(
             "The model gives rows of numbers that are not probabilities adding up to 1."
         )
     return answer
@@ -103,7 +107,7 @@ def _from_floats(values: Scores) -> Answer:
         return _from_scores(both_sides(values), range(2))
     if (values == values.round()).all():
         return Answer(values)
-    raise ModelError(
+    raise StrangeAnswerError(
         "The model gives numbers that are neither labels nor probabilities; "
         "only classifiers can be audited."
     )

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
@@ -32,6 +32,8 @@ class Model(ABC):
     width: int | None = None
     by_position: tuple[Column, ...] = ()
     """What it learnt of its inputs, where it has no names for them."""
+    typical: Mapping[int, float] = {}
+    """By position too, a value from amid those that it was trained on."""
     refuses_objects: bool = False
     """Whether a boolean must come as a number, since one with gaps is a column of objects."""
     takes_dtypes: bool = True
@@ -117,6 +119,11 @@ def _holding(name: str, values: list[Any]) -> Column:
         case "integer" | "floating" | "mixed-integer-float":
             return Column(name=name, kind="number")
     return Column(name=name)
+
+
+def library_of(estimator: Any) -> str:
+    modules = {base.__module__.partition(".")[0] for base in type(estimator).__mro__}
+    return next(iter(modules & {"xgboost", "lightgbm", "catboost"}), "sklearn")
 
 
 def need(module: str, package: str | None = None) -> Any:

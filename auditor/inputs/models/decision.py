@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from auditor.errors import AuditorError, ModelError, RowsRejectedError
+from auditor.inputs.columns import Column
 from auditor.inputs.models.base import Labels, Model, Rows, Scores, class_name
 from auditor.inputs.models.causes import cause
+from auditor.inputs.tables import without_unused_levels
 
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
@@ -35,6 +37,7 @@ class Decider:
     model: Model
     policy: Policy
     classes: Sequence[str]
+    inputs: Sequence[Column] = ()
 
     @property
     def has_scores(self) -> bool:
@@ -43,7 +46,7 @@ class Decider:
     def decide(self, rows: Rows) -> Ints:
         """Each row's index in `classes`, or `len(classes)` for another class, in one pass."""
         if self.policy.threshold is None or self.policy.built_in:
-            return self._indices(labels_of(self.model, rows))
+            return self._indices(labels_of(self.model, without_unused_levels(rows, self.inputs)))
         return self._apply(self.policy.threshold, self._scores(rows))
 
     def scores(self, rows: Rows) -> Floats | None:
@@ -57,7 +60,7 @@ class Decider:
         return Decider(FinalStep(final_estimator), self.policy, self.classes)
 
     def _scores(self, rows: Rows) -> Scores:
-        scores = scores_of(self.model, rows)
+        scores = scores_of(self.model, without_unused_levels(rows, self.inputs))
         if scores is None or scores.shape[1] != len(self.classes):
             raise ModelError(
                 f"The model does not give a score for each of its {len(self.classes)} classes."

@@ -10,13 +10,12 @@ import pandas as pd
 from auditor.errors import ModelError
 from auditor.inputs.models.base import Model, Threshold, class_name
 from auditor.inputs.models.decision import Decider, Ints, Policy, labels_of, scores_of
+from auditor.inputs.models.trials import SCORE_NOISE, spread
 from auditor.inputs.names import loosely
 
 PIECE_ROWS = 20_000
 PROBE_ROWS = 256
 MAX_CLASSES = 100
-SCORE_NOISE = 1e-5
-"""Scores closer than this differ only by the order of a float32 sum."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def examine(model: Model, frame: pd.DataFrame, policy: Policy) -> Examination:
     check_columns(model, frame)
     classes, has_scores = _find_classes(model, frame)
     decider = Decider(model, _settle(policy, model.threshold, classes, has_scores), classes)
-    _check_repeatable(decider, _probe(frame))
+    _check_repeatable(decider, spread(frame, PROBE_ROWS))
     decisions = np.concatenate([decider.decide(piece) for piece in _pieces(frame)])
     _check_varied(decisions, decider)
     return Examination(classes, decider.policy, decisions)
@@ -39,7 +38,7 @@ def examine(model: Model, frame: pd.DataFrame, policy: Policy) -> Examination:
 
 def fingerprint(decider: Decider, frame: pd.DataFrame) -> str:
     """A digest of the answers on fixed rows of the reference."""
-    probe = _probe(frame)
+    probe = spread(frame, PROBE_ROWS)
     digest = hashlib.sha256(decider.decide(probe).astype("<i8").tobytes())
     if (scores := decider.scores(probe)) is not None:
         # Any rounding has edges that noise can cross. Means put one value per class at that
@@ -47,11 +46,6 @@ def fingerprint(decider: Decider, frame: pd.DataFrame) -> str:
         means = [scores.mean(axis=0), np.average(scores, axis=0, weights=range(1, len(probe) + 1))]
         digest.update(np.floor(np.array(means) * 1e4 + 1 / np.pi).astype("<i8").tobytes())
     return digest.hexdigest()
-
-
-def _probe(frame: pd.DataFrame) -> pd.DataFrame:
-    count = min(len(frame), PROBE_ROWS)
-    return frame.iloc[np.arange(count) * len(frame) // count]
 
 
 def _pieces(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -83,7 +77,7 @@ def check_columns(model: Model, frame: pd.DataFrame) -> None:
 
 def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], bool]:
     """The classes in the order of the scores, and whether there are scores."""
-    probe = _probe(frame)
+    probe = spread(frame, PROBE_ROWS)
     has_scores = scores_of(model, probe) is not None
     if names := model.score_names(probe):
         return names, has_scores

@@ -17,6 +17,7 @@ from auditor.inputs.models.base import (
     need,
     versions,
 )
+from auditor.inputs.models.typical import typical_of_lightgbm
 
 OBJECTIVES = {"binary", "cross_entropy", "multiclass", "multiclassova"}
 
@@ -42,7 +43,10 @@ class LightGBMModel(Model):
         self.libraries = versions("lightgbm", "numpy", "pandas")
         self.width = booster.num_feature()
         self.classes = tuple(map(str, range(max(2, booster.num_model_per_iteration()))))
-        self.columns = tuple(learnt_columns(booster)) if feature_names(booster) else None
+        if feature_names(booster):
+            self.columns = tuple(learnt_columns(booster))
+        else:
+            self.typical = typical_of_lightgbm(booster)
 
     def labels(self, rows: Rows) -> Labels:
         return np.asarray(self.scores(rows).argmax(axis=1))

@@ -30,6 +30,7 @@ def load(artifact: Artifact) -> Model:
 
 class OnnxModel(AnsweringModel):
     rewrites_names = True
+    takes_dtypes = False
 
     def __init__(self, session: Any) -> None:
         self._session = session

@@ -15,8 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from auditor.errors import ModelError
-from auditor.inputs.models.base import Labels, Model, Rows, Scores, Threshold, class_name, versions
-from auditor.inputs.models.scikit_columns import input_columns, learnt_about, library_of, unwrap
+from auditor.inputs.models.base import (
+    Labels,
+    Model,
+    Rows,
+    Scores,
+    Threshold,
+    class_name,
+    library_of,
+    versions,
+)
+from auditor.inputs.models.scikit_columns import input_columns, learnt_by_position, unwrap
 
 
 class FinalStep(Model):
@@ -64,7 +73,7 @@ class ScikitModel(FinalStep):
         self._fitted_on_array = self.columns is None and self.width is not None
         self.refuses_objects = library_of(_first(estimator)) in ("xgboost", "lightgbm")
         if self.width and self._fitted_on_array:
-            self.by_position = learnt_about(estimator, [f"x{at}" for at in range(self.width)])
+            self.by_position, self.typical = learnt_by_position(estimator, self.width)
 
     def _call(self, method: str, rows: Rows) -> Labels:
         if self._fitted_on_array and not _has_categories(rows):

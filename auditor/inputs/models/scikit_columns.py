@@ -12,7 +12,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from auditor.inputs.columns import Column
-from auditor.inputs.models.base import encoded
+from auditor.inputs.models.base import encoded, library_of
+from auditor.inputs.models.typical import typical_values
 
 Sources: TypeAlias = list[str | None]
 """For each column that reaches a step, the input that it still is, if any."""
@@ -22,20 +23,19 @@ EASILY_MISREAD = re.compile(r"[-+]?\d*\.?\d+|n/?a|none|null|true|false", re.IGNO
 
 def input_columns(estimator: Any) -> tuple[Column, ...] | None:
     names = _input_names(estimator)
-    return None if names is None else learnt_about(estimator, names)
+    return None if names is None else _Tracer().trace(estimator, names)
 
 
-def learnt_about(estimator: Any, names: list[str]) -> tuple[Column, ...]:
+def learnt_by_position(estimator: Any, width: int) -> tuple[tuple[Column, ...], dict[int, float]]:
+    """Its inputs, and a typical value of each for which it recorded one."""
     tracer = _Tracer()
-    tracer.follow(estimator, list(names))
-    return tuple(tracer.learnt.get(name, Column(name=name)) for name in names)
-
-
-def library_of(estimator: Any) -> str:
-    modules = {base.__module__.partition(".")[0] for base in type(estimator).__mro__}
-    return next(
-        (name for name in ("xgboost", "lightgbm", "catboost") if name in modules), "sklearn"
-    )
+    columns = tracer.trace(estimator, [f"x{place}" for place in range(width)])
+    typical: dict[int, float] = {}
+    for step, sources in tracer.visits:
+        for place, value in typical_values(step).items():
+            if place < len(sources) and (source := sources[place]):
+                typical.setdefault(int(source[1:]), value)
+    return columns, typical
 
 
 def unwrap(estimator: Any) -> Any:
@@ -68,6 +68,11 @@ def _input_names(estimator: Any) -> list[str] | None:
 class _Tracer:
     def __init__(self) -> None:
         self.learnt: dict[str, Column] = {}
+        self.visits: list[tuple[Any, Sources]] = []
+
+    def trace(self, estimator: Any, names: list[str]) -> tuple[Column, ...]:
+        self.follow(estimator, list(names))
+        return tuple(self.learnt.get(name, Column(name=name)) for name in names)
 
     def follow(self, step: Any, sources: Sources) -> Sources:
         """Note what a step learnt, and return the inputs that come out of it unchanged."""
@@ -84,6 +89,7 @@ class _Tracer:
             sources = [None] * step.n_features_in_
         if isinstance(step, ColumnTransformer):
             return self._follow_columns(step, sources)
+        self.visits.append((step, sources))
         if isinstance(step, SimpleImputer | SelectorMixin):
             return _kept(step, sources)
         for branch in _branches(step):

@@ -25,7 +25,8 @@ def from_booster(booster: Any) -> Model:
 
 
 def learnt_columns(booster: Any) -> list[Column]:
-    types = booster.feature_types or ()
+    # Fitted on an array, it took categories as their codes, which need no dtype.
+    types = (booster.feature_names and booster.feature_types) or ()
     recorded = _recorded_categories(booster) or [None] * len(types)
     return [
         categorical("", values)

@@ -1,10 +1,10 @@
 """Tables as they really arrive, read in the light of what is known about their columns."""
 
 from auditor.inputs.tables.describing import describe
-from auditor.inputs.tables.dtypes import for_model
+from auditor.inputs.tables.dtypes import for_model, without_unused_levels
 from auditor.inputs.tables.opening import Table
 from auditor.inputs.tables.query import Query
-from auditor.inputs.tables.reading import header, read_pieces, read_table
+from auditor.inputs.tables.reading import header, read_pieces, read_table, written_cells
 from auditor.inputs.tables.source import EmptyTableError
 from auditor.inputs.tables.spellings import GAPS
 
@@ -18,4 +18,6 @@ __all__ = [
     "header",
     "read_pieces",
     "read_table",
+    "without_unused_levels",
+    "written_cells",
 ]

@@ -9,6 +9,9 @@ import pyarrow.compute as pc
 
 from auditor.inputs.columns import Kind
 
+MIXED_OFFSETS = "+00:00"
+"""The zone of times whose offsets differ. It is not `UTC`, which a table would have named."""
+
 
 def to_arrow(values: "pd.Series[Any] | list[Any]") -> pa.Array:
     """Values of several types, or of one that Arrow lacks, become text."""
@@ -100,5 +103,5 @@ def _has_many_zones(values: "pd.Series[Any] | list[Any]") -> bool:
 
 def _zoned_or_written(values: "pd.Series[Any] | list[Any]") -> pa.Array:
     if all(getattr(value, "tzinfo", None) for value in values if pd.notna(value)):
-        return pa.array(values, pa.timestamp("us", "UTC"), from_pandas=True)
+        return pa.array(values, pa.timestamp("us", MIXED_OFFSETS), from_pandas=True)
     return _written(values)

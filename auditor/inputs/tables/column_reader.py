@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from auditor.errors import TableError
 from auditor.inputs.columns import Column
-from auditor.inputs.tables.cells import as_text, kind_of, widened
+from auditor.inputs.tables.cells import MIXED_OFFSETS, as_text, kind_of, widened
 from auditor.inputs.tables.limits import MAX_CELL_BYTES
 from auditor.inputs.tables.source import Source
 from auditor.inputs.tables.spellings import Spelling, parsed, spellings
@@ -91,7 +91,7 @@ class ColumnReader:
         if types and kind == "timestamp":
             zones = {found.tz for found in types}
             unit = "ns" if any(found.unit == "ns" for found in types) else "us"
-            return pa.timestamp(unit, zones.pop() if len(zones) == 1 else "UTC")
+            return pa.timestamp(unit, zones.pop() if len(zones) == 1 else MIXED_OFFSETS)
         return _TYPE_OF_GAPS[kind]
 
     def _decoded(self, cells: pa.Array) -> pa.Array:

@@ -42,6 +42,8 @@ def remember(frame: pd.DataFrame, reader: ColumnReader) -> None:
         }
     elif NULLABLE.fullmatch(reader.source_dtype):
         declared = {"dtype": reader.source_dtype}
+    elif zone := getattr(reader.type, "tz", None):
+        declared = {"zone": reader.column.zone or zone}
     else:
         return
     frame.attrs.setdefault(_DECLARED, {})[reader.column.name] = declared
@@ -52,8 +54,13 @@ def _complete(column: Column, values: Values, declared: dict[str, Any] | None) -
     settled: dict[str, Any] = {"kind": kind, "dtype": column.dtype or plain_dtype(values)}
     if declared and _takes(column, kind, declared):
         settled |= declared
+        # A new level has no place in an order, nor among the codes that a model learnt.
+        settled["takes_new_levels"] = declared.get("ordered") is False and not column.dtype
     elif column.dtype == "category" and not column.categories:
-        settled["categories"] = sorted(values.dropna().unique().tolist())
+        raise TableError(
+            f"The model has no usable record of the categories of {column.name!r}; list them all, "
+            "in the order that it learnt, as levels in the feature file."
+        )
     if kind == "text":
         settled["levels"] = _levels(column, values)
     return Column(**(column.model_dump() | settled))

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
+from auditor.errors import TableError
 from auditor.inputs.columns import Column
 
 Values: TypeAlias = "pd.Series[Any]"
@@ -39,10 +40,20 @@ def for_model(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
 
     No value is changed to fit: integers with gaps or fractions among them become floats, or
     `Int64` where they are too large for that.
-    A level outside a column's categories is missing, as pandas has it.
     """
     converted = {column.name: _for_model(frame[column.name], column) for column in columns}
     return pd.DataFrame(converted, index=frame.index)
+
+
+def without_unused_levels(rows: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+    """Rows cut from a larger frame keep its unseen levels, and a model may refuse all for one."""
+    for column in columns:
+        known = len(column.categories)
+        if column.takes_new_levels and len((values := rows[column.name]).cat.categories) > known:
+            unseen = values[values.cat.codes >= known].unique()
+            trimmed = values.cat.set_categories([*column.categories, *sorted(unseen)])
+            rows = rows.assign(**{column.name: trimmed})
+    return rows
 
 
 def plain_dtype(values: Values) -> str:
@@ -107,7 +118,8 @@ def _holds(dtype: Any, values: Values) -> bool:
 
 def _categorical(values: Values, column: Column) -> Values:
     plain = _as_numpy(values, "object")
-    categories = pd.Index(column.categories or sorted(plain.dropna().unique()))
+    unseen = set(plain.dropna()) - set(column.categories) if column.takes_new_levels else ()
+    categories = pd.Index([*column.categories, *sorted(unseen)])
     codes = categories.astype(object).get_indexer(pd.Index(plain, dtype=object))
     dtype = pd.CategoricalDtype(
         categories.map(_band) if column.bands else categories, column.ordered
@@ -117,13 +129,18 @@ def _categorical(values: Values, column: Column) -> Values:
 
 def _in_zone_of(column: Column, times: Values) -> Values:
     """Times as the reference has them, so that the two can be compared."""
+    if column.zone and times.dt.tz is not None:
+        times = times.dt.tz_convert(column.zone)
     if not column.dtype or not column.dtype.startswith("datetime64"):
         return times
     dtype: Any = types.pandas_dtype(column.dtype)
     zone = getattr(dtype, "tz", None)
-    if times.dt.tz is not None:
-        times = times.dt.tz_convert(zone)
-    elif zone is not None:
+    if (zone is None) != (times.dt.tz is None):
+        if times.notna().any() and not column.has_named_zone:
+            raise TableError(
+                f"column {column.name!r} has offsets either here or in the reference, not in both; "
+                "write its times alike, or add the model with their zone in the feature file"
+            )
         summer = np.ones(len(times), dtype=bool)
         times = times.dt.tz_localize(zone, ambiguous=summer, nonexistent="shift_forward")
     try:

@@ -72,9 +72,7 @@ def _open(table: Table, stack: ExitStack) -> Source:
             raise TableError("download it first, or for a database give a query too")
         stack.enter_context(_file_errors())
         return _open_file(with_home(table), scratch)
-    raise TableError(
-        "it is not a path, a DataFrame, an Arrow table, a matrix or a Query"
-    )
+    raise TableError("it is not a path, a DataFrame, an Arrow table, a matrix or a Query")
 
 
 @contextmanager

@@ -70,6 +70,26 @@ def read_pieces(
             yield _frame(_take_first(waiting, len(index)), index)
 
 
+def written_cells(table: Table, columns: Sequence[Column], rows: "pd.Index[int]") -> pd.DataFrame:
+    """These rows as the text that the file holds; no columns for a table with types of its own."""
+    with opened(table) as source:
+        if source.typed:
+            return pd.DataFrame(index=rows)
+        readers = _readers(source, columns, optional=(), rest=False)
+        names = [reader.column.name for reader in readers]
+        parts, start = [], 0
+        for batch in _batches(source, readers):
+            stop = start + len(batch[0])
+            own = rows[(rows >= start) & (rows < stop)]
+            parts.append(
+                pa.table(batch, names).take(own.to_numpy() - start).to_pandas().set_axis(own)
+            )
+            if stop > rows.max():
+                break
+            start = stop
+        return pd.concat(parts)
+
+
 def _readers(
     source: Source, columns: Sequence[Column], optional: Collection[str], rest: bool
 ) -> list[ColumnReader]:

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.inputs.tables.cells import matches
+from auditor.inputs.tables.cells import MIXED_OFFSETS, matches
 
 _DAY, _MONTH, _YEAR = r"(\d\d?)", r"(0?[1-9]|1[0-2])", r"(\d{4})"
 _NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
@@ -46,7 +46,9 @@ def _common_zone(text: pa.Array) -> str | None:
     if found.null_count:
         raise ValueError("some times have a zone and some have none")
     first, *others = pc.unique(found.field("zone")).to_pylist()
-    offset = first.replace(":", "").ljust(5, "0")
-    if others or first.isalpha() or offset[1:] == "0000":
+    if others:
+        return MIXED_OFFSETS
+    if first.isalpha():
         return "UTC"
+    offset = first.replace(":", "").ljust(5, "0")
     return f"{offset[:3]}:{offset[3:]}"
