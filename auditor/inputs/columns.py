@@ -37,3 +37,7 @@ class Column(BaseModel, frozen=True):
     def has_named_zone(self) -> bool:
         """An offset does not say what the clocks show at another time of the year."""
         return self.zone is not None and not self.zone.startswith(("+", "-"))
+
+
+def label_column(name: str) -> Column:
+    return Column(name=name, kind="text", verbatim=True)

@@ -40,7 +40,9 @@ _GUIDE = """\
 
 
 def read_feature_file(source: FeatureFile | None) -> list[Description]:
-    content = source if isinstance(source, Mapping) else read_toml(source) if source else {}
+    content = read_toml(source) if isinstance(source, str | PathLike) else source or {}
+    if not isinstance(content, Mapping):
+        raise UsageError("Give the features as a TOML file, or as a dictionary of the same shape.")
     entries = content.get("features", {})
     if set(content) - {"features"} or not _is_table_of_tables(entries):
         raise UsageError("The feature file must hold only tables named [features.NAME].")

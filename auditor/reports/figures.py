@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import pandas as pd
 
-from auditor.inputs.features import Description
+from auditor.inputs.features import Description, by_name
 from auditor.method.explainers import ORDINARY
 from auditor.method.intervals import Estimate, bootstrap_mean, proportion
 from auditor.method.ranking import Ranking, rank_explainers
@@ -25,7 +25,7 @@ NECESSARY = 0.1
 
 
 def descriptions(model: StoredModel) -> dict[str, Description]:
-    return {each["name"]: Description(**each) for each in model.features}
+    return by_name(model.features)
 
 
 def common_share(model: StoredModel, feature: str, value: str | None) -> float | None:

@@ -104,13 +104,11 @@ def find_prediction(
     if not found:
         where = title if run is None else f"run {run} of {title}"
         raise NotFoundError(
-            f"Record {record_id!r} was not audited in {where}; `auditor run --only` audits it."
+            f"That record was not audited in {where}; `auditor run --only` audits it."
         )
     twins = [str(each.row_number) for each in found if each.run_id == found[0].run_id]
     if len(twins) > 1:
-        raise NotFoundError(
-            f"Rows {', '.join(twins[:10])} share the id {record_id!r}; choose with --row."
-        )
+        raise NotFoundError(f"Rows {', '.join(twins[:10])} share the id; choose with --row.")
     return int(found[0].id)
 
 

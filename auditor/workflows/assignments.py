@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import TableError
+from auditor.inputs.attributions import read_attributions
 from auditor.inputs.features import plain
-from auditor.inputs.imports import read_attributions, read_reasons
+from auditor.inputs.sent_reasons import read_reasons
 from auditor.method.audit import Extras
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.settings import Settings

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.features import say_terms
-from auditor.inputs.imports import features_meant
+from auditor.inputs.sent_reasons import features_meant
 from auditor.method.audit import Audit
 from auditor.method.intervals import Estimate
 from auditor.method.reasons import LEFT_OUT, judge_reason

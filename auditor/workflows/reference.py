@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import TableError, UsageError
-from auditor.inputs.columns import Column
+from auditor.inputs.columns import Column, label_column
 from auditor.inputs.feature_file import as_declared, respelt, settle_features
 from auditor.inputs.features import Description
 from auditor.inputs.models import Model, known_as_text
 from auditor.inputs.names import spelt
-from auditor.inputs.tables import Table, describe, header, read_table
+from auditor.inputs.tables import Table, describe, header, read_table, refuse_spoilt_numbers
 from auditor.method.space import Ints
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 MOST_WORKING_ROWS = 100_000
 MOST_LEVELS_KEPT = 1000
 FEWEST_IDS = 20
-NUMBERS_TO_A_STRAY = 20
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,6 @@ class Reference:
     """Entries of the feature file for columns that the model does not take."""
 
 
-def label_column(name: str) -> Column:
-    return Column(name=name, kind="text", verbatim=True)
-
-
 def read_reference(
     table: Table, model: Model | None, roles: dict[str, str | None], declared: Sequence[Description]
 ) -> Reference:
@@ -46,10 +41,13 @@ def read_reference(
     spellings = list(dict.fromkeys([*(column.name for column in wanted), *names]))
     declared = [respelt(each, spellings) for each in declared]
     labels = [label_column(name) for name in dict.fromkeys(filter(None, roles.values()))]
-    frame, inputs = _read(table, model, labels, wanted, declared)
-    if model and (better := _as_the_model_reads(model, table, frame, inputs, wanted, declared)):
-        del frame
-        frame, inputs = _read(table, model, labels, better, declared)
+    reading = [as_declared(column, declared) for column in wanted]
+    frame = read_table(table, [*labels, *reading], rest=False)
+    inputs = _inputs(frame, model, wanted, reading)
+    if model and (as_text := known_as_text(model, table, frame, inputs, reading)):
+        reading = [as_text.get(column.name, column) for column in reading]
+        frame[list(as_text)] = read_table(table, list(as_text.values()), rest=False)[list(as_text)]
+        inputs = _inputs(frame, model, wanted, reading)
     taken = [column.name for column in inputs]
     _warn_of_ids(frame[taken])
     features = settle_features(frame, inputs, declared)
@@ -62,62 +60,22 @@ def read_reference(
     )
 
 
-def _read(
-    table: Table,
-    model: Model | None,
-    labels: Sequence[Column],
-    wanted: Sequence[Column],
-    declared: Sequence[Description],
-) -> tuple[pd.DataFrame, tuple[Column, ...]]:
-    reading = [as_declared(column, declared) for column in wanted]
-    frame = read_table(table, [*labels, *reading], rest=False)
+def _inputs(
+    frame: pd.DataFrame, model: Model | None, wanted: Sequence[Column], reading: Sequence[Column]
+) -> tuple[Column, ...]:
     known = []
     for own, read in zip(wanted, reading, strict=True):
-        if model and own.name in model.ignored:
-            if _names_people(frame[own.name]):
-                continue
-        elif not (read.kind or read.coded or read.levels):
-            _refuse_spoilt_numbers(frame[own.name])
+        is_ignored = model is not None and own.name in model.ignored
+        if is_ignored and _names_people(frame[own.name]):
+            continue
+        if model and not (is_ignored or read.kind or read.coded or read.levels):
+            refuse_spoilt_numbers(frame[own.name])
         # The feature file says how to read a column, not which dtype the model is given.
         known.append(read.model_copy(update={"kind": own.kind, "coded": own.coded}))
     if not known:
         raise TableError("The table holds no column that could be a feature.")
     described = describe(frame[[column.name for column in known]], known)
-    return frame, tuple(_as_taken(column, model) for column in described)
-
-
-def _as_the_model_reads(
-    model: Model,
-    table: Table,
-    frame: pd.DataFrame,
-    inputs: Sequence[Column],
-    wanted: Sequence[Column],
-    declared: Sequence[Description],
-) -> list[Column] | None:
-    """`wanted` with what the model's answers add to it, if they add anything."""
-    reading = {column.name: as_declared(column, declared) for column in wanted}
-    unsettled = [
-        column.name
-        for column in wanted
-        if reading[column.name].kind in (None, "text") and not (column.levels or column.dtype)
-    ]
-    found = known_as_text(model, table, frame, inputs, unsettled)
-    for name, levels in found.items():
-        reading[name] = Column(name=name, kind="text", levels=(*reading[name].levels, *levels))
-    return [reading[c.name] if c.name in found else c for c in wanted] if found else None
-
-
-def _refuse_spoilt_numbers(values: "pd.Series[str]") -> None:
-    """One `#DIV/0!`, or a row of units, would make a category of every number in its column."""
-    if not pd.api.types.is_string_dtype(values.dtype):
-        return
-    distinct = values.dropna().drop_duplicates()
-    strays = distinct[~distinct.str.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")]
-    if 0 < len(strays) * NUMBERS_TO_A_STRAY <= len(distinct):
-        raise TableError(
-            f"Column {values.name!r} holds numbers, but not in row {strays.index[0]} (counting "
-            'from 0); mend that, or if they are codes say kind = "category" in the feature file.'
-        )
+    return tuple(_as_taken(column, model) for column in described)
 
 
 def _wanted(model: Model | None, names: list[str], roles: dict[str, str | None]) -> list[Column]:
@@ -160,9 +118,8 @@ def _warn_of_ids(inputs: pd.DataFrame) -> None:
 
 def _names_people(values: "pd.Series[str]") -> bool:
     """Text as varied as names or addresses, which is better not stored where it is not needed."""
-    return pd.api.types.is_string_dtype(values.dtype) and values.nunique() > min(
-        100, len(values) / 2
-    )
+    most_levels = min(100, len(values) / 2)
+    return pd.api.types.is_string_dtype(values.dtype) and values.nunique() > most_levels
 
 
 def working_rows(reference: Reference) -> Ints:

@@ -10,6 +10,7 @@ import pandas as pd
 from auditor.display import MOST_ITEMS, Shown
 from auditor.errors import NotFoundError, UsageError
 from auditor.inputs.codebook import Codebook
+from auditor.inputs.columns import label_column
 from auditor.inputs.feature_file import FeatureFile, read_feature_file
 from auditor.inputs.features import as_text
 from auditor.inputs.tables import Table, read_table
@@ -20,7 +21,7 @@ from auditor.store.database import open_database
 from auditor.store.engine import Location
 from auditor.store.records import Fields
 from auditor.workflows.recording import say_conditions
-from auditor.workflows.reference import label_column, read_reference
+from auditor.workflows.reference import read_reference
 from auditor.workflows.registered import Registered
 
 MOST_STRENGTH = 6
@@ -111,10 +112,10 @@ def rules(
 def _position(ids: "pd.Series[str]", record: str, row: int | None) -> int:
     found = [each for each in ids.index[ids == record] if row in (None, each)]
     if not found:
-        raise NotFoundError(f"The table holds no record with the id {record!r}.")
+        raise NotFoundError("The table holds no record with that id.")
     if len(found) > 1:
         rows = ", ".join(map(str, found[:10]))
-        raise UsageError(f"Rows {rows} share the id {record!r}; choose with --row.")
+        raise UsageError(f"Rows {rows} share the id; choose with --row.")
     return int(found[0])
 
 
@@ -137,7 +138,7 @@ def _by_labels(
     position = _position(_ids(ids, id_column), record, row)
     labelled = reference.frame.dropna(subset=target)
     if position not in labelled.index:
-        raise UsageError(f"Record {record!r} has no label in column {target!r}.")
+        raise UsageError(f"That record has no label in column {target!r}.")
     classes, names = pd.factorize(labelled[target], sort=True)
     if len(names) < 2:
         raise UsageError(f"Column {target!r} holds one class only, so nothing sets it apart.")

@@ -67,8 +67,8 @@ def survey(
         keep = _worth_keeping(candidates, settings)
         kept_facts, kept_inputs = candidates[keep], pd.concat([kept_inputs, inputs])[keep]
     found = set(pd.concat(facts)["record_id"]) if facts and settings.only else set()
-    if absent := [record for record in settings.only if record not in found]:
-        raise NotFoundError(f"The table holds no record with the id {absent[0]!r}.")
+    if absent := [n for n, record in enumerate(settings.only, 1) if record not in found]:
+        raise NotFoundError(f"The table holds no record for id number {absent[0]} of --only.")
     assert kept_inputs is not None
     everything = pd.concat(facts)
     return Survey(

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from auditor.errors import UsageError
-from auditor.inputs.columns import Column
+from auditor.inputs.columns import Column, label_column
 from auditor.inputs.features import Description, by_name
+from auditor.inputs.names import folded
 from auditor.settings import Settings
 from auditor.store.records import StoredModel
-from auditor.workflows.reference import label_column
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class TableColumns:
         columns = {each.name: each for each in (*grouping, *roles.values(), *inputs)}
         needed = [*inputs, *(column for fact, column in roles.items() if fact != "outcome")]
         names = [*(each.name for each in needed), *settings.segment, settings.outcome or ""]
-        folded = set(map(str.casefold, names))
-        optional = [name for name in columns if name.casefold() not in folded]
+        required = set(map(folded, names))
+        optional = [name for name in columns if folded(name) not in required]
         return cls(roles, segments, list(columns.values()), optional)
 
 
@@ -57,9 +57,10 @@ def _segments(model: StoredModel, settings: Settings) -> list[Description]:
         each | {"columns": [each["name"]], "kind": "category"}
         for each in model.profile["other_columns"]
     ]
-    known = {name.casefold(): each for name, each in by_name([*others, *model.features]).items()}
+    known = {folded(name): each for name, each in by_name([*others, *model.features]).items()}
     asked = [
-        known.get(name.casefold(), Description(name=name, columns=(name,), kind="category"))
+        known.get(folded(name), Description(name=name, columns=(name,), kind="category"))
         for name in settings.segment
     ]
-    return list({s.name: s for s in (*asked, *(s for s in known.values() if s.protected))}.values())
+    protected = [each for each in known.values() if each.protected]
+    return list({each.name: each for each in (*asked, *protected)}.values())

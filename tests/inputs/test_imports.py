@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from auditor.errors import TableError
+from auditor.inputs.attributions import read_attributions
 from auditor.inputs.features import Description
-from auditor.inputs.imports import features_meant, read_attributions, read_reasons
+from auditor.inputs.sent_reasons import features_meant, read_reasons
 
 FEATURES = [
     Description(name="income", columns=("income",), reason_code="01", reason_text="Low, or none"),

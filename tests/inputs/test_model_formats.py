@@ -143,6 +143,18 @@ def test_onnx_with_one_tensor(tmp_path):
     assert (decider.model.columns, decider.model.width) == (None, 2)
 
 
+def test_onnx_for_one_row_at_a_time_is_refused(tmp_path):
+    import onnx
+
+    model = LogisticRegression().fit(NUMBERS, OUTCOME)
+    path = save_onnx(model, NUMBERS.to_numpy("float32"), tmp_path / "model.onnx")
+    graph = onnx.load(path)
+    graph.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+    onnx.save(graph, path)
+    with pytest.raises(ModelError, match="dynamic first axis"):
+        load(capture(path))
+
+
 def test_onnx_integers_do_not_swallow_gaps(tmp_path):
     whole = NUMBERS.round().astype("int64")
     model = LogisticRegression().fit(whole, OUTCOME)

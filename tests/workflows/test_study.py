@@ -4,8 +4,8 @@ import pytest
 
 import auditor
 from auditor.errors import TableError, UsageError
+from auditor.inputs.attributions import read_attributions
 from auditor.inputs.features import Description
-from auditor.inputs.imports import read_attributions
 from tests.lender import FEATURES, applications, lender_model, sql
 from tests.workflows.scheduling import QUICK, add_lender
 

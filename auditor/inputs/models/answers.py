@@ -9,7 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from auditor.errors import ModelError, RowsRejectedError
-from auditor.inputs.models.base import Labels, Model, Rows, Scores, both_sides, class_name, versions
+from auditor.inputs.models.base import (
+    Labels,
+    Model,
+    Rows,
+    Scores,
+    both_sides,
+    check_finite,
+    class_name,
+    versions,
+)
 
 ROUNDING = 0.02
 """How far from 1 the sum of a row of rounded probabilities may be."""
@@ -102,7 +111,7 @@ def _from_matrix(values: NDArray[Any], names: Any) -> Answer:
 
 def _from_floats(values: Scores) -> Answer:
     """0.0 and 1.0 name the same classes whether they are read as labels or as probabilities."""
-    _check_finite(values)
+    check_finite(values)
     if ((values >= 0) & (values <= 1)).all():
         return _from_scores(both_sides(values), range(2))
     if (values == values.round()).all():
@@ -114,10 +123,5 @@ def _from_floats(values: Scores) -> Answer:
 
 
 def _from_scores(scores: Scores, names: Any) -> Answer:
-    _check_finite(scores)
+    check_finite(scores)
     return Answer(np.asarray(names)[scores.argmax(axis=1)], scores, tuple(map(class_name, names)))
-
-
-def _check_finite(scores: Scores) -> None:
-    if not np.isfinite(scores).all():
-        raise RowsRejectedError("The model gave a score that is not a finite number.")

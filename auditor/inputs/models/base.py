@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditor.errors import ModelError
+from auditor.errors import ModelError, RowsRejectedError
 from auditor.inputs.columns import Column
 
 Rows: TypeAlias = Any
@@ -93,6 +93,11 @@ def both_sides(probability: Scores) -> Scores:
     if probability.ndim == 2 and probability.shape[1] > 1:
         return probability
     return np.column_stack([1 - probability, probability])
+
+
+def check_finite(scores: Scores) -> None:
+    if not np.isfinite(scores).all():
+        raise RowsRejectedError("The model gave a score that is not a finite number.")
 
 
 def categorical(name: str, categories: Iterable[Any]) -> Column:

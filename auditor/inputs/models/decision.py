@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from auditor.errors import AuditorError, ModelError, RowsRejectedError
 from auditor.inputs.columns import Column
-from auditor.inputs.models.base import Labels, Model, Rows, Scores, class_name
+from auditor.inputs.models.base import Labels, Model, Rows, Scores, check_finite, class_name
 from auditor.inputs.models.causes import cause
 from auditor.inputs.tables import without_unused_levels
 
@@ -98,8 +98,7 @@ def scores_of(model: Model, rows: Rows) -> Scores | None:
         return None
     if scores.ndim != 2 or len(scores) != rows.shape[0]:
         raise _wrong_shape(scores, rows)
-    if not np.isfinite(scores).all():
-        raise RowsRejectedError("The model gave a score that is not a finite number.")
+    check_finite(scores)
     return scores
 
 

@@ -71,7 +71,7 @@ def _unloadable(artifact: Artifact, error: Exception) -> ModelError:
     hint = (
         "; it needs the code and library versions that it was saved with"
         if isinstance(error, ImportError | AttributeError)
-        else ""
+        else "; it may be cut short or damaged"
     )
     return ModelError(f"The {artifact.format} model cannot be loaded ({cause(error)}){hint}.")
 

@@ -20,11 +20,23 @@ _NEVER_MET = "no such level"
 
 
 def known_as_text(
-    model: Model, table: Table, frame: pd.DataFrame, inputs: Sequence[Column], names: Sequence[str]
-) -> dict[str, tuple[str, ...]]:
-    """Those of `names` that are to be read again as text, each with the gaps that are levels."""
-    columns = [column for column in inputs if column.name in names]
-    columns = [each for each in columns if each.kind != "text" or frame[each.name].hasnans]
+    model: Model,
+    table: Table,
+    frame: pd.DataFrame,
+    inputs: Sequence[Column],
+    reading: Sequence[Column],
+) -> dict[str, Column]:
+    """New ways of `reading` those columns of `frame` that the model would have as other text."""
+    unsettled = {
+        column.name: column
+        for column in reading
+        if column.kind in (None, "text") and not column.dtype and GAPS.issuperset(column.levels)
+    }
+    columns = [
+        column
+        for column in inputs
+        if column.name in unsettled and (column.kind != "text" or frame[column.name].hasnans)
+    ]
     if not columns:
         return {}
     written = written_cells(table, columns, _telling_rows(frame, columns))
@@ -42,7 +54,7 @@ def known_as_text(
         words = sorted(GAPS & set(cells[read.isna()].dropna()))
         levels = tuple(word for word in words if _knows_gap(model, base, name, word))
         if levels or not is_text:
-            found[name] = levels
+            found[name] = Column(name=name, kind="text", levels=unsettled[name].levels + levels)
     return found
 
 

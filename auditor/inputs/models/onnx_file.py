@@ -39,6 +39,10 @@ class OnnxModel(AnsweringModel):
         widths = [_width(tensor) for tensor in inputs]
         if None in widths and len(inputs) > 1:
             raise ModelError("The ONNX model does not say how many columns each input takes.")
+        if any(tensor.shape and isinstance(tensor.shape[0], int) for tensor in inputs):
+            raise ModelError(
+                "The ONNX model takes a fixed number of rows; export it with a dynamic first axis."
+            )
         edges = [0, *accumulate(widths)]
         self.width = edges[-1]
         self._inputs = [

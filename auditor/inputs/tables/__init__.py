@@ -1,6 +1,6 @@
 """Tables as they really arrive, read in the light of what is known about their columns."""
 
-from auditor.inputs.tables.describing import describe
+from auditor.inputs.tables.describing import describe, refuse_spoilt_numbers
 from auditor.inputs.tables.dtypes import for_model, without_unused_levels
 from auditor.inputs.tables.opening import Table
 from auditor.inputs.tables.query import Query
@@ -18,6 +18,7 @@ __all__ = [
     "header",
     "read_pieces",
     "read_table",
+    "refuse_spoilt_numbers",
     "without_unused_levels",
     "written_cells",
 ]

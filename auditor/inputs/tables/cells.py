@@ -58,7 +58,7 @@ def widened(cells: pa.Array) -> pa.Array:
     return cells
 
 
-def as_text(cells: pa.Array) -> pa.Array:
+def text_cells(cells: pa.Array) -> pa.Array:
     types = pa.types
     if types.is_string(cells.type):
         return cells

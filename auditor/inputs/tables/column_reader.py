@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from auditor.errors import TableError
 from auditor.inputs.columns import Column
-from auditor.inputs.tables.cells import MIXED_OFFSETS, as_text, kind_of, widened
+from auditor.inputs.tables.cells import MIXED_OFFSETS, kind_of, text_cells, widened
 from auditor.inputs.tables.limits import MAX_CELL_BYTES
 from auditor.inputs.tables.source import Source
 from auditor.inputs.tables.spellings import Spelling, parsed, spellings
@@ -124,7 +124,7 @@ class ColumnReader:
     def _as_kind(self, spelling: Spelling, cells: pa.Array) -> pa.Array:
         declared = kind_of(cells.type)
         if spelling.kind == "text":
-            return spelling.parse(as_text(cells))
+            return spelling.parse(text_cells(cells))
         if spelling.kind == declared:
             return widened(cells)
         if self._trusts_types and (declared, spelling.kind) != ("text", "number"):
@@ -132,7 +132,7 @@ class ColumnReader:
                 raise ValueError
         elif (declared, spelling.kind) == ("boolean", "number"):
             return cells.cast(pa.int64())
-        return parsed(spelling.parse, as_text(cells))
+        return parsed(spelling.parse, text_cells(cells))
 
     def _weigh(self, cells: pa.Array, values: pa.Array) -> None:
         """Gather what `finish` needs to tell whether the spelling that fits is the one meant."""
@@ -141,7 +141,7 @@ class ColumnReader:
             return
         if self._trusts_types:  # Digits held as text are codes, unless a `?` made them text.
             seen.has_declared_text = True
-            seen.has_question_mark |= pc.index(as_text(cells), "?").as_py() >= 0
+            seen.has_question_mark |= pc.index(text_cells(cells), "?").as_py() >= 0
         if spelling.rival and seen.rival_fits:
             other = self._attempt(Spelling(spelling.kind, spelling.rival), cells)
             seen.rival_fits = other is not None

@@ -14,6 +14,7 @@ from auditor.inputs.tables.limits import MAX_LEVELS
 from auditor.inputs.tables.spellings import GAPS
 
 _MOST_LEVELS_KEPT = 500
+_NUMBERS_TO_A_STRAY = 20
 _DECLARED = "auditor.declared"
 
 
@@ -28,6 +29,19 @@ def describe(frame: pd.DataFrame, known: Sequence[Column] = ()) -> tuple[Column,
         _complete(by_name.get(name, Column(name=name)), frame[name], declared.get(name))
         for name in frame.columns
     )
+
+
+def refuse_spoilt_numbers(values: Values) -> None:
+    """One `#DIV/0!`, or a row of units, would make a category of every number in its column."""
+    if _kind(values) != "text":
+        return
+    distinct = values.dropna().drop_duplicates()
+    strays = distinct[~distinct.str.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")]
+    if 0 < len(strays) * _NUMBERS_TO_A_STRAY <= len(distinct):
+        raise TableError(
+            f"Column {values.name!r} holds numbers, but not in row {strays.index[0]} (counting "
+            'from 0); mend that, or if they are codes say kind = "category" in the feature file.'
+        )
 
 
 def remember(frame: pd.DataFrame, reader: ColumnReader) -> None:

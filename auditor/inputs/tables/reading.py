@@ -77,7 +77,8 @@ def written_cells(table: Table, columns: Sequence[Column], rows: "pd.Index[int]"
             return pd.DataFrame(index=rows)
         readers = _readers(source, columns, optional=(), rest=False)
         names = [reader.column.name for reader in readers]
-        parts, start = [], 0
+        parts: list[pd.DataFrame] = []
+        start = 0
         for batch in _batches(source, readers):
             stop = start + len(batch[0])
             own = rows[(rows >= start) & (rows < stop)]
