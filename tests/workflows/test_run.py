@@ -247,7 +247,7 @@ def test_a_large_reference_is_stored_whole_and_used_in_part(sqlite, monkeypatch)
         (NEW.head(0), {}, TableError, "no rows|empty"),
         (NEW.assign(income=np.inf), {}, ModelError, "infinity"),
         (NEW.assign(id=None), {}, TableError, "no id"),
-        (NEW, {"only": "nobody"}, NotFoundError, "nobody"),
+        (NEW, {"only": "nobody"}, NotFoundError, "id number 1 of --only"),
         (NEW, {"precision": 0}, UsageError, "precision"),
         (NEW, {"sampel": 3}, UsageError, "sampel"),
         (NEW, {"segment": "age"}, TableError, "age"),

@@ -65,7 +65,7 @@ def interpret(output: Any) -> Answer:
     if values.ndim == 2 and values.dtype.kind in "fiu":
         return _from_matrix(values, getattr(output, "columns", range(values.shape[1])))
     if values.ndim != 1:
-        raise ModelError(
+        raise StrangeAnswerError(
             "The model must answer with a label, a probability or a row of probabilities, "
             f"but gave a {type(output).__name__} of shape {values.shape}."
         )

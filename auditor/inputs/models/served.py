@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor.errors import ModelError
-from auditor.inputs.models.answers import Answer, AnsweringModel
+from auditor.inputs.models.answers import Answer, AnsweringModel, StrangeAnswerError
 from auditor.inputs.models.base import Rows
 from auditor.inputs.models.transport import Transport
 
@@ -41,6 +40,6 @@ class ServedModel(AnsweringModel):
         try:
             return self.decode(body)
         except (LookupError, TypeError, ValueError):
-            raise ModelError(
+            raise StrangeAnswerError(
                 f"The endpoint {self.transport.url} answered with something other than predictions."
             ) from None
