@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.method.batching import IN_CACHE, ask, batches
+from auditor.method.batching import FOR_A_MODEL, IN_CACHE, ask, batches
 from auditor.method.space import Codes, Floats, Ints, Space
 
-MOST_CELLS, MOST_COLUMNS = 30_000_000, 1000
+MOST_BYTES = 250_000_000
 
 Matrix = NDArray[Any]
 
@@ -53,21 +53,24 @@ def cut(space: Space, encode: Callable[[Codes], Matrix]) -> Pieces | None:
     sizes = np.array([feature.size for feature in space.features])
     base = space.reference[:1]
     constant = encode(base)[0]
-    if sizes.max() * len(constant) > MOST_CELLS or len(constant) > MOST_COLUMNS:
+    if sizes.max() * constant.nbytes > MOST_BYTES:
         return None
 
     # Row `code` holds that code of every feature, so one pass encodes every value.
     every_code = np.minimum(np.arange(sizes.max())[:, None], sizes - 1).astype(np.int32)
-    whole = ask(encode, every_code)
+    cells = FOR_A_MODEL * space.width // len(constant)  # An encoder may widen rows a hundredfold.
+    whole = ask(encode, every_code, cells)
     varies = _differs(whole, constant)
 
     # A column belongs to the feature that moves it when one value alone is put in the base row.
     telling = np.unique(varies.argmax(axis=0)[varies.any(axis=0)])
     trials = [(j, code) for j in range(space.width) for code in np.unique(every_code[telling, j])]
+    if len(trials) * len(constant) > MOST_BYTES:
+        return None
     features, codes = np.array(trials).T
     rows = base.repeat(len(trials), axis=0)
     rows[np.arange(len(trials)), features] = codes
-    moved = ask(lambda part: _differs(encode(part), constant), rows)
+    moved = ask(lambda part: _differs(encode(part), constant), rows, cells)
     # A column that nothing moves is constant, so any feature can carry it.
     owners = np.where(moved.any(axis=0), features[moved.argmax(axis=0)], sizes.argmin())
     return Pieces.of([whole[: sizes[j], column] for column, j in enumerate(owners)], owners)

@@ -19,6 +19,8 @@ from auditor.inputs.pieces import Matrix, Pieces, cut
 from auditor.method.space import Codes, Floats, Ints, Space
 
 PROBE_ROWS = 512
+MOST_COLUMNS = 1000
+"""Wider than this, a dense matrix costs more than the encoder's own sparse one."""
 
 _COLUMNWISE = {
     "Binarizer",
@@ -84,7 +86,7 @@ def _shortcut(plain: Route, space: Space) -> Route | None:
     if not pieces or not np.array_equal(pieces.matrix(probe), _dense(encoded), equal_nan=True):
         return None
     short = _through_last_step(plain.decider, final, pieces, space, like=encoded)
-    return short if _answer_alike(short, plain, probe) else None
+    return short if short and _answer_alike(short, plain, probe) else None
 
 
 def _probe_rows(space: Space) -> Codes:
@@ -96,12 +98,14 @@ def _probe_rows(space: Space) -> Codes:
 
 def _through_last_step(
     decider: Decider, final: Any, pieces: Pieces, space: Space, like: Any
-) -> Route:
+) -> Route | None:
     # Our stand-ins check nothing, so they get only what the real step would never refuse.
     finite = np.isfinite(pieces.values).all()
     if _kind(final) in linear.KINDS and len(final.classes_) == 2 and finite:
         margins = pieces.weighted_sum(np.ravel(final.coef_), space)
         return Route(decider.on(linear.quick_linear(final)), margins)
+    if len(pieces.features) > MOST_COLUMNS:
+        return None
     if _kind(final) in forest.KINDS and not np.isinf(pieces.values).any():
         return Route(decider.on(forest.QuickForest(final)), pieces.matrix)
     container = _container(like, final)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from auditor.method.batching import Answer, ask, distinct
 from auditor.method.distance import Metric, Points, standardised
@@ -17,6 +18,8 @@ Score = Callable[[Codes], Floats]
 
 
 BLOCK_DRAWS = 8192
+KEPT_CELLS = 16_000_000
+"""Of each stream's draws. Later ones, which only wide tables have, are drawn again when needed."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,8 @@ class Block:
     """Draws that the model has decided once, for every audited row to pick its contexts from."""
 
     rows: Codes
+    points: csr_array
     decisions: Ints
-    points: Points
     squared_norms: Points
 
 
@@ -36,6 +39,7 @@ class Bench:
     score: Score | None
     seed: int
     _blocks: dict[tuple[int, int], Block] = field(default_factory=dict, init=False)
+    _answers: dict[tuple[int, int], tuple[Ints, Points]] = field(default_factory=dict, init=False)
 
     @cached_property
     def metric(self) -> Metric:
@@ -52,12 +56,17 @@ class Bench:
 
     def block(self, stream: int, index: int) -> Block:
         """Blocks come from the seed alone, and those of different streams are independent."""
-        if (stream, index) not in self._blocks:
-            rows = self.space.draw(BLOCK_DRAWS, np.random.default_rng([self.seed, stream, index]))
-            points = self.metric.points(rows)
-            norms = np.einsum("ij,ij->i", points, points)
-            self._blocks[stream, index] = Block(rows, ask(self.decide, rows), points, norms)
-        return self._blocks[stream, index]
+        key = stream, index
+        if key in self._blocks:
+            return self._blocks[key]
+        rows = self.space.draw(BLOCK_DRAWS, np.random.default_rng([self.seed, *key]))
+        points = self.metric.locate(rows)
+        if key not in self._answers:
+            self._answers[key] = ask(self.decide, rows), self.metric.squared_norms(points)
+        block = Block(rows, points, *self._answers[key])
+        if (index + 1) * rows.size <= KEPT_CELLS:
+            self._blocks[key] = block
+        return block
 
 
 @dataclass(eq=False)

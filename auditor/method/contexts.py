@@ -18,7 +18,7 @@ class Contexts:
         self.inside: Bools = np.empty(0, bool)
         self._blocks = 0
         self._rng = case.rng(f"contexts {stream}")
-        self._point = case.bench.metric.points(case.row[None])[0]
+        self._pull = case.bench.metric.pull(case.row)
         while self._scarcer_side() < ENOUGH_OF_EACH_SIDE and self.can_grow:
             self.grow(2)
 
@@ -39,7 +39,7 @@ class Contexts:
     def _nearest(self, index: int) -> tuple[Codes, Bools]:
         block = self.case.bench.block(self.stream, index)
         count = max(1, round(self.locality * BLOCK_DRAWS))
-        distances = block.squared_norms - 2 * (block.points @ self._point)
+        distances = block.squared_norms - block.points @ self._pull
         # Draws are in random order, so taking tied ones by position favours no value.
         edge = np.partition(distances, count - 1)[count - 1]
         nearer, tied = np.flatnonzero(distances < edge), np.flatnonzero(distances == edge)

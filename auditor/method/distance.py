@@ -2,7 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.blas import strmm
+from scipy.sparse import csr_array
 
+from auditor.method.batching import batches
 from auditor.method.space import Codes, Feature, Floats, Ints, Space
 
 Points = NDArray[np.float32]
@@ -74,25 +77,36 @@ class Metric:
         self._axes, self._lengths = np.concatenate(axes), np.concatenate(lengths)
         self._first_codes = np.cumsum([0, *(feature.size for feature in space.features[:-1])])
         step = -(-len(space.reference) // COVARIANCE_ROWS)
-        self._whitening = _whitening(self._embed(space.reference[::step]))
+        self._whitening = _whitening(self.locate(space.reference[::step]).toarray())
 
-    def _embed(self, rows: Codes) -> Points:
-        codes = rows + self._first_codes
-        points = np.zeros((len(rows), self._dimensions), np.float32)
-        starts = np.arange(len(rows))[:, None] * self._dimensions
-        points.reshape(-1)[self._axes.take(codes) + starts] = self._lengths.take(codes)
-        return points
+    def locate(self, rows: Codes) -> csr_array:
+        """Each row's point before whitening. It lies on one axis for each feature."""
+        codes = (rows + self._first_codes).ravel()
+        starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
+        entries = self._lengths.take(codes), self._axes.take(codes), starts
+        return csr_array(entries, shape=(len(rows), self._dimensions))
 
-    def points(self, rows: Codes) -> Points:
-        return self._embed(rows) @ self._whitening
+    def squared_norms(self, points: csr_array, origin: Points | float = 0) -> Points:
+        norms = np.empty(points.shape[0], np.float32)
+        for part in batches(*points.shape):
+            offsets = points[part].toarray() - origin
+            # `offsets @ whitening`, transposed, at half the cost since that matrix is triangular.
+            whitened = strmm(1, self._whitening.T, offsets.T, overwrite_b=True)
+            norms[part] = np.einsum("ij,ij->j", whitened, whitened)
+        return norms
 
     def squared_distances(self, rows: Codes, row: Codes) -> Points:
-        offsets = (self._embed(rows) - self._embed(row[None])) @ self._whitening
-        squares: Points = np.einsum("ij,ij->i", offsets, offsets)
-        return squares
+        return self.squared_norms(self.locate(rows), self.locate(row[None]).toarray())
+
+    def pull(self, row: Codes) -> Points:
+        """A point's squared distance from the row is its squared norm less `point @ pull`, plus
+        a constant."""
+        pull: Points = 2 * self._whitening @ (self.locate(row[None]) @ self._whitening)[0]
+        return pull
 
 
 def _whitening(points: Points) -> Points:
-    covariance = np.atleast_2d(np.cov(points, rowvar=False, bias=True))
+    points -= points.mean(axis=0, dtype=float)
+    covariance = (points.T @ points).astype(float) / len(points)
     shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * np.eye(len(covariance))
     return np.linalg.cholesky(np.linalg.inv(shrunk)).astype(np.float32)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import mahalanobis
 
 from auditor.method.batching import distinct
+from auditor.method.bench import Bench
 from auditor.method.contexts import find_contexts, fresh_contexts
 from auditor.method.distance import Metric
 from auditor.method.scores import CONSTANT, NONE_OUTSIDE, principal_reasons, score_features
@@ -141,6 +142,19 @@ def test_distance_is_mahalanobis_with_shrinkage():
     inverse = np.linalg.inv(0.9 * np.cov(points.T, bias=True) + 0.1 * np.eye(6))
     expected = [mahalanobis(each, points[0], inverse) ** 2 for each in points]
     assert metric.squared_distances(codes, codes[0]) == pytest.approx(expected, rel=1e-3)
+    located = metric.locate(codes)
+    shifted = metric.squared_norms(located) - located @ metric.pull(codes[0])
+    assert shifted - shifted[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_draws_that_are_not_kept_come_again_without_asking_the_model(monkeypatch):
+    monkeypatch.setattr("auditor.method.bench.KEPT_CELLS", 0)
+    asked = []
+    space = Space((Feature("c", 3),), np.arange(3, dtype=np.int32)[:, None])
+    bench = Bench(space, lambda rows: asked.append(rows) or rows[:, 0], None, seed=0)
+    first, again = bench.block(0, 1), bench.block(0, 1)
+    assert first is not again and len(asked) == 1
+    assert (again.rows[:, 0] == first.decisions).all()
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
