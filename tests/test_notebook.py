@@ -22,7 +22,7 @@ def test_results_show_as_short_tables(sqlite, tmp_path):
         "out.zip": auditor.bundle(model.name, tmp_path / "out.zip", **db),
         "Out of reach": auditor.erase("C1-0000", **db),
         "Inspection": auditor.hold("Inspection", subject="C1-0000", **db),
-        "<th>Reason</th>": auditor.list_holds(**db),
+        "<th>reason</th>": auditor.list_holds(**db),
         "Verification": auditor.copy_database(tmp_path / "copy.db", **db),
     }
     for words, result in shown.items():

@@ -7,19 +7,18 @@ import click
 import auditor
 from auditor.cli import options
 from auditor.cli.printing import print_json, print_table, say
+from auditor.errors import ExitStatus
 
 if TYPE_CHECKING:
-    from auditor.store.holds import Hold
     from auditor.workflows.evidence.replaying import Replay
     from auditor.workflows.evidence.retention import Erasure
     from auditor.workflows.evidence.verification import Verification
 
-FOUND_SOMETHING = 3
 DIFFERENCES_PRINTED = 25
 
 _NUMBER = click.IntRange(0, 2**63 - 1)
 _NOUNS = {
-    "fingerprint": ("digest of an audited table", "digests of audited tables"),
+    "fingerprint": ("fingerprint of an audited table", "fingerprints of audited tables"),
     "work key": ("key by which a run resumes", "keys by which runs resume"),
     "summary": ("summary of an audited table", "summaries of audited tables"),
     "comment": ("sign-off comment", "sign-off comments"),
@@ -51,7 +50,7 @@ def verify(as_json: bool, **rest: Any) -> None:
     found = auditor.verify(**rest)
     if as_json:
         print_json(found.to_dict())
-        raise SystemExit(0 if found.ok else FOUND_SOMETHING)
+        raise SystemExit(0 if found.ok else ExitStatus.FOUND_SOMETHING)
     print_verification(found)
 
 
@@ -62,7 +61,7 @@ def print_verification(found: "Verification") -> None:
     matching = _counted(found.records.total(), "record")
     if not found.ok:
         say(f"{_counted(found.problem_count, 'problem')}. Matching their digests: {matching}.")
-        raise SystemExit(FOUND_SOMETHING)
+        raise SystemExit(ExitStatus.FOUND_SOMETHING)
     erased = f"; {found.erased:,} marked as erased" if found.erased else ""
     predictions = _counted(found.records["prediction"], "prediction")
     say(f"Verified {matching}, including {predictions}{erased}.")
@@ -97,7 +96,7 @@ def replay(as_json: bool, **rest: Any) -> None:
         print_json(found.to_dict())
     else:
         _print_replay(found)
-    raise SystemExit(FOUND_SOMETHING if found.differences else 0)
+    raise SystemExit(ExitStatus.FOUND_SOMETHING if found.differences else 0)
 
 
 def _print_replay(found: "Replay") -> None:
@@ -232,15 +231,13 @@ def hold(reason: str | None, listing: bool, db: str | None, **scope: Any) -> Non
     auditor hold --subject C0042 --reason "Complaint 2026-118"
     auditor hold --list
     """
-    from auditor.workflows.evidence import list_holds
-
     if listing == (reason is not None):
         raise click.UsageError("Give --reason to place a hold, or else --list.")
     if reason is not None:
         placed = auditor.hold(reason, db=db, **scope)
         say(f"Hold {placed.id} covers {_covered(placed)}, until `auditor release {placed.id}`.")
-    elif in_force := list_holds(db=db):
-        lines = ((e.id, _covered(e), e.placed_at.date(), e.reason) for e in in_force)
+    elif in_force := list(auditor.list_holds(db=db).itertuples()):
+        lines = ((e.id, _covered(e), f"{e.placed_at:%Y-%m-%d}", e.reason) for e in in_force)
         print_table(["Hold", "covers", "since", "reason"], lines)
     else:
         say("No hold is in force.")
@@ -259,7 +256,8 @@ def release(**arguments: Any) -> None:
     say(f"Hold {ended.id}, on {_covered(ended)}, is released.")
 
 
-def _covered(hold: "Hold") -> str:
+def _covered(hold: Any) -> str:
+    """Of a `Hold`, or of its row in `list_holds`."""
     parts = {"subject": hold.subject, "record": hold.record_id, "model": hold.model}
     named = [f"{k} {v}" for k, v in (parts | {"run": hold.run_id}).items() if v is not None]
     return ", ".join(named) or "everything"

@@ -8,12 +8,12 @@ import click
 import auditor
 from auditor.cli import options
 from auditor.cli.printing import print_json, print_run, print_table, say
+from auditor.errors import ExitStatus
 from auditor.settings import Execution
 
 if TYPE_CHECKING:
     from auditor.workflows.schedule import JobResult
 
-FOUND_SOMETHING = 3
 REPORTS_PRINTED = 10
 
 
@@ -70,7 +70,7 @@ def status(as_json: bool, db: str | None) -> None:
         shown = found.astype(object).assign(started_at=[moment(t) for t in found["started_at"]])
         print_table(list(found.columns), shown.where(found.notna(), NOTHING).to_numpy())
     if found["problem"].any():
-        raise SystemExit(FOUND_SOMETHING)
+        raise SystemExit(ExitStatus.FOUND_SOMETHING)
 
 
 COMMANDS = (status,)

@@ -4,9 +4,10 @@ A document leaves out NULLs and tables in which it has no rows. A migration that
 column or a table therefore changes no digest.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product
 from typing import Any
 
 from sqlalchemy import (
@@ -14,7 +15,7 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
-    Result,
+    CursorResult,
     Select,
     Table,
     Text,
@@ -139,12 +140,18 @@ def select_as_stored(columns: Sequence[Column[Any]]) -> Select[Any]:
     return select(*(as_stored(column).label(column.name) for column in columns))
 
 
-def _fields(result: Result[Any], columns: Sequence[Column[Any]]) -> Iterator[Fields]:
+def _fields(result: CursorResult[Any], columns: Sequence[Column[Any]]) -> list[Fields]:
+    """`verify` spends most of its time here, so it takes the driver's own tuples."""
     names = [column.name for column in columns]
+    with result:
+        rows = [
+            {name: value for name, value in zip(names, values, strict=True) if value is not None}
+            if None in values
+            else dict(zip(names, values, strict=True))
+            for values in result.cursor.fetchall()
+        ]
     flags = [column.name for column in columns if isinstance(column.type, Boolean)]
-    for values in result.all():
-        row = {name: value for name, value in zip(names, values, strict=True) if value is not None}
-        for name in flags:
-            if isinstance(row.get(name), bool):  # SQLite has only 0 and 1.
-                row[name] = int(row[name])
-        yield row
+    for name, row in product(flags, rows):
+        if isinstance(row.get(name), bool):  # SQLite has only 0 and 1.
+            row[name] = int(row[name])
+    return rows

@@ -76,6 +76,7 @@ def make_engine(url: URL, *, foreign_keys: bool = True) -> Engine:
     def configure(connection: sqlite3.Connection, _: Any) -> None:
         connection.execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
         connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("PRAGMA cache_size = -32000")  # KiB. Indexes of digests fill at random.
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:

@@ -85,6 +85,11 @@ class StoredRun:
     started_at: datetime
     finished_at: datetime | None
 
+    @property
+    def sampled(self) -> bool:
+        """False for records chosen by name, which do not speak for the whole model."""
+        return not self.settings["only"]
+
 
 @dataclass(frozen=True)
 class Prediction:

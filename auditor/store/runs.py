@@ -121,7 +121,7 @@ def find_run(connection: Connection, title: str, run_id: int | None) -> StoredRu
     candidates = [run for run in list_runs(connection, model) if run.planned]
     if not candidates:
         raise NotFoundError(f"{model.title} has not been audited yet; use `auditor run`.")
-    return max(candidates, key=lambda r: (r.status == "complete", not r.settings["only"], r.id))
+    return max(candidates, key=lambda r: (r.status == "complete", r.sampled, r.id))
 
 
 def run_findings(connection: Connection, run: StoredRun) -> list[Finding]:

@@ -58,9 +58,8 @@ def save_files(connection: Connection, job: str, files: Iterable[SeenFile]) -> N
         connection.execute(insert(seen_files), {"job": job, **asdict(file)})
 
 
-def take_rows(connection: Connection, job: str, run: StoredRun, rows: Iterable[Fields]) -> None:
-    for some in chunked(rows, _ROWS_IN_A_STATEMENT):
-        connection.execute(insert(seen_rows).values(job=job, run_id=run.id), some)
+def take_rows(connection: Connection, job: str, run: StoredRun, rows: Sequence[Fields]) -> None:
+    connection.execute(insert(seen_rows).values(job=job, run_id=run.id), rows)
 
 
 def give_back_rows(connection: Connection, run: StoredRun) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import mkstemp
 
 from sqlalchemy import Connection, LargeBinary, Table, func, insert, select
+from sqlalchemy.exc import DBAPIError
 
 from auditor.errors import BusyError, StoreError
 from auditor.store.database import Database
@@ -16,6 +17,8 @@ from auditor.store.engine import BUSY_SECONDS
 from auditor.store.tables import metadata
 
 ROWS_AT_A_TIME = 1000
+
+_NEVER_ERASED_FROM = ("models", "dataset_columns")
 
 _PARTIAL = ".partial.backup"
 """What a kill leaves must not pass for a whole backup, yet `backups` must list it."""
@@ -26,19 +29,15 @@ def back_up(database: Database, label: str) -> Path | None:
     if database.file is None:
         return None
     with database.plain_errors():
-        partial = _new_private_file(database.file, label)
+        handle, name = mkstemp(_PARTIAL, f"{database.file.name}.{label}.", database.file.parent)
+        os.close(handle)
+        partial = Path(name)
         try:
             with _connect(database.file) as source:
                 source.execute("VACUUM INTO ?", [str(partial)])
             return partial.rename(str(partial).removesuffix(_PARTIAL) + ".backup")
         finally:
             partial.unlink(missing_ok=True)
-
-
-def _new_private_file(beside: Path, label: str) -> Path:
-    handle, name = mkstemp(_PARTIAL, f"{beside.name}.{label}.", beside.parent)
-    os.close(handle)
-    return Path(name)
 
 
 def backups(database: Database) -> list[Path]:
@@ -48,19 +47,42 @@ def backups(database: Database) -> list[Path]:
 
 
 def scrub(database: Database) -> None:
-    """Rewrite a SQLite file from its live rows, and empty its log."""
-    if database.file is None:
-        return
+    """Rewrite the tables from their live rows, so that no bytes of erased ones stay behind."""
+    if database.file:
+        _scrub_sqlite(database.file)
+    else:
+        _scrub_postgres(database)
+
+
+def _scrub_postgres(database: Database) -> None:
+    """The planner's statistics quote values too."""
+    names = ", ".join(name for name in metadata.tables if name not in _NEVER_ERASED_FROM)
     try:
-        with _connect(database.file) as connection:
+        with database.engine.connect().execution_options(
+            isolation_level="AUTOCOMMIT"
+        ) as connection:
+            connection.exec_driver_sql(f"SET lock_timeout = '{BUSY_SECONDS}s'")
+            connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {names}")
+    except DBAPIError as error:
+        raise _not_rewritten(error.orig) from error
+
+
+def _not_rewritten(cause: BaseException | None) -> StoreError:
+    reason = str(cause).partition("\n")[0]
+    return StoreError(
+        f"The records are erased, but may stay in the file, which cannot be rewritten ({reason}); "
+        "repeat this command."
+    )
+
+
+def _scrub_sqlite(file: Path) -> None:
+    try:
+        with _connect(file) as connection:
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("VACUUM")
             blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     except sqlite3.Error as error:
-        raise StoreError(
-            f"The records are erased, but may stay in the file, which cannot be rewritten "
-            f"({error}); repeat this command."
-        ) from error
+        raise _not_rewritten(error) from error
     if blocked:
         raise BusyError(
             "The records are erased, but stay in SQLite's log while another program reads the "

@@ -41,9 +41,10 @@ def populate(db):
     reasons = pd.DataFrame({"id": table["id"], "reason": "income"})
     logged = {"logged_decision": "logged", "decided_at": "at", "segment": "region"}
     first = auditor.run("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
-    auditor.run("lender", table[4:], **QUICK, db=db)
+    second = auditor.run("lender", table[4:], **QUICK, db=db)
     auditor.run("lender", applications(3, seed=2), max_model_rows=1, **QUICK, db=db)
     remember_as_a_job(db, first.run_id, table[:4])
+    remember_as_a_job(db, second.run_id, table[4:])
     signer = {"run": first.run_id, "reviewer": "Model risk", "db": db}
     auditor.sign_off("lender", "approved", comment="Annual review.", **signer)
     auditor.sign_off("lender", "rejected", finding=first.findings[0].id, **signer)
@@ -54,8 +55,8 @@ def populate(db):
 
 def remember_as_a_job(db, run_id, table):
     taken = [
-        {"digest": f"row {n}", "row_number": n, "record_id": row.id, "subject": row.customer}
-        | {"place": "file"}
+        {"row_number": n, "digest": f"{run_id} {n}", "place": "file"}
+        | {"record_id": row.id, "subject": row.customer}
         for n, row in enumerate(table.itertuples())
     ]
     with open_database(db) as database, database.writing() as connection:

@@ -79,6 +79,22 @@ def test_erasure_leaves_no_trace_and_the_chain_still_verifies(lender, cli):
     assert "Nothing is stored" in cli("erase", "--subject", MARKS[0], "--db", db).stdout
 
 
+def test_erasure_leaves_no_dead_row_in_the_files_of_postgres(postgres):
+    def marks_on_disk():
+        sql(db, "CHECKPOINT")
+        number = sql(db, "SELECT oid FROM pg_database WHERE datname = current_database()")["oid"][0]
+        files = (postgres.folder / f"data/base/{number}").iterdir()
+        stored = b"".join(file.read_bytes() for file in files)
+        return [mark for mark in MARKS if mark.encode() in stored]
+
+    db = postgres.new_database()
+    auditor.add_model("lender", lender_model(), applications(), **ROLES, db=db)
+    auditor.run("lender", marked_log(3), **QUICK, db=db)
+    assert marks_on_disk() == list(MARKS)
+    auditor.erase(MARKS[0], yes=True, db=db)
+    assert marks_on_disk() == []
+
+
 def test_figures_over_a_crowd_stay(sqlite):
     auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
     auditor.run("lender", applications(60, seed=5), sample=20, **QUICK, db=sqlite)
@@ -217,6 +233,7 @@ def test_purge_takes_what_is_old_and_not_held(stocked, cli):
 
     cli("hold", "--subject", "C1-0000", "--reason", "Complaint", "--db", stocked)
     cli("hold", "--run", 2, "--reason", "Inspection", "--db", stocked)
+    assert auditor.list_holds(db=stocked)["reason"].tolist() == ["Complaint", "Inspection"]
     assert "subject C1-0000" in cli("hold", "--list", "--db", stocked).stdout
     assert "nothing to purge" in purge(30, "--yes")
     assert "nothing to purge" in purge(0, "--model", "unused", "--yes")

@@ -155,6 +155,17 @@ def test_a_row_in_which_the_writer_paused_waits(job, cli, cut, taken_meanwhile, 
     assert sorted(debts.str.replace(",", "").astype(float)) == [10, 20, 12345]
 
 
+def test_an_interrupted_run_waits_for_its_file_to_be_whole_again(job):
+    job.deliver("log", ROWS.head(3))
+    assert job(max_model_rows=1).exit_status == 4
+    (job.folder / "in/log.csv").write_text(ROWS.head(4).to_csv(index=False)[:-20])
+    with pytest.raises(BusyError):
+        job()
+    job.deliver("log", ROWS.head(4))
+    job()
+    assert (job.statuses(), job.audited()) == (["complete", "complete"], IDS[:4])
+
+
 def test_a_last_row_that_is_never_ended_is_taken_only_on_request(job):
     file = job.folder / "in/today.csv"
     file.write_text(ROWS.head(2).to_csv(index=False).rstrip())

@@ -83,6 +83,8 @@ def test_purged_rows_stay_away(job):
     auditor.purge(0, yes=True, db=job.db)
     (job.folder / "in/log.csv").rename(job.folder / "in/renamed.csv")
     assert (held_back(job()), taken(job)) == ([], [])
+    job.deliver("renamed", ROWS[:0])  # As its writer begins it again.
+    job()
     later = ROWS[3:5].assign(at=pd.Timestamp("2020-04-01"))
     job.deliver("renamed", pd.concat([ROWS[:3], later]))
     job()

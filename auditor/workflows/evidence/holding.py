@@ -1,6 +1,9 @@
 """Legal holds, which keep records from being erased or purged."""
 
-from auditor.display import ShownList
+from dataclasses import fields
+
+import pandas as pd
+
 from auditor.errors import NotFoundError, UsageError
 from auditor.store import holds
 from auditor.store.database import open_database
@@ -36,7 +39,9 @@ def release(number: int, *, db: Location = None) -> Hold:
     )
 
 
-def list_holds(*, db: Location = None) -> list[Hold]:
+def list_holds(*, db: Location = None) -> pd.DataFrame:
     """Those in force, oldest first."""
     with open_database(db) as database, database.reading() as connection:
-        return ShownList(holds.holds_in_force(connection))
+        in_force = holds.holds_in_force(connection)
+    names = [each.name for each in fields(Hold) if each.name != "released_at"]
+    return pd.DataFrame([vars(each) for each in in_force], columns=names, dtype=object)

@@ -188,5 +188,5 @@ def _out_of_reach(database: Database) -> list[str]:
         "the model, and a row of its reference, which is stored without ids",
     ]
     if database.file is None:
-        places.append("Postgres's write-ahead log and replicas, and dead rows until VACUUM FULL")
+        places.append("Postgres's write-ahead log, its replicas and its old statistics")
     return places

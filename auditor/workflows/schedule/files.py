@@ -11,6 +11,7 @@ import pandas as pd
 
 from auditor.errors import AuditorError, BusyError, TableError
 from auditor.files import with_home
+from auditor.inputs.tables.parquet import PARQUET_SUFFIXES
 from auditor.store import seen
 from auditor.store.seen import SeenFile
 from auditor.workflows.schedule.job import Job
@@ -21,7 +22,8 @@ PATIENCE_SECONDS = 3600
 """A file that has been unfinished for longer is faulty, and no longer worth waiting for."""
 
 _CANNOT_END_IN_MID_ROW = (
-    *(".parquet", ".pq", ".parq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    *PARQUET_SUFFIXES,
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     *(".gz", ".bz2", ".xz", ".zst", ".zip", ".tar"),
 )
 """A file of these kinds that is cut short cannot be read at all."""
@@ -32,7 +34,9 @@ def from_files(job: Job, pattern: str, reader: Reader) -> Delivery:
         known = seen.list_files(connection, job.name)
     by_path = {each.path: each for each in known}
     by_stamp = {each.stamp: each for each in known}
-    offers, files, faults, is_an_empty_file = [], [], list[AuditorError](), False
+    offers: list[Offer] = []
+    files: list[SeenFile] = []
+    faults: list[AuditorError] = []
     for name in _matching(job, pattern):
         path, earlier = job.path(name), by_path.get(name)
         stamp = _stamp(path)
@@ -47,15 +51,16 @@ def from_files(job: Job, pattern: str, reader: Reader) -> Delivery:
         except (TableError, BusyError) as fault:
             faults.append(fault)
             continue
-        file = SeenFile(name, *stamp, place=None)
+        file = SeenFile(name, *stamp, earlier.place if earlier else None)
         if offer and not reader.layout.decided_at:  # A renamed file keeps its stamp.
             offer, file = _placed(offer, file, earlier or by_stamp.get(stamp), reader)
         if is_cut:
             faults.append(_unfinished(path, age))
-        offers += [offer] if offer else []
+        if offer:
+            offers.append(offer)
         files.append(file.unfinished() if is_cut else file)
-        is_an_empty_file |= not earlier
-    return Delivery(offers, files, None, is_an_empty_file and not offers, faults)
+    is_an_empty_file = not offers and any(each.path not in by_path for each in files)
+    return Delivery(offers, files, is_an_empty_file=is_an_empty_file, faults=faults)
 
 
 def _matching(job: Job, pattern: str) -> list[str]:

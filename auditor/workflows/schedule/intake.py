@@ -11,7 +11,7 @@ from datetime import date
 
 import pandas as pd
 
-from auditor.errors import AuditorError
+from auditor.errors import AuditorError, BusyError
 from auditor.settings import Settings
 from auditor.store import models, runs, schedule, seen
 from auditor.store.database import Connection, Database
@@ -113,7 +113,8 @@ class Intake:
             run = work.begin(connection)
             runs.add_findings(connection, run, held.findings())
             schedule.add_job_run(connection, name, run, self.day)
-            seen.take_rows(connection, name, run, Layout.of(self.job, model).remembered(table))
+            for rows in Layout.of(self.job, model).remembered(table):
+                seen.take_rows(connection, name, run, rows)
             seen.save_files(connection, name, [each.unfinished() for each in delivery.files])
         return carry_out(self.database, work, run, self.budget)
 
@@ -133,9 +134,13 @@ class Intake:
         with self.database.reading() as connection:
             model = models.get_model(connection, run.model_id)
             own = pd.Index(seen.rows_taken_by(connection, run))
-        table = joined(offer.rows for offer in self._fetch(model, run.id).offers)
+        delivery = self._fetch(model, run.id)
+        table = joined(offer.rows for offer in delivery.offers)
         positions = table.index.get_indexer(own)
         if own.empty or (positions < 0).any():
+            for fault in delivery.faults:
+                if isinstance(fault, BusyError):  # The rows may be in a file that is being written.
+                    raise fault
             return None
         work = self._prepare(model, table.iloc[positions], baseline, turn)
         with self.database.reading() as connection:

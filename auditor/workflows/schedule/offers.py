@@ -78,10 +78,14 @@ class Reader:
         if sort_by:
             order = order.sort_values(list(sort_by), kind="stable")
             rows = rows.sort_values(list(sort_by), kind="stable") if len(rows) else rows
-        return Offer(order.loc[~order.index.duplicated(), [PLACE, "taken"]], rows)
+        return Offer(_once(order[[PLACE, "taken"]]), rows)
 
 
 def joined(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Of parts that are indexed by digest, each row once."""
-    table = pd.concat([part for part in parts if len(part)] or [pd.DataFrame()])
-    return table[~table.index.duplicated()] if table.index.has_duplicates else table
+    return _once(pd.concat([part for part in parts if len(part)] or [pd.DataFrame()]))
+
+
+def _once(table: pd.DataFrame) -> pd.DataFrame:
+    repeated = pd.Series(table.index).duplicated()  # The index itself would keep a hash table.
+    return table[~repeated.to_numpy()] if repeated.any() else table

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from auditor.display import Shown
+from auditor.errors import ExitStatus
 from auditor.store.records import Finding
-from auditor.workflows.outcome import FOUND_SOMETHING, INCOMPLETE, RunResult
+from auditor.workflows.outcome import RunResult
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,10 @@ class JobResult(Shown):
     @property
     def exit_status(self) -> int:
         if any(each.status == "incomplete" for each in self.runs):
-            return INCOMPLETE
-        return FOUND_SOMETHING if self.open_findings else INCOMPLETE if self.unsent_alerts else 0
+            return ExitStatus.INCOMPLETE
+        if self.open_findings:
+            return ExitStatus.FOUND_SOMETHING
+        return ExitStatus.INCOMPLETE if self.unsent_alerts else 0
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {

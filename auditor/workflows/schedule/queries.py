@@ -6,7 +6,7 @@ it comes. Counting comes before reading: a row that arrives in between is then f
 """
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -51,9 +51,10 @@ def from_query(source: Source, reader: Reader) -> Delivery:
     spans = query.counted(before) if source.recount else before
     unchanged = [old == new for old, new in zip(before, spans, strict=True)]
     offer = reader.offer(query.pieces(spans, unchanged), sort_by=[_MARK, reader.layout.id])
-    end = query.start_of_overlap()
-    if end > (spans[-1].end if spans else query.start):
-        spans = [*_thinned(spans), Span(end, None)]
+    reached = spans[-1].end if spans else query.start
+    # The first call may take years of history, which must not all be one span.
+    if ends := [end for end in query.new_ends(1 if spans else MOST_SPANS // 2) if end > reached]:
+        spans = [*_thinned(spans), *(Span(end, None) for end in ends)]
     return Delivery([offer] if offer else [], watermark=about | {"spans": spans})
 
 
@@ -73,7 +74,7 @@ class _Query:
         self.overlap, self.reader = source.overlap, reader
         self.by_time = isinstance(source.start, date)
         self.start: Mark = str(source.start) if self.by_time else source.start
-        self._highest: list[Any] = []  # Of each piece that has been read.
+        self._extremes: list[Any] = []  # The least and greatest watermark of each piece read.
 
     @cached_property
     def spelling(self) -> str:
@@ -121,15 +122,21 @@ class _Query:
             ) from None
         # One row with a date far ahead would otherwise hide all the rows to come.
         real = marks[marks <= now()] if self.by_time else marks.dropna()
-        self._highest += [real.max()] if len(real) else []
+        self._extremes += [real.min(), real.max()] if len(real) else []
         if PLACE not in piece:
             blocks = hours(marks) if self.by_time else (marks // BLOCK).map("block {:.0f}".format)
             piece = piece.assign(**{PLACE: blocks})
         return piece.assign(**{_MARK: marks})
 
-    def start_of_overlap(self) -> Mark:
-        if not self._highest:
-            return self.start
+    def new_ends(self, count: int) -> list[Mark]:
+        """Evenly spaced over what has been read. The last is where the overlap begins."""
+        if not self._extremes:
+            return []
+        numbers = [each.toordinal() if self.by_time else int(each) for each in self._extremes]
+        overlap = self.overlap or (OVERLAP_DAYS if self.by_time else OVERLAP_NUMBERS)
+        last = max(numbers) - overlap
+        length = max(0, last - min(numbers))
+        ends = [last - length * step // count for step in range(count)]
         if self.by_time:
-            return str(max(self._highest).date() - timedelta(self.overlap or OVERLAP_DAYS))
-        return (int(max(self._highest)) - (self.overlap or OVERLAP_NUMBERS)) // BLOCK * BLOCK
+            return sorted({str(date.fromordinal(max(1, day))) for day in ends})
+        return sorted({end // BLOCK * BLOCK for end in ends})

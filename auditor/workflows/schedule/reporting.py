@@ -13,7 +13,7 @@ def write_reports(database: Database, job: Job, of: JobRun) -> list[Path]:
     wanted, run = job.reports, of.run.id
     name = job.model.partition("@")[0]  # The run knows its own version.
     firm = job.path(wanted.firm) if wanted.firm else None
-    db = database.url.render_as_string(hide_password=False) if not database.file else database.file
+    db = database.file or database.url.render_as_string(hide_password=False)
 
     def path(pattern: str) -> Path:
         return job.path(pattern.replace("{day}", str(of.day)).replace("{run}", str(run)))

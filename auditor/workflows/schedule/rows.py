@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import TableError, UsageError
-from auditor.inputs.columns import Column
+from auditor.inputs.columns import Column, label_column
 from auditor.inputs.features import as_text
 from auditor.inputs.tables import Table, header
 from auditor.store.records import Fields, StoredModel
-from auditor.workflows.reference import label_column
 from auditor.workflows.schedule.job import Job
 from auditor.workflows.table_columns import TableColumns
 
 PLACE = "\0place"
 """The column in which a row carries its place, under a name that no table uses."""
+
+_ROWS_AT_A_TIME = 10_000
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,21 @@ class Layout:
         cells = zip(piece[self.id].tolist(), *marks, strict=True)
         return piece.set_axis([_digest(each) for each in cells])
 
-    def remembered(self, table: pd.DataFrame) -> Iterator[Fields]:
-        """What is kept of each row of a table that is indexed by digest."""
-        subjects = table[self.subject] if self.subject else [None] * len(table)
-        rows = zip(table.index, table[self.id], subjects, table[PLACE], strict=True)
-        for number, (digest, record_id, subject, place) in enumerate(rows):
-            ids = {"record_id": record_id, "subject": None if pd.isna(subject) else subject}
-            yield {"row_number": number, "digest": digest, "place": place, **ids}
+    def remembered(self, table: pd.DataFrame) -> Iterator[list[Fields]]:
+        """What is kept of each row of a table that is indexed by digest, some at a time."""
+        for start in range(0, len(table), _ROWS_AT_A_TIME):
+            piece = table.iloc[start : start + _ROWS_AT_A_TIME]
+            subjects = _texts(piece[self.subject]) if self.subject else [None] * len(piece)
+            columns = {
+                "row_number": range(start, start + len(piece)),
+                "digest": piece.index.tolist(),
+                "place": piece[PLACE].tolist(),
+                "record_id": piece[self.id].tolist(),
+                "subject": subjects,
+            }
+            yield [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ]
 
     def sent_reasons(self, table: pd.DataFrame) -> pd.DataFrame | None:
         if not self.reasons:
@@ -117,7 +126,7 @@ def hours(times: "pd.Series[pd.Timestamp]") -> "pd.Series[str]":
 def _texts(values: "pd.Series[Any]") -> list[str | None]:
     """The same for 3 and 3.0, since a gap in one file changes the dtype of its column."""
     codes, distinct = pd.factorize(values)
-    texts = [*map(as_text, distinct), None]
+    texts = [*map(as_text, distinct.tolist()), None]
     return [texts[code] for code in codes]
 
 
