@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import click
@@ -49,6 +50,12 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _named_table(given: str) -> tuple[str, str]:
+    """A path may hold `=` too, as in `day=31/shap.csv`."""
+    name, separator, path = given.partition("=")
+    return (name, path) if separator and not Path(given).exists() else ("firm", given)
+
+
 def _audit(
     workflow: Callable[..., "auditor.RunResult"],
     model: str,
@@ -58,8 +65,7 @@ def _audit(
     as_json: bool,
     **rest: Any,
 ) -> None:
-    parts = (each.partition("=") for each in explanations)
-    named = {name if path else "firm": path or name for name, _, path in parts}
+    named = dict(map(_named_table, explanations))
     if len(named) < len(explanations):
         raise click.UsageError("Give each --explanations its own name, as NAME=TABLE.")
     result = workflow(

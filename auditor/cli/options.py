@@ -1,10 +1,11 @@
 """Options that commands share."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
 import click
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 if TYPE_CHECKING:
     from auditor.inputs.tables import Table
@@ -51,34 +52,25 @@ def fields_of(shape: type[BaseModel]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         for name, field in reversed(shape.model_fields.items()):
-            flag, kinds = (
-                f"--{name.replace('_', '-')}",
-                (field.annotation, *get_args(field.annotation)),
-            )
-            text = field.description or ""
-            if field.annotation is bool:
-                option = click.option(
-                    f"{flag}/--no-{flag[2:]}" if field.default else flag,
-                    is_flag=True,
-                    default=None,
-                    help=text,
-                )
-            else:
-                choices = [kind for kind in kinds if isinstance(kind, str)]
-                option = click.option(
-                    flag,
-                    type=click.Choice(choices)
-                    if choices
-                    else next(k for k in (int, float, str) if k in kinds),
-                    multiple=get_origin(field.annotation) is tuple,
-                    help=text
-                    if field.default in (None, ())
-                    else f"{text}  [default: {field.default}]",
-                )
-            command = option(command)
+            command = _option_for(name.replace("_", "-"), field)(command)
         return command
 
     return decorate
+
+
+def _option_for(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+    if field.annotation is bool:
+        flags = f"--{name}/--no-{name}" if field.default else f"--{name}"
+        return click.option(flags, is_flag=True, default=None, help=field.description)
+    parts = field.annotation, *get_args(field.annotation)
+    kind: Any = next((each for each in (int, float) if each in parts), str)
+    if get_origin(field.annotation) is Literal:
+        kind = click.Choice(get_args(field.annotation))
+    default = "" if field.default in (None, ()) else f"  [default: {field.default}]"
+    repeats = get_origin(field.annotation) is tuple
+    return click.option(
+        f"--{name}", type=kind, multiple=repeats, help=f"{field.description}{default}"
+    )
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

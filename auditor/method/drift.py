@@ -30,14 +30,6 @@ class Count:
     hits: float
     total: float
 
-    @classmethod
-    def weighted(cls, hits: Floats, weights: Floats) -> "Count":
-        """The weighted share, out of Kish's effective number of rows."""
-        if not len(weights):
-            return cls(0, 0)
-        total = float(weights.sum() ** 2 / (weights**2).sum())
-        return cls(min(total, total * float(np.average(hits, weights=weights))), total)
-
 
 @dataclass(frozen=True)
 class Ratio:

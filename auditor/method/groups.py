@@ -37,9 +37,9 @@ def group_rates(levels: NDArray[Any], favoured: Bools, deserved: Floats) -> list
 
     `deserved` is 1 for a favourable outcome, 0 for another, and NaN where none is known.
     """
-    from fairlearn.metrics import count, selection_rate
+    from fairlearn.metrics import selection_rate
 
-    table = _by_group({"rows": count, "rate": selection_rate}, favoured, favoured, levels)
+    table = _by_group(selection_rate, favoured, favoured, levels)
     table = table.sort_values("rows", ascending=False, kind="stable")
     missed = _missed(levels, favoured, deserved)
     large = table[table["rows"] >= SMALLEST_GROUP]
@@ -60,28 +60,31 @@ def group_rates(levels: NDArray[Any], favoured: Bools, deserved: Floats) -> list
 def _missed(levels: NDArray[Any], favoured: Bools, deserved: Floats) -> dict[str, float]:
     from fairlearn.metrics import false_negative_rate
 
-    known = ~np.isnan(deserved)
+    known, deserving = ~np.isnan(deserved), deserved == 1
     # A lender learns nothing of those whom it declined, and would seem to have missed nobody.
-    if favoured[known].all():
+    if favoured[known].all() or not deserving.any():
         return {}
-    metrics = {"missed": false_negative_rate, "deserving": lambda truth, _: truth.sum()}
-    table = _by_group(metrics, deserved[known] == 1, favoured[known], levels[known])
-    enough = table.loc[table["deserving"] >= SMALLEST_GROUP, "missed"]
+    table = _by_group(
+        false_negative_rate, deserving[deserving], favoured[deserving], levels[deserving]
+    )
+    enough = table.loc[table["rows"] >= SMALLEST_GROUP, "rate"]
     return {str(level): float(share) for level, share in enough.items()}
 
 
-def _by_group(
-    metrics: dict[str, Any], truth: Bools, favoured: Bools, levels: NDArray[Any]
-) -> pd.DataFrame:
+def _by_group(metric: Any, truth: Bools, favoured: Bools, levels: NDArray[Any]) -> pd.DataFrame:
+    """Each level's `rows` and `rate`. Fairlearn is slow on many rows, so it gets their counts."""
     from fairlearn.metrics import MetricFrame
 
-    table: pd.DataFrame = MetricFrame(
-        metrics=metrics,
-        y_true=truth.astype(int),
-        y_pred=favoured.astype(int),
-        sensitive_features=pd.Series(levels),  # An array of one would be squeezed to a scalar.
+    rows = pd.DataFrame({"level": levels, "truth": truth, "favoured": favoured})
+    cells = rows.value_counts().reset_index()
+    rates = MetricFrame(
+        metrics=metric,
+        y_true=cells["truth"].astype(int),
+        y_pred=cells["favoured"].astype(int),
+        sensitive_features=cells["level"],
+        sample_params={"sample_weight": cells["count"]},
     ).by_group
-    return table
+    return pd.DataFrame({"rows": cells.groupby("level")["count"].sum(), "rate": rates})
 
 
 def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]", groups: int) -> Estimate | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from auditor.method.space import Floats
+from auditor.method.space import Bools, Floats
 
 Z = 1.959964
 BOOTSTRAP_SAMPLES = 1000
@@ -30,6 +30,14 @@ def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
 def proportion(hits: float, count: float) -> Estimate:
     low, high = wilson(hits / count, count)
     return Estimate(hits / count, float(low), float(high))
+
+
+def effective_counts(hits: Bools, weights: Floats) -> tuple[float, float]:
+    """The hits and size of a plain sample as precise as this weighted one, by Kish's formula."""
+    if not len(weights):
+        return 0.0, 0.0
+    count = float(weights.sum() ** 2 / (weights**2).sum())
+    return min(count, count * float(np.average(hits, weights=weights))), count
 
 
 def log_ratio(

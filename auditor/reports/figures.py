@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.inputs.features import Description, by_name
 from auditor.method.explainers import ORDINARY
-from auditor.method.intervals import Estimate, bootstrap_mean, proportion
+from auditor.method.intervals import Estimate, bootstrap_mean, effective_counts, proportion
 from auditor.method.ranking import Ranking, rank_explainers
 from auditor.method.reasons import CONTRADICTED, INCONCLUSIVE, LEFT_OUT, SUPPORTED
 from auditor.store import predictions, runs
@@ -43,9 +43,7 @@ def weighted_means(table: pd.DataFrame, by: list[str], columns: Sequence[str]) -
 
 
 def weighted_share(hits: "pd.Series[bool]", weights: "pd.Series[float]") -> Estimate:
-    """Its interval is that of a plain sample of Kish's effective size."""
-    size = weights.sum() ** 2 / (weights**2).sum()
-    return proportion(min(size, size * weights[hits].sum() / weights.sum()), size)
+    return proportion(*effective_counts(hits.to_numpy(bool), weights.to_numpy(float)))
 
 
 class RunFigures:

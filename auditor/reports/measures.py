@@ -8,6 +8,7 @@ import pandas as pd
 
 from auditor.inputs.features import Description
 from auditor.method.drift import FEWEST_ROWS, Count, Observed, Ratio, Sample
+from auditor.method.intervals import effective_counts
 from auditor.method.reasons import CONTRADICTED
 from auditor.reports import wording
 from auditor.reports.figures import CELL, RunFigures
@@ -134,4 +135,4 @@ def _audited_rows(own: RunFigures) -> Iterator[Measure]:
 
 
 def _share(rows: pd.DataFrame, hits: "pd.Series[int] | pd.Index[int]") -> Count:
-    return Count.weighted(rows.index.isin(hits).astype(float), rows["weight"].to_numpy(float))
+    return Count(*effective_counts(rows.index.isin(hits), rows["weight"].to_numpy(float)))

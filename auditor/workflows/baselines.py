@@ -58,7 +58,7 @@ def _usable(candidates: list[StoredRun], settings: Settings) -> list[StoredRun]:
 def _fault(run: StoredRun, settings: Settings) -> str | None:
     if run.status != "complete":
         return f"it is {run.status}"
-    if run.settings["only"]:
+    if not run.sampled:
         return "it holds chosen records, not a sample"
     for name in MUST_MATCH:
         if run.settings[name] != getattr(settings, name):

@@ -7,7 +7,7 @@ from auditor.inputs.tables import Table
 from auditor.store import models
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
-from auditor.store.records import StoredModel, StoredRun
+from auditor.store.records import StoredRun
 from auditor.workflows.evidence.repeats import earlier_run, refuse_if_erased_from
 from auditor.workflows.outcome import RunResult
 from auditor.workflows.preparation import Work, prepare
@@ -24,30 +24,26 @@ def run(
 
     The same call again does only what is missing.
     """
-    return _open_and_audit(model, db, make_request("run", table, options))
+    return _audit(model, db, make_request("run", table, options))
 
 
 def study(
     model: str, table: Table, *, db: Location = None, **options: Unpack[RunOptions]
 ) -> RunResult:
     """As `run`, with every explainer on every neighbourhood, and a recommendation."""
-    return _open_and_audit(model, db, make_request("study", table, options))
+    return _audit(model, db, make_request("study", table, options))
 
 
-def _open_and_audit(title: str, db: Location, request: Request) -> RunResult:
+def _audit(title: str, db: Location, request: Request) -> RunResult:
+    budget = Budget(request.execution)
     with open_database(db) as database:
         with database.reading() as connection:
             stored = models.find_model(connection, title)
-        return audit_table(database, stored, request)
-
-
-def audit_table(database: Database, stored: StoredModel, request: Request) -> RunResult:
-    budget = Budget(request.execution)
-    work = prepare(database, stored, request)
-    current = _run_for(database, work)
-    if not current.finished_at:
-        current = carry_out(database, work, current, budget)
-    return RunResult.read(database, stored, current, budget.seconds)
+        work = prepare(database, stored, request)
+        current = _run_for(database, work)
+        if not current.finished_at:
+            current = carry_out(database, work, current, budget)
+        return RunResult.read(database, stored, current, budget.seconds)
 
 
 def _run_for(database: Database, work: Work) -> StoredRun:

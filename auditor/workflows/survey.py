@@ -68,7 +68,8 @@ def survey(
         kept_facts, kept_inputs = candidates[keep], pd.concat([kept_inputs, inputs])[keep]
     found = set(pd.concat(facts)["record_id"]) if facts and settings.only else set()
     if absent := [n for n, record in enumerate(settings.only, 1) if record not in found]:
-        raise NotFoundError(f"The table holds no record for id number {absent[0]} of --only.")
+        which = "that id" if len(settings.only) == 1 else f"id number {absent[0]} of those given"
+        raise NotFoundError(f"The table holds no record with {which}.")
     assert kept_inputs is not None
     everything = pd.concat(facts)
     return Survey(

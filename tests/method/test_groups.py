@@ -24,3 +24,16 @@ def test_many_groups_that_are_treated_alike_seldom_seem_to_differ():
         for _ in range(20)
     ]
     assert sum(differ) <= 1
+
+
+def test_rates_are_plain_shares_even_where_a_group_is_all_of_one_kind():
+    rng = np.random.default_rng(0)
+    levels = np.repeat(["mixed", "always", "never", "alone"], [300, 100, 100, 1])
+    favoured = np.where(levels == "mixed", rng.random(501) < 0.6, levels == "always")
+    deserved = np.where(rng.random(501) < 0.1, np.nan, rng.random(501) < 0.7)
+
+    for group in group_rates(levels, favoured, deserved):
+        own = levels == group.level
+        assert (group.rows, group.rate.value) == pytest.approx((own.sum(), favoured[own].mean()))
+        if not group.too_small:
+            assert group.missed == pytest.approx(1 - favoured[own & (deserved == 1)].mean())

@@ -10,7 +10,7 @@ import auditor
 from auditor.errors import TableError
 from auditor.method.groups import group_rates
 from auditor.method.performance import replay_scores
-from tests.lender import sql
+from tests.lender import applications, sql
 from tests.workflows.scorecard import (
     POINTS,
     QUICK,
@@ -168,3 +168,12 @@ def test_suggested_changes_work_and_keep_within_their_limits(lettered):
 def test_one_row_is_a_group_too_small_to_judge():
     (group,) = group_rates(np.array(["north"], object), np.array([False]), np.array([1.0]))
     assert (group.level, group.rows, group.rate.value, group.too_small) == ("north", 1, 0, True)
+
+
+def test_findings_on_chosen_records_do_not_speak_for_everybody(lender):
+    table = applications(seed=1)
+    reasons = table[["id"]].assign(reason="pets")  # Which the model never sees.
+    result = auditor.run("lender", table, only="A1-0003", reasons=reasons, stock=0, db=lender)
+    found = findings(result)
+    assert found["contradicted_reasons", "pets"].evidence.endswith("contradicts it for 1.")
+    assert ("reasons_left_out", "") not in found

@@ -10,7 +10,7 @@ from auditor.store.records import Finding
 
 RECOMMENDATION = "recommendation"
 POOR_AGREEMENT = 0.3
-FEWEST_ROWS = 10
+FEWEST_ROWS, FEWEST_FEATURES = 10, 4
 DOMINANT = 0.6
 
 
@@ -44,16 +44,10 @@ def imported(figures: RunFigures) -> Iterator[Finding]:
 
 
 def one_feature(figures: RunFigures) -> Iterator[Finding]:
-    sizes = (
-        (figures.scores["effect"].abs() * figures.scores["weight"])
-        .groupby(figures.scores["feature"])
-        .sum()
-    )
-    if (
-        len(sizes) > 3
-        and len(figures.audited) >= FEWEST_ROWS
-        and sizes.max() > DOMINANT * sizes.sum()
-    ):
+    scores = figures.scores
+    sizes = (scores["effect"].abs() * scores["weight"]).groupby(scores["feature"]).sum()
+    enough = len(sizes) >= FEWEST_FEATURES and len(figures.audited) >= FEWEST_ROWS
+    if enough and sizes.max() > DOMINANT * sizes.sum():
         name, share = str(sizes.idxmax()), float(sizes.max() / sizes.sum())
         yield Finding(
             "one_feature",

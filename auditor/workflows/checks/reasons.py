@@ -16,21 +16,18 @@ def contradicted(figures: RunFigures) -> Iterator[Finding]:
     for each in figures.verdicts_by_reason.to_dict("records"):
         if not each["contradicted"]:
             continue
-        share, title = (
-            proportion(each["contradicted"], each["sent"]),
-            figures.title(each["feature"]),
-        )
-        named = (
-            title if each["reason"] in (each["feature"], title) else f"{each['reason']} ({title})"
-        )
+        share = proportion(each["contradicted"], each["sent"])
+        reason, title = each["reason"], figures.title(each["feature"])
+        named = title if reason in (each["feature"], title) else f"{reason} ({title})"
+        overall = f" (so likely for {percent(share.low)} to {percent(share.high)} of all)"
         yield Finding(
             "contradicted_reasons",
-            each["reason"],
+            reason,
             "high" if share.low > OFTEN else "medium" if share.low > SOMETIMES else "note",
             f"The reason {named} was sent where it did not work toward the decision",
             f"It was sent for {counted(each['sent'], 'audited record')}, and the audit contradicts "
-            f"it for {each['contradicted']} (so likely for {percent(share.low)} to "
-            f"{percent(share.high)} of all).{_meant(figures, each['reason'])}",
+            f"it for {each['contradicted']}{overall if figures.run.sampled else ''}."
+            f"{_meant(figures, reason)}",
             {"contradicted": int(each["contradicted"]), "sent": int(each["sent"])},
         )
 
@@ -48,7 +45,7 @@ def _meant(figures: RunFigures, reason: str) -> str:
 
 def left_out(figures: RunFigures) -> Iterator[Finding]:
     share = figures.first_reason_left_out
-    if share and share.low > OFTEN:
+    if figures.run.sampled and share and share.low > OFTEN:
         yield Finding(
             "reasons_left_out",
             "",

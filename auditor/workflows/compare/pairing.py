@@ -178,5 +178,5 @@ def _left_out(everything: pd.DataFrame, kept: pd.DataFrame) -> tuple[str, ...]:
 def _unrepresentative(used: Sequence[StoredRun]) -> tuple[str, ...]:
     return tuple(
         f"Run {number} is unfinished or of chosen records, and may not speak for its table."
-        for number in {r.id: r for r in used if r.settings["only"] or r.status != "complete"}
+        for number in {r.id: r for r in used if not r.sampled or r.status != "complete"}
     )

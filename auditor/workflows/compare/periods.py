@@ -31,7 +31,7 @@ def _period(
     latest_of_each_table = {
         models.dataset_fingerprint(connection, run.dataset_id) or run.id: run
         for run in runs.list_runs(connection, model)
-        if run.status == "complete" and not run.settings["only"] and _touches(run, start, end)
+        if run.status == "complete" and run.sampled and _touches(run, start, end)
     }
     if used := list(latest_of_each_table.values()):
         side = stored_side(connection, f"{model.title} in {period}", used)
