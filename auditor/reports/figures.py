@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
 
+import numpy as np
 import pandas as pd
 
 from auditor.inputs.features import Description, by_name
@@ -43,7 +44,7 @@ def weighted_means(table: pd.DataFrame, by: list[str], columns: Sequence[str]) -
 
 
 def weighted_share(hits: "pd.Series[bool]", weights: "pd.Series[float]") -> Estimate:
-    return proportion(*effective_counts(hits.to_numpy(bool), weights.to_numpy(float)))
+    return proportion(*effective_counts(hits.to_numpy(bool), np.asarray(weights, float)))
 
 
 class RunFigures:
