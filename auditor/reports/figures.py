@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.features import Description, by_name
+from auditor.inputs.features import by_name
 from auditor.method.explainers import ORDINARY
 from auditor.method.intervals import Estimate, bootstrap_mean, effective_counts, proportion
 from auditor.method.ranking import Ranking, rank_explainers
@@ -23,10 +23,6 @@ VERDICTS = (SUPPORTED, INCONCLUSIVE, CONTRADICTED)
 LEADING_DRIVERS = 3
 NECESSARY = 0.1
 """A value counts as necessary for a decision where its necessity is above this with confidence."""
-
-
-def descriptions(model: StoredModel) -> dict[str, Description]:
-    return by_name(model.features)
 
 
 def common_share(model: StoredModel, feature: str, value: str | None) -> float | None:
@@ -52,7 +48,7 @@ class RunFigures:
 
     def __init__(self, connection: Connection, model: StoredModel, run: StoredRun) -> None:
         self.connection, self.model, self.run = connection, model, run
-        self.features = descriptions(model)
+        self.features = by_name(model.features)
         self.summary = run.summary or {}
         stored = predictions.run_predictions(connection, run)
         self.audited = stored[stored["failure"].isna()]

@@ -6,11 +6,12 @@ from operator import itemgetter
 from typing import Literal
 
 from auditor.errors import UsageError
+from auditor.inputs.features import by_name
 from auditor.method.explainers import ORDINARY, STANDARD
 from auditor.method.reasons import LEFT_OUT
 from auditor.method.regulation_b import METHODS
 from auditor.reports.evidence import evidence
-from auditor.reports.figures import common_share, descriptions
+from auditor.reports.figures import common_share
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import models, predictions, runs
@@ -28,7 +29,7 @@ class PredictionReport:
         self.record, self.details = stored.fields, stored.details
         self.run = runs.get_run(connection, self.record["run_id"])
         self.model = models.get_model(connection, self.run.model_id)
-        self.features = descriptions(self.model)
+        self.features = by_name(self.model.features)
 
     @property
     def other_decision(self) -> bool:

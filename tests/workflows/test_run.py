@@ -8,7 +8,6 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import make_pipeline
 
 import auditor
 from auditor.errors import IncompleteError, ModelError, NotFoundError, TableError, UsageError
@@ -280,7 +279,8 @@ def test_a_model_whose_answers_have_changed_is_refused(sqlite, tmp_path):
 
 
 def test_a_pickle_in_a_shared_database_runs_only_after_trust(cli, tmp_path, monkeypatch):
-    joblib.dump(make_pipeline(*lender_model()), "model.joblib")
+    monkeypatch.setenv("AUDITOR_CONFIG_DIR", str(tmp_path / "own"))
+    joblib.dump(lender_model(), "model.joblib")
     applications().to_csv("train.csv", index=False)
     adding = ["model", "add", "m", "model.joblib", "--reference", "train.csv", "--id", "id"]
     assert "--trust" in cli(*adding, status=2).stderr

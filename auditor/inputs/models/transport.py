@@ -1,13 +1,20 @@
 """JSON over HTTP, with a token, a rate limit and retries. No message quotes a body or header."""
 
-import os
 import weakref
-from typing import Any
+from typing import Annotated, Any
 
 import httpx
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field, SecretStr, ValidationError
+from pydantic import (
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from auditor.errors import ModelError, RowsRejectedError
@@ -21,27 +28,25 @@ ADVICE = {
     413: f"; lower {PREFIX}BATCH",
     429: f"; lower {PREFIX}RATE",
 }
+_Printable = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[ -~]*$")]
 
 
-class Settings(BaseModel, frozen=True, allow_inf_nan=False):
-    token: SecretStr | None = None
-    batch: int = Field(default=1000, gt=0)
-    timeout: float = Field(default=30, gt=0)
-    retries: int = Field(default=3, ge=0)
-    backoff: float = Field(default=0.5, ge=0)
-    rate: float | None = Field(default=None, gt=0)
+class EndpointSettings(BaseSettings, env_prefix=PREFIX, env_ignore_empty=True):
+    token: _Printable = Field(default="", repr=False)
+    batch: PositiveInt = 1000
+    timeout: FiniteFloat = Field(default=30, gt=0)
+    retries: NonNegativeInt = 3
+    backoff: FiniteFloat = Field(default=0.5, ge=0)
+    rate: FiniteFloat | None = Field(default=None, gt=0)
 
-    @classmethod
-    def from_environment(cls) -> "Settings":
-        given = {name: os.getenv(PREFIX + name.upper(), "").strip() for name in cls.model_fields}
-        if not (given["token"].isascii() and given["token"].isprintable()):
-            raise ModelError(f"{PREFIX}TOKEN holds characters that cannot be sent.")
-        try:
-            return cls.model_validate({name: value for name, value in given.items() if value})
-        except ValidationError as error:
-            first = error.errors()[0]
-            name = PREFIX + str(first["loc"][0]).upper()
-            raise ModelError(f"{name} is not valid: {first['msg'].lower()}.") from None
+
+def _read_settings() -> EndpointSettings:
+    try:
+        return EndpointSettings()
+    except ValidationError as error:  # Its own message would quote the token.
+        fault = error.errors()[0]
+        name = PREFIX + str(fault["loc"][0]).upper()
+        raise ModelError(f"{name} is not valid: {fault['msg'].lower()}.") from None
 
 
 class _PassingError(ModelError):
@@ -55,14 +60,14 @@ class _PassingError(ModelError):
 class Transport:
     def __init__(self, url: str) -> None:
         self.url = url
-        self.settings = Settings.from_environment()
+        self.settings = _read_settings()
         self._client = self._new_client()
         self._last_accepted: Any = None
 
     def _new_client(self) -> httpx.Client:
         token = self.settings.token
         client = httpx.Client(
-            headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else None,
+            headers={"Authorization": f"Bearer {token}"} if token else None,
             timeout=self.settings.timeout,
             limits=httpx.Limits(keepalive_expiry=1),  # gunicorn hangs up after 2 s.
             follow_redirects=False,  # Rows and the token go to the trusted URL and nowhere else.
