@@ -46,9 +46,10 @@ rng = np.random.default_rng(0)
 class Pool:
     """Rows that one model has audited. Each was sent the same reason, true of some and not all."""
 
-    def __init__(self, db, name, estimator, reference, rows, reason, segment):
+    def __init__(self, db, name, estimator, reference, rows, *, reason, segment, adverse):
         self.settings = Settings(logged_decision="logged", segment=segment)
-        auditor.add_model(name, estimator, reference, target="outcome", id="id", db=db)
+        roles = {"target": "outcome", "id": "id", "adverse": adverse}
+        auditor.add_model(name, estimator, reference, **roles, db=db)
         self.rows = rows.assign(logged=estimator.predict(rows[estimator.feature_names_in_]))
         reasons = rows[["id"]].assign(reason=reason)
         result = auditor.run(name, rows, sample=len(rows), stock=0, reasons=reasons, db=db)
@@ -178,7 +179,8 @@ def overridden(count, table):
 def synthetic_lender(db):
     def pool_of(name, model):
         rows = applications(POOL_ROWS, seed=1)
-        return Pool(db, name, model, applications(), rows, "debt", "region")
+        about = {"reason": "debt", "segment": "region", "adverse": "declined"}
+        return Pool(db, name, model, applications(), rows, **about)
 
     pool = pool_of("lender", lender_model())
     false_alarms("Synthetic lender", pool)
@@ -195,8 +197,8 @@ def german_credit(db, path):
     model = make_pipeline(encoder, GradientBoostingClassifier(n_estimators=50, random_state=0))
     inputs = reference.drop(columns=["id", "outcome"])
     model.fit(inputs, reference["outcome"])
-    pool = Pool(db, "german", model, reference, rows, inputs.columns[0], "housing")
-    false_alarms("German credit", pool)
+    about = {"reason": inputs.columns[0], "segment": "housing", "adverse": "bad"}
+    false_alarms("German credit", Pool(db, "german", model, reference, rows, **about))
 
 
 def main():

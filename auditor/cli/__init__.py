@@ -11,7 +11,18 @@ from typing import Any
 
 import click
 
-from auditor.cli import audit, compare, database, evidence, history, logs, model, report, schedule
+from auditor.cli import (
+    audit,
+    compare,
+    database,
+    evidence,
+    history,
+    logs,
+    model,
+    report,
+    retention,
+    schedule,
+)
 from auditor.errors import AuditorError, ExitStatus
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -74,6 +85,6 @@ def main(db: str | None, log_format: str) -> None:
     logs.configure(log_format)
 
 
-for _module in (audit, compare, database, evidence, history, model, report, schedule):
+for _module in (audit, compare, database, evidence, history, model, report, retention, schedule):
     for _command in _module.COMMANDS:
         main.add_command(_command)

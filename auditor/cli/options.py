@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from auditor.inputs.tables import Table
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+NUMBER = click.IntRange(0, 2**63 - 1)
 
 
 def _given_before_the_command(ctx: click.Context, _: click.Parameter, value: str | None) -> Any:
@@ -25,17 +26,17 @@ db = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 trust = click.option("--trust", is_flag=True, help="Let the model run its code on this machine.")
-run = click.option(
-    "--run", type=click.IntRange(0, 2**63 - 1), help="The run.  [default: the latest]"
-)
-row = click.option(
-    "--row", type=click.IntRange(0, 2**63 - 1), help="The row number, where records share an id."
-)
+run = click.option("--run", type=NUMBER, help="The run.  [default: the latest]")
+row = click.option("--row", type=NUMBER, help="The row number, where records share an id.")
 target = click.option("--target", metavar="COL", help="Column of labels.")
 record_id = click.option(
     "--id", metavar="COL", help="Column of record ids.  [default: row numbers]"
 )
 subject = click.option("--subject", metavar="COL", help="Column that names the person concerned.")
+person = click.option("--subject", metavar="S", help="The person, as the subject column has them.")
+person_by_record = click.option(
+    "--record", metavar="ID", help="The person, where there is no such column."
+)
 features = click.option("--features", metavar="FILE.toml", help="Labels, wording and limits.")
 firm = click.option("--firm", metavar="FILE.toml", help="Name, logo, contact text and templates.")
 query = click.option("--query", metavar="SQL", help="Read the table by this query; TABLE is a URL.")

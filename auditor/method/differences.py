@@ -18,7 +18,6 @@ class Difference:
     after: float
     change: Estimate
     """`after` less `before`, with its 95% interval."""
-    standard_error: float
     p_value: float
     """Two-sided, by Student's t."""
 
@@ -82,6 +81,5 @@ def _tested(before: float, change: _Mean) -> Difference:
         before,
         before + change.value,
         Estimate(change.value, change.value - spread, change.value + spread),
-        error,
         float(2 * scipy.special.stdtr(change.freedom, -ratio)),
     )

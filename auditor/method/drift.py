@@ -75,7 +75,6 @@ def _shift_of_share(before: Count, after: Count) -> Difference:
         old.value,
         new.value,
         Estimate(change, change - below, change + above),
-        standard_error=(below + above) / (2 * Z),
         p_value=float(fisher_exact(table).pvalue),
     )
 
@@ -93,6 +92,5 @@ def _shift_of_ratio(before: Ratio, after: Ratio) -> Difference:
         before.value,
         after.value,
         Estimate(change, change - Z * error, change + Z * error),
-        standard_error=error,
         p_value=math.erfc(abs(new - old) / log_error / math.sqrt(2)) if log_error else 1.0,
     )

@@ -24,6 +24,8 @@ class Measure:
     label: str
     observed: Observed
     protected: bool = False
+    headline: str | None = None
+    """Where the label names a value, which must stay out of alerts."""
 
 
 def measures(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
@@ -55,10 +57,11 @@ def _directions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
     for name, rows in own.scores.groupby("feature"):
         feature, weights = own.features[str(name)], rows["weight"].to_numpy()
         push = rows["effect"].where(rows["decision"] == watched[0], -rows["effect"])
+        headline = f"The effect of {feature.title} has turned round"
         for key, kind, holders in _kinds_of_value(feature, rows["value"], theirs.get(name)):
             label = f"The effect of {kind} toward “{watched[0]}”"
             pushes = Sample(push.where(holders).to_numpy(float), weights)
-            yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected)
+            yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
 
 
 def _kinds_of_value(
@@ -93,12 +96,13 @@ def _groups(own: RunFigures) -> Iterator[Measure]:
     for segment in own.summary.get("segments", ()):
         counts = [Count(g["rate"]["value"] * g["rows"], g["rows"]) for g in segment["groups"]]
         hits, rows = sum(each.hits for each in counts), sum(each.total for each in counts)
+        headline = f"A gap in decisions by {segment['title']} has widened"
         for group, count in zip(segment["groups"], counts, strict=True):
             topic = f"{segment['counted']} for {segment['name']} {group['key']}"
             who = f"{segment['title']} “{group['level']}”"
             label = f"The rate of “{segment['counted']}” for {who} as a share of the others’"
             ratio = Ratio(count, Count(hits - count.hits, rows - count.total))
-            yield Measure(GAPS, topic, label, ratio, segment["protected"])
+            yield Measure(GAPS, topic, label, ratio, segment["protected"], headline)
 
 
 def _agreement(own: RunFigures) -> Iterator[Measure]:

@@ -6,14 +6,13 @@ from typing import Any
 import pandas as pd
 
 from auditor.display import ShownList, framed
+from auditor.errors import ExitStatus
 from auditor.reports.figures import RunFigures
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import chain
 from auditor.store.database import Database
 from auditor.store.records import Finding, StoredModel, StoredRun
-
-FOUND_SOMETHING, INCOMPLETE = 3, 4
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,9 @@ class RunResult:
     @property
     def exit_status(self) -> int:
         if self.status in ("running", "incomplete"):
-            return INCOMPLETE
-        return FOUND_SOMETHING if any(each.severity != "note" for each in self.findings) else 0
+            return ExitStatus.INCOMPLETE
+        found = any(each.severity != "note" for each in self.findings)
+        return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE
 
     def to_dict(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "drivers"}

@@ -82,7 +82,9 @@ def test_a_gap_between_groups_is_named_when_it_widens_and_not_when_it_closes(db)
     before = night(7, poorer=8)
     wider, closed = (night(n, poorer, baseline=before.run_id) for n, poorer in ((8, 20), (9, 0)))
 
-    assert ("widening_gap", "approved for age band 1 of 4 down") in changes(wider)
+    found = changes(wider)["widening_gap", "approved for age band 1 of 4 down"]
+    assert found.headline == "A gap in decisions by age has widened"
+    assert "“18 to 33”" in found.evidence
     assert "widening_gap" not in {check for check, _ in changes(closed)}
 
 

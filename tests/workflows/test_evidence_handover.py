@@ -152,7 +152,7 @@ def test_a_subjects_bundle_holds_nobody_elses_data(postgres, tmp_path):
     db = postgres.new_database()
     head = stock(db)
     auditor.sign_off("lender", "approved", run=1, comment="See A1-0003.", db=db)
-    made = auditor.bundle(None, tmp_path / "one.zip", subject="C1-0000", db=db)
+    made = auditor.bundle(subject="C1-0000", output=tmp_path / "one.zip", db=db)
     assert auditor.verify(made.path, head=head).ok
     assert set(made.verification.records) == {"prediction", "flagged row", "run", "model"}
     files = members(made.path)
@@ -189,7 +189,7 @@ def test_a_copy_does_not_launder_a_change(stocked, cli):
         (["sign-off", "lender", "--verdict", "approved", "--finding", 99], "no finding 99"),
         (["sign-off", "lender", "--verdict", "approved", "--key", "absent"], "cannot be read"),
         (["bundle", "-o", "all.zip"], "Name a model"),
-        (["bundle", "lender", "-o", "run.pdf"], "must end in .zip"),
+        (["bundle", "lender", "-o", "run.pdf"], "ends in .zip"),
         (["bundle", "--subject", "nobody", "-o", "one.zip"], "No audit of this person"),
         (["verify", "audits.db"], "is not a bundle"),
         (["replay", "lender", "A1-0005"], "was not audited"),

@@ -11,6 +11,8 @@ from auditor.inputs.tables.layout import find_header, refuse_totals
 from auditor.inputs.tables.numbers import decimal_marks
 from auditor.inputs.tables.source import Batch, Source
 
+EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
 
 def open_excel(path: Path) -> Source:
     """People type numbers as text and codes as numbers, so cells are read as a CSV file's are."""

@@ -20,7 +20,7 @@ from python_calamine import CalamineError
 from auditor.errors import TableError
 from auditor.files import with_home
 from auditor.inputs.tables.delimited import open_delimited
-from auditor.inputs.tables.excel import open_excel
+from auditor.inputs.tables.excel import EXCEL_SUFFIXES, open_excel
 from auditor.inputs.tables.frames import ArrowStream, open_arrow, open_frame
 from auditor.inputs.tables.limits import MAX_COLUMNS
 from auditor.inputs.tables.parquet import PARQUET_SUFFIXES, open_parquet, open_parquet_folder
@@ -98,6 +98,6 @@ def _open_file(path: Path, scratch: Path) -> Source:
         raise TableError("it is not a regular file" if path.exists() else "there is no such file")
     if path.suffix.lower() in PARQUET_SUFFIXES:
         return open_parquet([path])
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+    if path.suffix.lower() in EXCEL_SUFFIXES:
         return open_excel(path)
     return open_delimited(path, scratch)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditor.reports.baseline import Change, baseline_of, changes
 from auditor.reports.figures import RunFigures
-from auditor.reports.measures import DIRECTIONS, DRIVERS
+from auditor.reports.measures import DRIVERS
 from auditor.store.records import Finding, Severity
 
 
@@ -39,22 +39,26 @@ def _severity(change: Change) -> Severity:
 
 
 def _headline(change: Change, before: RunFigures, after: RunFigures) -> str:
-    label = change.measure.label
     if change.measure.check != DRIVERS:
-        old, new = change.say(change.difference.before), change.say(change.difference.after)
-        turned = change.measure.check == DIRECTIONS
-        moved = "turned round," if turned else "rose" if change.rose else "fell"
-        return f"{label} {moved} from {old} to {new}"
+        return change.measure.headline or _movement(change)
+    label = change.measure.label
     more = "more" if change.rose else "less"
     if before.model.id == after.model.id:
         return f"Decisions lean {more} on {label} than at the baseline"
     return f"{after.model.title} leans {more} on {label} than {before.model.title} did"
 
 
+def _movement(change: Change) -> str:
+    old, new = change.say(change.difference.before), change.say(change.difference.after)
+    return f"{change.measure.label} {'rose' if change.rose else 'fell'} from {old} to {new}"
+
+
 def _evidence(change: Change, before: RunFigures) -> str:
     say, difference = change.say, change.difference
     moved = "a change of {} ({})".format(*change.say_change())
     baseline = f"run {before.run.id} of {before.model.title}"
+    if change.measure.headline:
+        return f"{_movement(change)}: {moved} since {baseline}."
     if change.measure.check != DRIVERS:
         return f"That is {moved} since {baseline}."
     return (

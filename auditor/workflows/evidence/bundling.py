@@ -49,8 +49,8 @@ class Bundle(Shown):
 
 
 def bundle(
-    model: str | None,
-    output: PathLike,
+    model: str | None = None,
+    output: PathLike = "",
     *,
     run: int | None = None,
     subject: object = None,
@@ -60,7 +60,7 @@ def bundle(
 ) -> Bundle:
     """Write a zip file of a model's run; or, given `subject` or `record`, of that person alone."""
     if Path(output).suffix.lower() != ".zip":
-        raise UsageError(f"A bundle's file name must end in .zip, unlike {output}.")
+        raise UsageError("A bundle needs an output file whose name ends in .zip.")
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
         if subject is not None or record is not None:

@@ -65,15 +65,15 @@ def erase(
 
 
 def purge(
-    older_than_days: int, *, model: str | None = None, yes: bool = False, db: Location = None
+    older_than: int, *, model: str | None = None, yes: bool = False, db: Location = None
 ) -> Erasure:
-    """Say what older runs hold about people, and with `yes` remove it for good.
+    """Say what runs older than so many days hold about people, and with `yes` remove it for good.
 
     The runs themselves stay, with their models, verdicts and figures over many people.
     """
-    if not 0 <= older_than_days <= LONGEST_RETENTION_DAYS:
+    if not 0 <= older_than <= LONGEST_RETENTION_DAYS:
         raise UsageError(f"A retention period is 0 to {LONGEST_RETENTION_DAYS:,} days.")
-    cutoff = now() - timedelta(days=older_than_days)
+    cutoff = now() - timedelta(days=older_than)
     with open_database(db) as database:
         result = Erasure(yes, out_of_reach=_out_of_reach(database))
         transaction = database.writing if yes else database.reading

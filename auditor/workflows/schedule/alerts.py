@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from auditor.errors import UsageError
 from auditor.reports.baseline import CONCERNS
+from auditor.reports.measures import DIRECTIONS, GAPS
 from auditor.reports.wording import counted
 from auditor.store import schedule
 from auditor.store.database import Database
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from apprise import Apprise
 
 log = logging.getLogger(__name__)
+
+_FIGURES_ALONE = CONCERNS.keys() - {DIRECTIONS, GAPS}
 
 
 class Recipients:
@@ -76,8 +79,8 @@ class Recipients:
 
 
 def _paragraph(finding: Finding) -> str:
-    """Only a change gives its evidence: that of other findings can name a group of people."""
-    evidence = f" {finding.evidence}" if finding.check_name in CONCERNS else ""
+    """The evidence of any other finding can name a value, or a group of people."""
+    evidence = f" {finding.evidence}" if finding.check_name in _FIGURES_ALONE else ""
     return f"[{finding.severity}] {finding.headline}.{evidence}"
 
 

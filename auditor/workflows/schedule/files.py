@@ -11,6 +11,7 @@ import pandas as pd
 
 from auditor.errors import AuditorError, BusyError, TableError
 from auditor.files import with_home
+from auditor.inputs.tables.excel import EXCEL_SUFFIXES
 from auditor.inputs.tables.parquet import PARQUET_SUFFIXES
 from auditor.store import seen
 from auditor.store.seen import SeenFile
@@ -23,7 +24,7 @@ PATIENCE_SECONDS = 3600
 
 _CANNOT_END_IN_MID_ROW = (
     *PARQUET_SUFFIXES,
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    *EXCEL_SUFFIXES,
     *(".gz", ".bz2", ".xz", ".zst", ".zip", ".tar"),
 )
 """A file of these kinds that is cut short cannot be read at all."""

@@ -26,7 +26,7 @@ class JobResult(Shown):
             return ExitStatus.INCOMPLETE
         if self.open_findings:
             return ExitStatus.FOUND_SOMETHING
-        return ExitStatus.INCOMPLETE if self.unsent_alerts else 0
+        return ExitStatus.INCOMPLETE if self.unsent_alerts else ExitStatus.DONE
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {

@@ -1,0 +1,128 @@
+"""erase, purge, hold and release."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import auditor
+from auditor.cli import options
+from auditor.cli.printing import print_table, say
+
+if TYPE_CHECKING:
+    from auditor.workflows.evidence.retention import Erasure
+
+_NOUNS = {
+    "fingerprint": ("fingerprint of an audited table", "fingerprints of audited tables"),
+    "work key": ("key by which a run resumes", "keys by which runs resume"),
+    "summary": ("summary of an audited table", "summaries of audited tables"),
+    "comment": ("sign-off comment", "sign-off comments"),
+    "hold": ("released hold", "released holds"),
+    "seen row": ("row that a job remembers", "rows that jobs remember"),
+}
+
+_model = click.option("--model", metavar="NAME", help="Of this model alone.")
+_run = click.option("--run", type=options.NUMBER, help="Of this run alone.")
+_yes = click.option("--yes", is_flag=True, help="Do it. It cannot be undone.")
+
+
+@click.command()
+@options.person
+@options.person_by_record
+@_model
+@_run
+@click.option("--unsampled", is_flag=True, help="Treat each sampled run as one that held them.")
+@_yes
+@options.db
+def erase(**arguments: Any) -> None:
+    """Show what is stored about a person, and with --yes remove it.
+
+    \b
+    auditor erase --subject C0042
+    auditor erase --record A0042 --model credit --yes
+    """
+    nothing = "Nothing is stored under this name; where there is no subject column, use --record."
+    by_subject = arguments["subject"] is not None
+    _print_erasure(auditor.erase(**arguments), nothing if by_subject else "Nothing has this id.")
+
+
+@click.command()
+@click.option("--older-than", metavar="DAYS", type=int, required=True, help="Of a run.")
+@_model
+@_yes
+@options.db
+def purge(**arguments: Any) -> None:
+    """Show what old runs hold about people, and with --yes remove it.
+
+    \b
+    auditor purge --older-than 760 --yes
+    """
+    _print_erasure(auditor.purge(**arguments), "There is nothing to purge.")
+
+
+def _print_erasure(found: "Erasure", if_nothing: str) -> None:
+    from auditor.reports.wording import counted, listed
+
+    if not found.counts:
+        say(if_nothing)
+    else:
+        runs = f" from {'runs' if found.runs[1:] else 'run'} {listed(list(map(str, found.runs)))}"
+        say(f"{'Erased' if found.done else 'Would erase'}{runs if found.runs else ''}:")
+    for kind, count in found.counts.items():
+        say(f"  {counted(count, *_NOUNS.get(kind, [kind]))}")
+    if found.held_runs:
+        say(f"Runs kept, in whole or part, by a hold: {listed(list(map(str, found.held_runs)))}.")
+    say("This cannot reach:")
+    for place in found.out_of_reach:
+        say(f"  {place}")
+    if found.counts and not found.done:
+        say("Nothing was erased. Add --yes to do it.")
+
+
+@click.command()
+@click.option("--reason", help="Why the records must be kept.")
+@options.person
+@options.person_by_record
+@_model
+@_run
+@click.option("--list", "listing", is_flag=True, help="Show the holds that are in force.")
+@options.db
+def hold(reason: str | None, listing: bool, db: str | None, **scope: Any) -> None:
+    """Keep records from erase and purge: a person's, a model's, a run's, or else all.
+
+    \b
+    auditor hold --subject C0042 --reason "Complaint 2026-118"
+    auditor hold --list
+    """
+    if listing == (reason is not None):
+        raise click.UsageError("Give --reason to place a hold, or else --list.")
+    if reason is not None:
+        placed = auditor.hold(reason, db=db, **scope)
+        say(f"Hold {placed.id} covers {_covered(placed)}, until `auditor release {placed.id}`.")
+    elif in_force := list(auditor.list_holds(db=db).itertuples()):
+        lines = ((e.id, _covered(e), f"{e.placed_at:%Y-%m-%d}", e.reason) for e in in_force)
+        print_table(["Hold", "covers", "since", "reason"], lines)
+    else:
+        say("No hold is in force.")
+
+
+@click.command()
+@click.argument("number", metavar="HOLD", type=options.NUMBER)
+@options.db
+def release(**arguments: Any) -> None:
+    """End a legal hold.
+
+    \b
+    auditor release 3
+    """
+    ended = auditor.release(**arguments)
+    say(f"Hold {ended.id}, on {_covered(ended)}, is released.")
+
+
+def _covered(hold: Any) -> str:
+    """Of a `Hold`, or of its row in `list_holds`."""
+    parts = {"subject": hold.subject, "record": hold.record_id, "model": hold.model}
+    named = [f"{k} {v}" for k, v in (parts | {"run": hold.run_id}).items() if v is not None]
+    return ", ".join(named) or "everything"
+
+
+COMMANDS = (erase, purge, hold, release)
