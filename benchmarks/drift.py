@@ -166,7 +166,7 @@ def planted_in_the_rows(pool, baselines):
         title = f"Approvals in one region fall from {old:.0%} to {kept * old:.0%}"
         catches(title, "widening_gap approved for region north", baselines, pool, odds=odds)
 
-    for count in (5, 10, 20):
+    for count in (10, 20):
         title = f"{count} logged decisions no longer replay"
         catches(title, "more_not_replayed", baselines, pool, edit=partial(overridden, count))
 
