@@ -37,12 +37,13 @@ def add(reference: str, query: str | None, **rest: Any) -> None:
     \b
     auditor model add credit model.joblib --reference train.csv --target risk --trust
     """
+    from auditor.reports.wording import counted
+
     added = auditor.add_model(reference=options.table_from(reference, query), **rest)
-    decided = zip(added.profile["decisions"], added.classes, strict=False)
-    say(
-        f"{added.title} is stored, with {len(added.features)} features. On its reference it "
-        f"decides {', '.join(f'{count:,} {name}' for count, name in decided)}."
-    )
+    counts = zip(added.profile["decisions"], added.classes, strict=False)
+    decided = ", ".join(f"{count:,} {name}" for count, name in counts)
+    features = counted(len(added.features), "feature")
+    say(f"{added.title} is stored, with {features}. On its reference it decides {decided}.")
 
 
 @model.command("list")

@@ -73,6 +73,8 @@ class Comparison:
     scores: pd.DataFrame = field(repr=False)
     """For each `feature` and `score`: its means, their `change` from `low` to `high`, the `noise`
     that it must pass, Holm's `p_value`, and whether it `moved`."""
+    turned: list[str]
+    """The features whose values now push toward the other decision."""
     rules: list[RuleChange]
     notes: list[str]
     models: tuple[StoredModel, StoredModel] = field(repr=False)
@@ -84,13 +86,14 @@ class Comparison:
 
     @property
     def changed(self) -> bool:
-        """Whether a decision flipped, a feature moved, or a rule was gained or lost."""
-        return bool((self.flips and self.flips.count) or len(self.moved) or self.rules)
+        """Whether a decision flipped, a feature moved or turned, or a rule was gained or lost."""
+        flipped = self.flips and self.flips.count
+        return bool(flipped or len(self.moved) or self.turned or self.rules)
 
     @property
     def conclusion(self) -> list[str]:
-        """One sentence each on decisions, scores and rules."""
-        return [self._on_decisions(), self._on_scores(), self._on_rules()]
+        """On decisions, on scores and on rules."""
+        return [self._on_decisions(), self._on_turns() + self._on_scores(), self._on_rules()]
 
     def _on_decisions(self) -> str:
         if not (flips := self.flips):
@@ -109,6 +112,9 @@ class Comparison:
             f"About {percent(share.value)} of decisions flipped ({percent(share.low)} to "
             f"{percent(share.high)}), judging by {among} sampled rows."
         )
+
+    def _on_turns(self) -> str:
+        return f"The effect has turned round for {listed(self.turned)}. " if self.turned else ""
 
     def _on_scores(self) -> str:
         if self.scores.empty:
@@ -129,7 +135,7 @@ class Comparison:
         return f"Rules changed: {gained} gained and {len(self.rules) - gained} lost."
 
     def to_dict(self) -> dict[str, Any]:
-        plain = ("before", "after", "changed", "conclusion", "basis", "same_rows", "notes")
+        plain = "before", "after", "changed", "conclusion", "basis", "same_rows", "turned", "notes"
         tables = ("decisions", "moved", "scores")
         return (
             {name: getattr(self, name) for name in plain}

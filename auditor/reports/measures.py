@@ -10,6 +10,7 @@ from auditor.inputs.features import Description
 from auditor.method.drift import FEWEST_ROWS, Count, Observed, Ratio, Sample
 from auditor.method.intervals import effective_counts
 from auditor.method.reasons import CONTRADICTED
+from auditor.method.space import Floats
 from auditor.reports import wording
 from auditor.reports.figures import CELL, RunFigures
 
@@ -58,23 +59,27 @@ def _directions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
         feature, weights = own.features[str(name)], rows["weight"].to_numpy()
         push = rows["effect"].where(rows["decision"] == watched[0], -rows["effect"])
         headline = f"The effect of {feature.title} has turned round"
-        for key, kind, holders in _kinds_of_value(feature, rows["value"], theirs.get(name)):
+        for key, kind, signs in _kinds_of_value(feature, rows["value"], theirs.get(name)):
             label = f"The effect of {kind} toward “{watched[0]}”"
-            pushes = Sample(push.where(holders).to_numpy(float), weights)
+            pushes = Sample(push.to_numpy(float) * signs, weights)
             yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
 
 
 def _kinds_of_value(
     feature: Description, own: "pd.Series[str]", other: "pd.Series[str] | None"
-) -> Iterator[tuple[str, str, "pd.Series[bool]"]]:
-    """A key, words and rows for each level, or for a number above the median of both runs."""
+) -> Iterator[tuple[str, str, Floats]]:
+    """A key, words, and each row's sign: 1 for that kind, -1 for its opposite, or else NaN."""
     if feature.kind == "number":
-        middle = pd.to_numeric(pd.concat([own, other])).median()
-        yield "high", f"a high {feature.title}", pd.to_numeric(own) > middle
+        numbers, both = pd.to_numeric(own).to_numpy(float), pd.to_numeric(pd.concat([own, other]))
+        middle = both.median()
+        # Values at the median join the smaller side, or one side of a 0/1 flag would be empty.
+        high = (numbers > middle) | (numbers == middle) & (np.sign(both - middle).sum() < 0)
+        yield "high", f"a high {feature.title}", np.where(np.isnan(numbers), np.nan, 2 * high - 1)
     elif not feature.numeric:
         counts = own.value_counts()
         for level in counts.index[counts >= FEWEST_ROWS]:
-            yield level, f"{feature.title} = {feature.say(level)}", own == level
+            kind = f"{feature.title} = {feature.say(level)}"
+            yield level, kind, np.where(own == level, 1, np.nan)
 
 
 def _watched_decisions(own: RunFigures, other: RunFigures) -> list[str]:
@@ -109,7 +114,7 @@ def _agreement(own: RunFigures) -> Iterator[Measure]:
     for (explainer, neighbourhood), rows in own.agreement.groupby(CELL):
         cell = str(explainer), str(neighbourhood)
         taus = Sample(rows["tau_sufficiency"].to_numpy(), rows["weight"].to_numpy())
-        yield Measure(AGREEMENT, " on ".join(cell), f"Agreement of {wording.cell_name(cell)}", taus)
+        yield Measure(AGREEMENT, " on ".join(cell), f"Agreement ({wording.cell_name(cell)})", taus)
 
 
 def _whole_table(own: RunFigures) -> Iterator[Measure]:

@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +90,11 @@ def make_engine(url: URL, *, foreign_keys: bool = True) -> Engine:
 def _is_archived(path: Path) -> bool:
     """Nobody may write to the file, and no log beside it holds a part of it."""
     return path.is_file() and not path.stat().st_mode & 0o222 and not Path(f"{path}-wal").exists()
+
+
+def outside_transactions(file: Path) -> closing[sqlite3.Connection]:
+    """As VACUUM must be."""
+    return closing(sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None))
 
 
 def prepare_file(path: Path) -> None:

@@ -57,6 +57,12 @@ def list_job_runs(connection: Connection, job: str) -> list[JobRun]:
     return [JobRun(StoredRun(*row[:-3]), *row[-3:]) for row in found]
 
 
+def first_run_with_rows(connection: Connection, job: str) -> StoredRun | None:
+    own = select_record(StoredRun, runs).join(job_runs).order_by(runs.c.id).limit(1)
+    found = records(connection, StoredRun, own.where(job_runs.c.job == job, runs.c.planned > 0))
+    return found[0] if found else None
+
+
 def add_job_run(connection: Connection, job: str, run: StoredRun, day: date) -> None:
     values = {"run_id": run.id, "job": job, "day": day, "announced": False, "reported": False}
     connection.execute(insert(job_runs), values)

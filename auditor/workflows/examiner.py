@@ -103,12 +103,16 @@ class Examiner:
             probabilities=brief.model.stored.profile["probabilities"],
         )
 
+    def case(self, row: Codes, decision: int) -> Case:
+        """Its random streams come from its values, and so not from the rows audited beside it."""
+        return Case(self.bench, row, decision, int(digest_of(self._codebook.cells(row))[:32], 16))
+
     def examine(self, assignment: Assignment) -> Result:
         row, inputs = assignment.row, self._codebook.cells(assignment.row)
         fields = assignment.facts | {"inputs": inputs, "audited_at": now()}
         # One thread: workers do not crowd the cores, and sums come out the same in each of them.
         with self._threads.limit(limits=1):
-            case = Case(self.bench, row, assignment.decision, key=int(digest_of(inputs)[:32], 16))
+            case = self.case(row, assignment.decision)
             try:
                 found = audit(case, self._plan_for(assignment), assignment.extras)
             except RowsRejectedError as error:

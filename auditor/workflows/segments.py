@@ -8,6 +8,7 @@ import pandas as pd
 from auditor.inputs.features import Description
 from auditor.method.groups import MOST_BANDS, Group, association, group_rates
 from auditor.method.space import Bools, Ints
+from auditor.store.erasure import FEWEST_IN_A_GROUP
 from auditor.store.records import Fields, StoredModel
 from auditor.workflows.logged import UNKNOWN
 from auditor.workflows.registered import Registered
@@ -27,7 +28,7 @@ class Segment:
 
     @classmethod
     def of(cls, about: Description, values: "pd.Series[str]", is_input: bool) -> "Segment":
-        """Many numbers are cut into quartiles, and the rare levels of many are pooled."""
+        """Many numbers are cut into quartiles. Rare levels are pooled, or they name people."""
         numbers = pd.to_numeric(values, errors="coerce")
         are_codes = bool(about.wording or about.levels) or (is_input and not about.numeric)
         if numbers.nunique() > MOST_BANDS and numbers.count() == values.count() and not are_codes:
@@ -37,7 +38,8 @@ class Segment:
             return cls(about, bands.map(ranges).fillna("missing"), quartiles)
         said = values.map({value: about.say(value) for value in values.dropna().unique()})
         said = said.astype(object).fillna("missing")
-        common = said.value_counts().index[:MOST_GROUPS]
+        counts = said.value_counts()
+        common = counts.index[counts >= FEWEST_IN_A_GROUP][:MOST_GROUPS]
         return cls(about, said.where(said.isin(common), "all others"))
 
     def figures(self, survey: Survey, model: Registered, outcomes: Ints) -> Fields:

@@ -3,6 +3,7 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import auditor
@@ -71,6 +72,22 @@ def test_an_effect_that_keeps_its_size_and_turns_round_is_named(db):
 
     turned = [topic for check, topic in changes(after) if check == "reversed_effect"]
     assert turned == ["debt high down"]
+
+
+@pytest.mark.parametrize("owners", [0.3, 0.7])
+def test_a_flag_that_turns_round_is_named_whichever_value_is_commoner(sqlite, owners):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"owner": rng.binomial(1, owners, 400), "income": rng.normal(size=400)})
+    for sign in (1, -1):
+        auditor.add_model(
+            "m", lambda rows, s=sign: s * (2 * rows["owner"] - 1) > rows["income"], table, db=sqlite
+        )
+    first = audit("m@1", table, sqlite, sample=40)
+
+    found = changes(audit("m@2", table, sqlite, sample=40, baseline=first.run_id))
+
+    assert found["reversed_effect", "owner high down"].headline.endswith("owner has turned round")
+    assert auditor.compare("m@1", "m@2", db=sqlite).turned == ["owner"]
 
 
 def test_a_gap_between_groups_is_named_when_it_widens_and_not_when_it_closes(db):

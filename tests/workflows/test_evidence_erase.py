@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 import auditor
 from auditor.errors import BusyError, StoreError, UsageError
-from auditor.store import upkeep
 from auditor.store.database import open_database
+from auditor.store.scrubbing import scrub
 from auditor.store.tables import metadata
 from tests.formats.make import QUICK, ROLES, remember_as_a_job
 from tests.lender import FEATURES, applications, lender_model, sql
@@ -95,6 +95,30 @@ def test_erasure_leaves_no_dead_row_in_the_files_of_postgres(postgres):
     assert marks_on_disk() == []
 
 
+def test_a_purge_that_empties_a_table_leaves_no_value_in_the_statistics_of_postgres(postgres):
+    def marks_in_statistics():
+        query = "SELECT concat(most_common_vals, histogram_bounds) AS said FROM pg_stats"
+        said = "".join(sql(db, query)["said"])
+        return [mark for mark in MARKS if mark in said]
+
+    db = postgres.new_database()
+    auditor.add_model("lender", lender_model(), applications(), **ROLES, db=db)
+    auditor.run("lender", marked_log(3), **QUICK, db=db)
+    sql(db, "ANALYZE")
+    assert marks_in_statistics()
+    auditor.purge(0, yes=True, db=db)
+    assert marks_in_statistics() == []
+    assert auditor.verify(db=db).ok
+
+
+def test_a_group_of_a_few_people_is_not_named_in_a_summary(sqlite):
+    auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
+    table = applications(40, seed=5).assign(town=["Bigtown"] * 36 + ["Lonelyham"] * 4)
+    auditor.run("lender", table, sample=1, segment=["town", "customer"], **QUICK, db=sqlite)
+    summary = sql(sqlite, "SELECT summary FROM runs")["summary"][0]
+    assert [name in summary for name in ("Bigtown", "Lonelyham", "C5-")] == [True, False, False]
+
+
 def test_figures_over_a_crowd_stay(sqlite):
     auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
     auditor.run("lender", applications(60, seed=5), sample=20, **QUICK, db=sqlite)
@@ -172,7 +196,7 @@ def test_erasure_waits_for_a_run_in_progress(stocked):
 
 def test_a_reader_that_keeps_the_log_is_reported(sqlite, monkeypatch):
     stock(sqlite)
-    monkeypatch.setattr(upkeep, "BUSY_SECONDS", 0)
+    monkeypatch.setattr("auditor.store.engine.BUSY_SECONDS", 0)
     with open_database(sqlite) as database:
         with database.reading() as reader, pytest.raises(BusyError, match="stay in SQLite's log"):
             reader.exec_driver_sql("SELECT 1 FROM runs").all()
@@ -183,13 +207,13 @@ def test_a_reader_that_keeps_the_log_is_reported(sqlite, monkeypatch):
 
 def test_a_file_that_cannot_be_rewritten_is_reported(sqlite, monkeypatch):
     stock(sqlite)
-    monkeypatch.setattr(upkeep, "BUSY_SECONDS", 0)
+    monkeypatch.setattr("auditor.store.engine.BUSY_SECONDS", 0)
     with (
         open_database(sqlite) as database,
         database.writing(),
         pytest.raises(StoreError, match="erased, but may stay in the file"),
     ):
-        upkeep.scrub(database)
+        scrub(database)
 
 
 def test_a_record_is_found_where_a_run_had_no_subject_column(sqlite):

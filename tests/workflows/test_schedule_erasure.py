@@ -2,10 +2,12 @@
 
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import auditor
-from tests.lender import applications, sql
-from tests.workflows.scheduling import Nightly, add_lender
+from auditor.errors import UsageError
+from tests.lender import FEATURES, applications, lender_model, sql
+from tests.workflows.scheduling import ROLES, Nightly, add_lender
 
 ROWS = applications(12, seed=1).assign(
     customer=lambda table: "C" + table["id"],
@@ -120,7 +122,7 @@ def test_an_interrupted_run_gives_back_every_row_but_the_erased_one(job):
 def test_the_overlap_of_a_query_brings_nobody_back(tmp_path, lender, timed):
     def night(rows):
         rows.to_sql("decisions", lender, if_exists="append", index=False)
-        assert held_back(job()) == []
+        return held_back(job())
 
     query = "SELECT * FROM decisions WHERE serial >= :watermark ORDER BY random()"
     source = {"url": lender, "query": query, "watermark": "serial", "start": 0}
@@ -129,10 +131,10 @@ def test_the_overlap_of_a_query_brings_nobody_back(tmp_path, lender, timed):
     night(ROWS[:4])
     erase(job, 1)
     erase(job, 3)
-    night(ROWS[4:6])
+    assert night(ROWS[4:6]) == []
     assert taken(job) == [0, 2, 4, 5]
     auditor.purge(0, yes=True, db=lender)
-    night(ROWS[6:8].assign(at=pd.Timestamp("2020-04-01")))
+    assert night(ROWS[6:8].assign(at=pd.Timestamp("2020-04-01")))  # No known row vouches for them.
     assert taken(job) == [6, 7]
 
 
@@ -148,3 +150,61 @@ def test_only_the_run_the_row_number_and_the_hour_stay(job):
     files = [each for each in job.folder.parent.glob("audits.db*") if each.is_file()]
     stored = b"".join(each.read_bytes() for each in files)
     assert [each for each in (digest, IDS[1], "10:01:07") if each.encode() in stored] == []
+
+
+@timed_or_not
+def test_a_version_with_other_inputs_takes_no_old_row_again(job):
+    job.deliver("log", ROWS[:4])
+    job()
+    erase(job, 2)
+    inputs = FEATURES[:-1]  # Without pets.
+    model = clone(lender_model()).fit(applications()[inputs], applications()["outcome"])
+    auditor.add_model("lender", model, applications(), **ROLES, db=job.db)
+    job.deliver("log", ROWS[:6])
+    job.deliver("narrow", ROWS[6:8].drop(columns="pets").assign(at=pd.Timestamp("2020-04-01")))
+    job()
+    assert taken(job) == [0, 1, 3, 4, 5, 6, 7]
+
+
+@timed_or_not
+def test_a_job_cannot_come_to_know_its_rows_in_another_way(job, timed):
+    job.deliver("log", ROWS[:2])
+    job()
+    job.values["run"].pop("decided_at", None)
+    job.change(run={} if timed else {"decided_at": "at"})
+    with pytest.raises(UsageError, match="take its old rows again"):
+        job()
+
+
+@pytest.mark.parametrize("timed", [True])
+def test_another_files_row_in_the_hour_of_an_erased_one_is_a_finding(job):
+    job.deliver("north", ROWS[:1])
+    job()
+    erase(job, 0)
+    job.deliver("south", ROWS[1:2])
+    assert held_back(job()) == ["1 row could not be told from erased ones, and went unaudited"]
+
+
+@timed_or_not
+def test_a_late_row_does_not_change_places_with_an_erased_one(tmp_path, lender, timed):
+    query = "SELECT * FROM late WHERE at >= :watermark"
+    source = {"url": lender, "query": query, "watermark": "at", "start": "2020-01-01"}
+    options = {"sample": 1} | ({"decided_at": "at"} if timed else {})
+    job = Nightly(tmp_path / "job", lender, source=source, run=options)
+    ROWS.iloc[[0, 1, 3]].to_sql("late", lender, index=False)
+    job()
+    erase(job, 3)
+    ROWS[2:3].to_sql("late", lender, if_exists="append", index=False)
+    assert held_back(job())
+    assert taken(job) == [0, 1]
+
+
+@pytest.mark.parametrize("timed", [False])
+def test_a_file_may_have_its_newest_rows_on_top(job):
+    for end in (2, 4, 6):
+        job.deliver("log", ROWS[:end][::-1])
+        job()
+    erase(job, 0)
+    erase(job, 1)
+    job.deliver("log", ROWS[:8][::-1])
+    assert (held_back(job()), taken(job)) == ([], [2, 3, 4, 5, 6, 7])

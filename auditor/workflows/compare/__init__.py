@@ -67,6 +67,7 @@ def compare(
         decisions=changes.decision_shares(sides),
         flips=changes.flips(sides),
         scores=changes.score_changes(sides, old.features, new.features),
+        turned=changes.turned_round(sides, new.features),
         rules=changed_rules(old, new),
         notes=[*sides.notes, *_other_differences(old, new)],
         models=(old.stored, new.stored),

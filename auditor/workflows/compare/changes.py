@@ -7,7 +7,7 @@ import pandas as pd
 
 from auditor.inputs.features import Description
 from auditor.method.differences import holm, paired_difference, unpaired_difference
-from auditor.method.intervals import Estimate
+from auditor.method.intervals import Estimate, bootstrap_mean
 from auditor.method.space import Floats
 from auditor.reports.comparison import SIGNIFICANCE, SMALLEST_MOVE, Flips
 from auditor.reports.figures import SCORES, weighted_share
@@ -63,6 +63,26 @@ def score_changes(
     size = table["change"].abs()
     table["moved"] = (table["p_value"] < SIGNIFICANCE) & (size > table["noise"])
     return table.iloc[np.lexsort((-size, ~table["moved"]))].reset_index(drop=True)
+
+
+def turned_round(sides: Sides, features: Sequence[Description]) -> list[str]:
+    """The titles of the features whose values now push the other way, between two decisions."""
+    names = {*sides.before.rows["decision"], *sides.after.rows["decision"]}
+    if not sides.same_rows or len(names) != 2:
+        return []
+    weights = sides.before.rows["weight"] if sides.sample is None else sides.sample
+
+    def pushes(side: Side, feature: str) -> Floats:
+        effects = side.scores.loc[side.scores["feature"] == feature, "effect"].astype(float)
+        signs = side.rows["decision"].eq(min(names)).map({True: 1, False: -1})
+        return np.asarray((effects * signs).reindex(weights.index), float)
+
+    def has_turned(feature: str) -> bool:
+        alike = pushes(sides.after, feature) * np.sign(pushes(sides.before, feature))
+        mean = bootstrap_mean(alike, np.asarray(weights, float))
+        return mean is not None and mean.high < -SMALLEST_MOVE
+
+    return [feature.title for feature in features if has_turned(feature.name)]
 
 
 def _change(sides: Sides, feature: str, score: str) -> Fields | None:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from auditor.errors import RowsRejectedError, UsageError
+from auditor.errors import NotFoundError, RowsRejectedError, UsageError
 from auditor.inputs.models import Decider
-from auditor.method.bench import Case
 from auditor.method.contexts import find_contexts
 from auditor.method.scores import score_features
 from auditor.reports.figures import SCORES
@@ -18,12 +17,15 @@ from auditor.store.database import Connection
 from auditor.store.records import Fields, StoredRun
 from auditor.workflows.examiner import Brief, Examiner
 from auditor.workflows.progress_bar import progress_bar
-from auditor.workflows.provenance import digest_of
 from auditor.workflows.recording import estimate_fields
 from auditor.workflows.registered import Registered
 from auditor.workflows.rejections import REJECTED, decide_each
 
-SCORE_COLUMNS = ["feature", *(f"{of}{end}" for of in SCORES for end in ("", "_low", "_high"))]
+SCORE_COLUMNS = [
+    "feature",
+    "effect",
+    *(f"{of}{end}" for of in SCORES for end in ("", "_low", "_high")),
+]
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ def check_one_locality(used: Sequence[StoredRun]) -> None:
 
 
 def apart(before: Side, after: Side, one_version: bool) -> Sides:
+    if empty := [side.label for side in (before, after) if side.rows.empty]:
+        raise NotFoundError(f"There is no audited row left in {empty[0]} to compare.")
     basis = (
         f"Each is measured on its own audited rows, {len(before.rows):,} and "
         f"{len(after.rows):,}, weighted back to their tables."
@@ -101,11 +105,10 @@ def measure_scores(
     """The scores that a run would store for these rows, without the rest of an audit."""
     decisions = decisions_of(model, decider, inputs)
     codebook, rows = model.codebook.including(inputs.loc[decisions.index])
-    bench = Examiner(Brief(replace(model, codebook=codebook), settings, (), False), decider).bench
+    examiner = Examiner(Brief(replace(model, codebook=codebook), settings, (), False), decider)
 
     def measured(place: int) -> Iterator[Fields]:
-        key = int(digest_of(codebook.cells(rows[place]))[:32], 16)
-        case = Case(bench, rows[place], int(decisions.iloc[place]), key)
+        case = examiner.case(rows[place], int(decisions.iloc[place]))
         try:
             found = score_features(find_contexts(case, settings.locality), settings.precision)
         except RowsRejectedError:
@@ -115,6 +118,7 @@ def measure_scores(
                 {"row": decisions.index[place], "feature": name}
                 | estimate_fields("sufficiency", scores.sufficiency)
                 | estimate_fields("necessity", scores.necessity)
+                | estimate_fields("effect", scores.effect)
             )
 
     places = progress_bar(range(len(rows)), unit="row")

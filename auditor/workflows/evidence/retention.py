@@ -14,6 +14,7 @@ from auditor.store.engine import Location
 from auditor.store.erasure import Removal, Rows, RunState
 from auditor.store.people import Scope, Sighting
 from auditor.store.records import now
+from auditor.store.scrubbing import scrub
 from auditor.workflows.evidence.scopes import find_person, read_scope
 from auditor.workflows.progress import is_being_worked_on
 
@@ -60,7 +61,7 @@ def erase(
                 _refuse_if_in_progress(database, connection, erasure.run_states(connection))
             _carry_out(connection, _of_person(connection, person, found, unsampled), result)
         if yes:
-            upkeep.scrub(database)
+            scrub(database)
     return result
 
 
@@ -92,7 +93,7 @@ def purge(
                 old = [each.id for each in listed if each.released_at and each.released_at < cutoff]
                 _carry_out(connection, [Removal(None, {HOLD: old})], result)
         if yes:
-            upkeep.scrub(database)
+            scrub(database)
     return result
 
 
@@ -184,6 +185,7 @@ def _out_of_reach(database: Database) -> list[str]:
         "backups and copies of the database, and reports, bundles and alerts already sent out",
         *(f"the backup {path}" for path in upkeep.backups(database)),
         "the tables that were audited: a new job or run stores a person again if they are there",
+        "figures over a whole table that held a person outside its sample, without --unsampled",
         "the names of the files that jobs have read",
         "the model, and a row of its reference, which is stored without ids",
     ]

@@ -53,12 +53,13 @@ def from_files(job: Job, pattern: str, reader: Reader) -> Delivery:
             faults.append(fault)
             continue
         file = SeenFile(name, *stamp, earlier.place if earlier else None)
-        if offer and not reader.layout.decided_at:  # A renamed file keeps its stamp.
-            offer, file = _placed(offer, file, earlier or by_stamp.get(stamp), reader)
+        earlier = earlier or by_stamp.get(stamp)  # A renamed file keeps its stamp.
+        if offer and not reader.layout.decided_at:
+            offer, file = _placed(offer, file, earlier, reader)
         if is_cut:
             faults.append(_unfinished(path, age))
         if offer:
-            offers.append(offer)
+            offers.append(replace(offer, same_size=bool(earlier and earlier.size == file.size)))
         files.append(file.unfinished() if is_cut else file)
     is_an_empty_file = not offers and any(each.path not in by_path for each in files)
     return Delivery(offers, files, is_an_empty_file=is_an_empty_file, faults=faults)
@@ -138,6 +139,5 @@ def _placed(
         with reader.database.reading() as connection:
             if earlier.place in places or not seen.is_remembered(connection, earlier.place):
                 place = earlier.place
-    resized = earlier is not None and earlier.size != file.size
-    placed = Offer(offer.order.fillna({PLACE: place}), offer.rows.assign(**{PLACE: place}), resized)
+    placed = Offer(offer.order.fillna({PLACE: place}), offer.rows.assign(**{PLACE: place}))
     return placed, replace(file, place=place)

@@ -55,12 +55,14 @@ def hold_back(connection: Connection, job: str, offers: Iterable[Offer], kind: K
         order = offer.order
         if order["taken"].all():
             continue
+        # Where no known row is left at a place, only this shows that its unknown ones are not new.
+        is_old = offer.same_size or (kind != "file" and bool(order["taken"].any()))
         places = order[PLACE] if kind == "file" else order[PLACE][~order["taken"]]
         for place in seen.places_with_gaps(connection, job, sorted(places.unique())):
             # A file may continue several others, and so hold rows of any of their places.
             rows = order if kind == "file" else order[order[PLACE] == place]
-            lineup = _Lineup(rows, seen.rows_at(connection, job, place))
-            found, sure = lineup.by_hour() if kind == "hour" else lineup.by_order(offer.resized)
+            lineup = _Lineup(rows, seen.rows_at(connection, job, place), offer.rising)
+            found, sure = lineup.by_hour(is_old) if kind == "hour" else lineup.by_order(is_old)
             digests = rows.index[found].tolist()
             held.digests.update(digests)
             if digests and not sure:
@@ -75,8 +77,8 @@ class _Lineup:
     Its answers are the positions of the rows to hold back, and whether it is sure of them.
     """
 
-    def __init__(self, offered: pd.DataFrame, taken: Sequence[SeenRow]) -> None:
-        self._taken = taken
+    def __init__(self, offered: pd.DataFrame, taken: Sequence[SeenRow], rising: bool) -> None:
+        self._rising = rising
         self._gaps = sum(each.digest is None for each in taken)
         known = {each.digest for each in taken}
         self._positions: dict[str | None, int] = {}
@@ -86,18 +88,27 @@ class _Lineup:
                 self._positions[str(digest)] = position
             elif not is_taken:
                 self._unknown.append(position)
+        self._taken = self._as_offered(taken)
 
-    def by_hour(self) -> tuple[list[int], bool]:
+    def _as_offered(self, taken: Sequence[SeenRow]) -> Sequence[SeenRow]:
+        """Some sources put each delivery above the last."""
+        starts = {e.run_id: self._positions[e.digest] for e in taken if e.digest in self._positions}
+        if len(starts) > 1 and all(old > new for old, new in pairwise(starts.values())):
+            return sorted(taken, key=lambda each: -each.run_id)
+        return taken
+
+    def by_hour(self, is_old: bool) -> tuple[list[int], bool]:
         """A decision keeps its time wherever it turns up, so no erased one gets past this."""
         if len(self._unknown) <= self._gaps:
-            return self._unknown, bool(self._positions) or self._gaps == len(self._taken)
-        found, sure = self.by_order(resized=True)
+            none_left = self._gaps == len(self._taken)
+            return self._unknown, bool(self._positions) or (none_left and is_old)
+        found, sure = self.by_order(is_old=False)
         return (found, True) if sure and len(found) == self._gaps else (self._unknown, False)
 
-    def by_order(self, resized: bool) -> tuple[list[int], bool]:
+    def by_order(self, is_old: bool) -> tuple[list[int], bool]:
         """Takes it that the source keeps its order, unless the known rows show otherwise."""
         if self._gaps == len(self._taken):
-            return self._unknown[: self._gaps], not resized
+            return self._unknown[: self._gaps], is_old
         found, sure = [], True
         for size, neighbours in self._stretches():
             before, after = (each and self._positions.get(each.digest) for each in neighbours)
@@ -132,13 +143,14 @@ class _Lineup:
         return all(first < second for first, second in pairwise(positions))
 
     def _filling(self, size: int, before: int | None, after: int | None) -> list[int]:
-        """The unknown rows between two neighbours, or up to `size` right beside the only one."""
+        """The unknown rows between two neighbours, or right beside the only one."""
+        reach = size if self._rising else len(self._unknown)
         if before is not None and after is not None:
             first, end = bisect_left(self._unknown, before), bisect_left(self._unknown, after)
             return self._unknown[first:end]
         if before is not None:
-            beside = range(before + 1, before + 1 + size)
+            beside = range(before + 1, before + 1 + reach)
         else:
             assert after is not None
-            beside = range(after - 1, after - 1 - size, -1)
+            beside = range(after - 1, after - 1 - reach, -1)
         return list(takewhile(set(self._unknown).__contains__, beside))

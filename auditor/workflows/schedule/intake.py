@@ -11,7 +11,7 @@ from datetime import date
 
 import pandas as pd
 
-from auditor.errors import AuditorError, BusyError
+from auditor.errors import AuditorError, BusyError, UsageError
 from auditor.settings import Settings
 from auditor.store import models, runs, schedule, seen
 from auditor.store.database import Connection, Database
@@ -73,9 +73,21 @@ class Intake:
                 schedule.save_job(connection, self.job.name, **reached)
         return delivery.faults
 
+    def _layout(self, model: StoredModel) -> Layout:
+        """Rows are known as the first run knew them, or all would seem new, erased ones too."""
+        with self.database.reading() as connection:
+            first = schedule.first_run_with_rows(connection, self.job.name)
+            first_model = models.get_model(connection, first.model_id) if first else model
+        if first and bool(first.settings["decided_at"]) != bool(self.job.settings.decided_at):
+            raise UsageError(
+                "Adding or removing decided_at would make the job take its old rows again; "
+                "undo that, or start a job with a new name on new rows."
+            )
+        return Layout.of(self.job, model, first_model)
+
     def _fetch(self, model: StoredModel, resuming: int | None = None) -> Delivery:
         job = self.job
-        reader = Reader(self.database, job.name, Layout.of(job, model), resuming)
+        reader = Reader(self.database, job.name, self._layout(model), resuming)
         if job.source.files:
             return from_files(job, job.source.files, reader)
         return from_query(job.source, reader)
@@ -109,11 +121,12 @@ class Intake:
         with self.database.reading() as connection:
             earlier = [each.run for each in schedule.list_job_runs(connection, name)]
         work = self._prepare(model, table, self._baseline(earlier), turn=len(earlier))
+        layout = self._layout(model)
         with self.database.writing() as connection:
             run = work.begin(connection)
             runs.add_findings(connection, run, held.findings())
             schedule.add_job_run(connection, name, run, self.day)
-            for rows in Layout.of(self.job, model).remembered(table):
+            for rows in layout.remembered(table):
                 seen.take_rows(connection, name, run, rows)
             seen.save_files(connection, name, [each.unfinished() for each in delivery.files])
         return carry_out(self.database, work, run, self.budget)
@@ -150,7 +163,7 @@ class Intake:
     def _prepare(
         self, model: StoredModel, table: pd.DataFrame, baseline: str | None, turn: int
     ) -> Work:
-        layout = Layout.of(self.job, model)
+        layout = self._layout(model)
         request = Request(
             "run",
             table,

@@ -24,8 +24,10 @@ class Offer:
     """Every row once, with its place and whether the job has `taken` it."""
     rows: pd.DataFrame
     """The values of those that it has not taken, or that the run being resumed took."""
-    resized: bool = False
-    """Whether it is a file that had another size when it was last read."""
+    same_size: bool = False
+    """Whether it is a file that has been read before, at this very size."""
+    rising: bool = True
+    """Whether rows come in order, or else a late one may come to stand between two others."""
 
 
 @dataclass(frozen=True)

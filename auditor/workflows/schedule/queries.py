@@ -6,6 +6,7 @@ it comes. Counting comes before reading: a row that arrives in between is then f
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
@@ -51,11 +52,12 @@ def from_query(source: Source, reader: Reader) -> Delivery:
     spans = query.counted(before) if source.recount else before
     unchanged = [old == new for old, new in zip(before, spans, strict=True)]
     offer = reader.offer(query.pieces(spans, unchanged), sort_by=[_MARK, reader.layout.id])
+    offers = [replace(offer, rising=not query.by_time)] if offer else []
     reached = spans[-1].end if spans else query.start
     # The first call may take years of history, which must not all be one span.
     if ends := [end for end in query.new_ends(1 if spans else MOST_SPANS // 2) if end > reached]:
         spans = [*_thinned(spans), *(Span(end, None) for end in ends)]
-    return Delivery([offer] if offer else [], watermark=about | {"spans": spans})
+    return Delivery(offers, watermark=about | {"spans": spans})
 
 
 def _thinned(spans: list[Span]) -> list[Span]:

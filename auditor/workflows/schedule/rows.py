@@ -30,12 +30,14 @@ class Layout:
     subject: str | None
     decided_at: str | None
     inputs: Sequence[str]
+    identifying: Sequence[str]
+    """Without times, the inputs by which a decision is known: those of the job's first model."""
     reasons: Sequence[str]
     prefixes: Mapping[str, str]
     """By the name of each imported explanation, how the names of its columns begin."""
 
     @classmethod
-    def of(cls, job: Job, model: StoredModel) -> "Layout":
+    def of(cls, job: Job, model: StoredModel, first_model: StoredModel) -> "Layout":
         wanted = TableColumns.of(model, job.settings)
         names = {fact: column.name for fact, column in wanted.roles.items()}
         if "record_id" not in names:
@@ -43,13 +45,18 @@ class Layout:
                 "A job tells repeated rows by their ids; name that column under [run]."
             )
         reasons = map(label_column, job.source.reasons)
+        columns = {each.name.casefold(): each for each in (*reasons, *wanted.columns)}
+        identifying = [] if "decided_at" in names else [Column(**c) for c in first_model.inputs]
+        retired = [each for each in identifying if each.name.casefold() not in columns]
+        columns |= {each.name.casefold(): each for each in retired}
         return cls(
-            list({each.name: each for each in (*reasons, *wanted.columns)}.values()),
-            wanted.optional,
+            list(columns.values()),
+            [*wanted.optional, *(each.name for each in retired)],
             names["record_id"],
             names.get("subject"),
             names.get("decided_at"),
-            sorted(each["name"] for each in model.inputs),
+            [each["name"] for each in model.inputs],
+            [columns[each.name.casefold()].name for each in identifying],
             job.source.reasons,
             job.source.explanations,
         )
@@ -79,7 +86,8 @@ class Layout:
             if self.decided_at not in self.inputs:  # Files may differ in zone.
                 piece[self.decided_at] = times
         else:
-            marks = [_texts(piece[name]) for name in self.inputs]
+            inputs = piece.reindex(columns=list(self.identifying))
+            marks = [_texts(cells) for _, cells in inputs.items()]
         cells = zip(piece[self.id].tolist(), *marks, strict=True)
         return piece.set_axis([_digest(each) for each in cells])
 
