@@ -61,6 +61,15 @@ def test_a_target_tells_another_order_from_a_useless_model(sqlite):
     assert auditor.add_model("m", model, unrelated, target="outcome", db=sqlite).version == "1"
 
 
+def test_a_weak_model_is_not_refused_for_doing_better_by_luck(sqlite):
+    noisy = (TABLE["age"] + np.random.default_rng(0).normal(0, 20, len(TABLE)) > 45).astype(int)
+    table = (TABLE - TABLE.mean()) / TABLE.std()
+    model = LogisticRegression().fit(table.to_numpy(), noisy)
+    model.coef_[0] = [1, 0, 0]  # It reads income, where only age would tell.
+    added = auditor.add_model("m", model, table.assign(y=noisy), target="y", db=sqlite)
+    assert added.version == "1"
+
+
 def test_no_order_is_assumed_for_a_function_that_goes_by_names(sqlite, caplog):
     auditor.add_model("m", lambda rows: rows["age"] > 40, TABLE, db=sqlite)
     assert "order" not in caplog.text

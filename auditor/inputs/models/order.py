@@ -27,6 +27,8 @@ FAR = 2
 """A misfit lies beyond a column's range by this many times its width."""
 LEAST_RISE = 0.1
 """In the correlation with the target; and it must be five standard errors too."""
+WELL = 0.6
+"""The correlation that it must reach. By luck a weak model matches one good column, but no more."""
 
 
 def check_order(model: Model, given: pd.DataFrame, target: "pd.Series[str] | None") -> None:
@@ -55,7 +57,8 @@ def _refusal(evidence: str, given: pd.DataFrame, order: Sequence[str]) -> ModelE
     return ModelError(
         "The model takes columns by position, and the reference seems to have them in another "
         f"order. {evidence} {', '.join(moves[:4])}{' and so on' if moves[4:] else ''}; "
-        "give the reference in the order of training."
+        "give the reference in the order of training, or the model as a function that picks "
+        "its columns by name."
     )
 
 
@@ -96,10 +99,10 @@ def _costs(values: "pd.Series[float]", typical: Floats, levels: Sequence[set[str
 def _order_predicting(
     model: Model, rows: pd.DataFrame, own: Answer, target: "pd.Series[str]"
 ) -> list[str] | None:
-    """No order should beat the one that the model was trained in, however weak the model is."""
+    """An order in which the model predicts well, and clearly better than in the one given."""
     labels = target[rows.index]
     error = 1 / np.sqrt(max(labels.count(), 1))
-    best, best_order = _correlation(own, labels) + max(LEAST_RISE, 5 * error), None
+    best, best_order = max(WELL, _correlation(own, labels) + max(LEAST_RISE, 5 * error)), None
     for order in _other_orders(list(rows.columns)) if best < 1 else ():
         if (answer := trial(model, rows[order])) and (found := _correlation(answer, labels)) > best:
             best, best_order = found, order
