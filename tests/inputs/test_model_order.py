@@ -62,10 +62,11 @@ def test_a_target_tells_another_order_from_a_useless_model(sqlite):
 
 
 def test_a_weak_model_is_not_refused_for_doing_better_by_luck(sqlite):
-    noisy = (TABLE["age"] + np.random.default_rng(0).normal(0, 20, len(TABLE)) > 45).astype(int)
-    table = (TABLE - TABLE.mean()) / TABLE.std()
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1000, 3)), columns=["a", "b", "c"])
+    noisy = table["b"] + rng.normal(0, 1.5, 1000) > 0
     model = LogisticRegression().fit(table.to_numpy(), noisy)
-    model.coef_[0] = [1, 0, 0]  # It reads income, where only age would tell.
+    model.coef_[0] = [1, 0, 0]  # It reads a, where only b would tell.
     added = auditor.add_model("m", model, table.assign(y=noisy), target="y", db=sqlite)
     assert added.version == "1"
 
