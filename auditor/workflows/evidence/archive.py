@@ -3,9 +3,10 @@
 import hashlib
 import io
 import json
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from auditor.errors import UsageError
 from auditor.files import PathLike
@@ -28,26 +29,37 @@ def pack(
     about: Fields, entries: Iterable[Entry], links: Iterable[Link], files: Mapping[str, bytes]
 ) -> bytes:
     """The whole chain goes in, but a salt only with its record: the other digests say nothing."""
-    files = {
+    members: dict[str, Iterable[bytes]] = {
         CHAIN: _lines({k: v for k, v in vars(each).items() if k != "salt"} for each in entries),
         RECORDS: _lines(
             {"position": e.entry.position, "kind": e.entry.kind, "salt": e.entry.salt}
             | {"record": e.document}
             for e in links
         ),
-        **files,
+        **{name: [content] for name, content in files.items()},
     }
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     packed = io.BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        digests = {name: _add(archive, name, parts) for name, parts in members.items()}
         manifest = {"format": FORMAT, **about, "files": digests}
-        for name, content in {MANIFEST: json.dumps(manifest, indent=2).encode(), **files}.items():
-            archive.writestr(name, content)
+        archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
     return packed.getvalue()
 
 
-def _lines(values: Iterable[Fields]) -> bytes:
-    return b"".join(canonical(value) + b"\n" for value in values)
+def _add(archive: ZipFile, name: str, parts: Iterable[bytes]) -> str:
+    """A part at a time, since the chain of a large database is long. Returns the digest."""
+    digest = hashlib.sha256()
+    member = ZipInfo(name, time.localtime()[:6])
+    member.compress_type = ZIP_DEFLATED
+    with archive.open(member, "w", force_zip64=True) as file:
+        for part in parts:
+            file.write(part)
+            digest.update(part)
+    return digest.hexdigest()
+
+
+def _lines(values: Iterable[Fields]) -> Iterator[bytes]:
+    return (canonical(value) + b"\n" for value in values)
 
 
 def verify_archive(path: PathLike, head: str | None = None) -> Verification:
@@ -101,7 +113,12 @@ def _file_problems(archive: ZipFile, digests: Mapping[str, str]) -> Iterator[Pro
             continue
         if member.filename not in unseen:
             yield Problem("added", f"file {member.filename}")
-        elif hashlib.sha256(archive.read(member)).hexdigest() != unseen.pop(member.filename):
+        elif _digest(archive, member) != unseen.pop(member.filename):
             yield Problem("changed", f"file {member.filename}")
     for name in unseen:
         yield Problem("missing", f"file {name}")
+
+
+def _digest(archive: ZipFile, member: ZipInfo) -> str:
+    with archive.open(member) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
