@@ -6,7 +6,7 @@ import json
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipExtFile, ZipFile, ZipInfo
 
 from auditor.errors import UsageError
 from auditor.files import PathLike
@@ -121,4 +121,5 @@ def _file_problems(archive: ZipFile, digests: Mapping[str, str]) -> Iterator[Pro
 
 def _digest(archive: ZipFile, member: ZipInfo) -> str:
     with archive.open(member) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        assert isinstance(file, ZipExtFile)
+        return hashlib.file_digest(file, "sha256").hexdigest()
