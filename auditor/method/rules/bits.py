@@ -31,3 +31,16 @@ def intersection_sizes(table: Bits, picks: Ints) -> Ints:
     for part in batches(len(picks), table.shape[1], IN_CACHE):
         sizes[part] = size(intersect(table, picks[part]))
     return sizes
+
+
+def extension_sizes(table: Bits, picks: Ints, parents: Ints, added: Ints) -> Ints:
+    """Of each `picks[parents]` with one more row. `parents` rises, so that few are made twice."""
+    if not picks.shape[1]:
+        return size(table[added])
+    sizes = np.empty(len(parents), np.intp)
+    for part in batches(len(parents), table.shape[1], IN_CACHE):
+        own = parents[part]
+        bits = intersect(table, picks[own[0] : own[-1] + 1]).take(own - own[0], axis=0)
+        bits &= table.take(added[part], axis=0)
+        sizes[part] = size(bits)
+    return sizes

@@ -5,11 +5,12 @@ no row of the same decision, or has a condition that removes no other row: no su
 combination can be a minimal rule.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.rules.bits import intersection_sizes
+from auditor.method.rules.bits import extension_sizes, intersection_sizes
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.drafts import Drafts
 from auditor.method.rules.miner import Terms
@@ -51,49 +52,74 @@ class Level:
         return allowed
 
 
+@dataclass(frozen=True, eq=False)
+class Extended:
+    """Combinations of a level, each with one feature added. Spelling them all out is costly."""
+
+    level: Level
+    parents: Ints
+    added: Ints
+    other: Ints
+
+    def __getitem__(self, picks: Ints) -> "Extended":
+        return Extended(self.level, self.parents[picks], self.added[picks], self.other[picks])
+
+    def features(self) -> Ints:
+        return np.column_stack([self.level.features[self.parents], self.added])
+
+    def subsets(self) -> Iterator[Ints]:
+        places = self.level.places
+        for below in self.level.subsets.T:
+            yield places.take(below[self.parents] * places.shape[1] + self.added)
+        yield self.parents
+
+    def as_level(self) -> Level:
+        places = np.full((len(self.level.other), self.level.places.shape[1]), -1)
+        places[self.parents, self.added] = np.arange(len(self.parents))
+        return Level(self.features(), self.other, np.column_stack([*self.subsets()]), places)
+
+
 def minimal_rules(terms: Terms, contrast: Contrast, max_strength: int, budget: int) -> Search:
     width = terms.blank
-    found = [np.empty((0, min(max_strength, width) + 2), np.intp)]
+    strongest = min(max_strength, width)
+    found = [np.empty((0, strongest + 2), np.intp)]
     empty = np.empty((1, 0), np.intp)
     level = Level(empty, np.array([contrast.other_total]), empty, np.empty((0, width), np.intp))
-    searched, completed = 0, max_strength
-    for strength in range(1, min(max_strength, width) + 1):
-        budget -= len(level.features) * width * strength
-        allowed = level.extensions() if budget >= 0 else np.empty(0, bool)
+    searched, completed, budget = 0, max_strength, budget - width
+    for strength in range(1, strongest + 1):
+        allowed = level.extensions()
         count = int(np.count_nonzero(allowed))
         budget -= count * (terms.bits.shape[1] + BOOKKEEPING)
         if budget < 0:
             completed = strength - 1
             break
         searched += count
-        level, rules = _next_level(level, allowed, terms, contrast)
-        found.append(np.full((len(rules), found[0].shape[1]), terms.blank))
+        still_open, rules = _extend(level, allowed, terms, contrast)
+        found.append(np.full((len(rules), strongest + 2), terms.blank))
         found[-1][:, : rules.shape[1]] = rules
+        budget -= len(still_open.other) * width * (strength + 1)
+        if strength == strongest or budget < 0:
+            completed = max_strength if strength == strongest else strength
+            break
+        level = still_open.as_level()
     table = np.concatenate(found)
     drafts = Drafts.start(terms, contrast, table[:, 2:], table[:, 0], table[:, 1])
     return Search(drafts, searched, completed)
 
 
-def _next_level(
+def _extend(
     level: Level, allowed: Bools, terms: Terms, contrast: Contrast
-) -> tuple[Level, Ints]:
-    """The next level, and its rules as rows of same count, other count and features."""
-    parents, added = np.divmod(np.flatnonzero(allowed), terms.blank)
-    features = np.column_stack([level.features[parents], added])
-    subsets = np.column_stack([level.places[level.subsets[parents], added[:, None]], parents])
-    other = intersection_sizes(contrast.other(terms.bits), features)
-    is_open = np.ones(len(other), bool)
-    for subset in subsets.T:
-        is_open &= other < level.other[subset]
-
+) -> tuple[Extended, Ints]:
+    """What is still open, and the rules as rows of same count, other count and features."""
+    parents, added = np.nonzero(allowed)
+    other = extension_sizes(contrast.other(terms.bits), level.features, parents, added)
+    counted = Extended(level, parents, added, other)
+    is_open = np.logical_and.reduce([other < level.other[each] for each in counted.subsets()])
     # Rows of the same decision matter only where the others are rare, which saves most counting.
-    rare = np.flatnonzero(is_open & contrast.is_rare(other))
-    same = intersection_sizes(contrast.same(terms.bits), features[rare])
-    holds = contrast.holds(same, other[rare])
-    is_open[rare[holds | (same == 0)]] = False
-    rules = np.column_stack([same[holds], other[rare[holds]], features[rare[holds]]])
-
-    kept = np.flatnonzero(is_open)
-    places = np.full(allowed.shape, -1)
-    places[parents[kept], added[kept]] = np.arange(len(kept))
-    return Level(features[kept], other[kept], subsets[kept], places), rules
+    places = np.flatnonzero(is_open & contrast.is_rare(other))
+    features = counted[places].features()
+    same = intersection_sizes(contrast.same(terms.bits), features)
+    holds = contrast.holds(same, other[places])
+    is_open[places[holds | (same == 0)]] = False
+    rules = np.column_stack([same[holds], other[places[holds]], features[holds]])
+    return counted[np.flatnonzero(is_open)], rules
