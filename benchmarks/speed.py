@@ -93,10 +93,7 @@ def one_more_row(run, rows, *options):
 
 def show(title, lines):
     table = pd.DataFrame(lines).to_string(index=False, na_rep="", float_format="{:.3g}".format)
-    print(
-        f"\n{title}\n{table}",
-        flush=True,
-    )
+    print(f"\n{title}\n{table}", flush=True)
 
 
 def rows(data):
@@ -188,6 +185,18 @@ def memory(_):
     )
 
 
+def stress(_):
+    lines = []
+    for name, shape, options in (
+        ("200 features, a decision of 0.2%", (20_000, 200, 7.5), []),
+        ("1,000 features", (3000, 1000), []),
+        ("3,000,000 rows, two segments", (3_000_000, 14), ["--segment", "x0", "--segment", "x4"]),
+    ):
+        used = Audited(synthetic(*shape), "logistic", "parquet").by_cli(20, *options)
+        lines.append({"table": name, "s": used["wall"], "peak MB": round(used["megabytes"])})
+    show("A run of 20 rows on large synthetic tables", lines)
+
+
 def commands(data):
     audited = Audited(german(data), "logistic")
     whole = command("run", "m", audited.table, "--db", audited.db)["wall"]
@@ -218,7 +227,7 @@ def commands(data):
     show("Commands, in wall time, on German with the logistic pipeline", lines)
 
 
-PARTS = {part.__name__: part for part in (rows, study, workers, growth, memory, commands)}
+PARTS = {part.__name__: part for part in (rows, study, workers, growth, memory, stress, commands)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

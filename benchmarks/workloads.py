@@ -54,7 +54,7 @@ def adult(folder=DATA):
     return Workload("Adult", table.drop(columns="income"), (table["income"] == "<=50K").astype(int))
 
 
-def synthetic(rows, features):
+def synthetic(rows, features, adverse_from=1):
     """Four numbers to each category of five levels; the weights fall off slowly."""
     rng = np.random.default_rng(0)
     columns, points = {}, rng.normal(size=rows)
@@ -64,4 +64,5 @@ def synthetic(rows, features):
         levels = pd.cut(values, [-np.inf, -1, -0.3, 0.3, 1, np.inf], labels=list("abcde"))
         columns[f"x{index}"] = pd.Series(levels).astype(str) if index % 5 == 4 else values
     inputs = pd.DataFrame(columns, copy=False)
-    return Workload(f"synthetic, {features} wide", inputs, pd.Series(points > 1).astype(int))
+    adverse = pd.Series(points > adverse_from).astype(int)
+    return Workload(f"synthetic, {features} wide", inputs, adverse)
