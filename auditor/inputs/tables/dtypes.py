@@ -64,6 +64,9 @@ def plain_dtype(values: Values) -> str:
         if not values.hasnans:
             return "int64"
         return "Int64" if (values.abs() > 2**53).any() else "float64"
+    if isinstance(values.dtype, pd.DatetimeTZDtype):  # pandas 2 cannot read its own name for pytz.
+        unit = values.dtype.unit
+        return f"datetime64[{unit}, {pa.timestamp(unit, values.dtype.tz).tz}]"
     if types.is_float_dtype(values.dtype) or types.is_datetime64_any_dtype(values.dtype):
         return str(getattr(values.dtype, "numpy_dtype", values.dtype))
     return "object"
