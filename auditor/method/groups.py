@@ -83,7 +83,7 @@ def _by_group(metric: Any, truth: Bools, favoured: Bools, levels: NDArray[Any]) 
         y_pred=cells["favoured"].astype(int),
         sensitive_features=cells["level"],
         sample_params={"sample_weight": cells["count"]},
-    ).by_group.astype(float)
+    ).by_group.map(lambda rate: np.asarray(rate).item())  # For one cell it may give an array.
     return pd.DataFrame({"rows": cells.groupby("level")["count"].sum(), "rate": rates})
 
 
