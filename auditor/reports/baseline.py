@@ -21,11 +21,17 @@ from auditor.store import models, runs
 from auditor.store.records import Fields
 
 FEATURES_LISTED = 10
+LEAST_TURN = 0.01
+"""How far past 0 an effect must be, to count as pushing the other way."""
 LISTED_ONLY_IF_CHANGED = (DIRECTIONS, GAPS, RULES)
 
 
 def _rose(before: float, after: float) -> bool:
     return after > before
+
+
+def _turned(before: float, after: float) -> bool:
+    return min(before, after) <= -LEAST_TURN and max(before, after) >= LEAST_TURN
 
 
 def _rate_moved(before: float, after: float) -> bool:
@@ -35,7 +41,7 @@ def _rate_moved(before: float, after: float) -> bool:
 
 CONCERNS: dict[str, Callable[[float, float], bool]] = {
     DRIVERS: lambda before, after: abs(after - before) >= 0.02,
-    DIRECTIONS: lambda before, after: min(before, after) <= -0.01 and max(before, after) >= 0.01,
+    DIRECTIONS: _turned,
     DECISIONS: _rate_moved,
     GAPS: lambda before, after: after <= min(before, 1) - 0.05,
     AGREEMENT: lambda before, after: after <= before - 0.05,

@@ -9,6 +9,7 @@ from auditor.inputs.features import Description
 from auditor.method.differences import holm, paired_difference, unpaired_difference
 from auditor.method.intervals import Estimate, bootstrap_mean
 from auditor.method.space import Floats
+from auditor.reports.baseline import LEAST_TURN
 from auditor.reports.comparison import SIGNIFICANCE, SMALLEST_MOVE, Flips
 from auditor.reports.figures import SCORES, weighted_share
 from auditor.store.records import Fields
@@ -80,7 +81,7 @@ def turned_round(sides: Sides, features: Sequence[Description]) -> list[str]:
     def has_turned(feature: str) -> bool:
         alike = pushes(sides.after, feature) * np.sign(pushes(sides.before, feature))
         mean = bootstrap_mean(alike, np.asarray(weights, float))
-        return mean is not None and mean.high < -SMALLEST_MOVE
+        return mean is not None and mean.high < -LEAST_TURN
 
     return [feature.title for feature in features if has_turned(feature.name)]
 
