@@ -8,6 +8,7 @@ Usage: python -m benchmarks.recourse [DATA_FOLDER] [ROWS]
 
 import contextlib
 import io
+import random
 import sys
 import tempfile
 import time
@@ -81,6 +82,9 @@ def dice(model, train, rows):
 
 def dice_row(explainer, row):
     silence = io.StringIO()
+    # Its own `random_seed` reseeds before each feature, which ties all their draws together.
+    random.seed(1)
+    np.random.seed(1)
     with contextlib.redirect_stdout(silence), contextlib.redirect_stderr(silence):
         try:
             found = explainer.generate_counterfactuals(
@@ -89,7 +93,6 @@ def dice_row(explainer, row):
                 desired_class=1,
                 features_to_vary=[name for name in row if name not in FIXED],
                 posthoc_sparsity_param=None,  # Its fastest setting.
-                random_seed=1,
             )
         except UserConfigValidationException:
             return row[:0]

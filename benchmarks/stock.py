@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import random
 import time
 
 import dice_ml
@@ -57,6 +58,9 @@ def _dice(workload, inputs, model):
     explainer = dice_ml.Dice(data, dice_ml.Model(model, backend="sklearn"), method="random")
 
     def explain(row):
+        # Its own `random_seed` reseeds before each feature, which ties all their draws together.
+        random.seed(0)
+        np.random.seed(0)
         with (
             contextlib.redirect_stdout(io.StringIO()),
             contextlib.redirect_stderr(io.StringIO()),
@@ -67,7 +71,6 @@ def _dice(workload, inputs, model):
                 total_CFs=200,
                 desired_class="opposite",
                 posthoc_sparsity_param=None,
-                random_seed=0,
             )
 
     return explain

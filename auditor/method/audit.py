@@ -25,7 +25,7 @@ from auditor.method.neighbourhoods import (
 )
 from auditor.method.ranking import Cell
 from auditor.method.recourse import Freedom, find_changes
-from auditor.method.regulation_b import shortfalls
+from auditor.method.regulation_b import ComparisonGroup, shortfalls
 from auditor.method.rules import Miner, RuleSearch, Unseen, find_rules, unseen_combinations
 from auditor.method.scores import Scores, principal_reasons, score_features, score_values
 from auditor.method.sets import FeatureSet, smallest_sets
@@ -49,7 +49,7 @@ class Plan:
     explainers: Mapping[str, Explainer] = field(default_factory=lambda: EXPLAINERS)
     generators: Mapping[str, Generator] = field(default_factory=lambda: GENERATORS)
     adverse: int | None = None
-    comparison_groups: dict[str, Codes] = field(default_factory=dict)
+    comparison_groups: Mapping[str, ComparisonGroup] = field(default_factory=dict)
     probabilities: bool = True
 
 

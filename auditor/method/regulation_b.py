@@ -2,56 +2,99 @@
 
 Both name the factors on which an applicant fell furthest below an average: that of those who
 just passed, or that of all applicants. A factor's points are read off the model by giving the
-applicant each of the group's values in turn. For a scorecard that is exactly its points.
+applicant each of the group's values in turn, and averaged as the group holds them.
 """
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from auditor.method.batching import batches
 from auditor.method.bench import Case
 from auditor.method.explainers import STANDARD, Explanation
-from auditor.method.space import Codes, Floats, Ints, Space
+from auditor.method.space import Codes, Feature, Floats, Ints, Space
 
 METHODS = ("just_passed", "all_applicants")
-QUANTILES = 50
 JUST_PASSED_SHARE = 0.1
 FEWEST_JUST_PASSED = 20
+MOST_NUMBERS, MOST_LEVELS = 128, 2000
+"""Of one feature in one group. Up to these, the model is asked about every value."""
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonGroup:
+    """The values that a group holds, one entry for each. A feature's shares add up to 1."""
+
+    features: Ints
+    codes: Ints
+    shares: Floats
 
 
 def comparison_groups(
     space: Space, decisions: Ints, adverse: int, adverse_scores: Floats
-) -> dict[str, Codes]:
-    """For each method, evenly spaced quantiles of every feature within its group."""
+) -> dict[str, ComparisonGroup]:
+    """For each method, the group whose average it compares an applicant with."""
     passed = np.flatnonzero(decisions != adverse)
     count = max(FEWEST_JUST_PASSED, round(JUST_PASSED_SHARE * len(passed)))
     narrowly = passed[np.argsort(-adverse_scores[passed], kind="stable")[:count]]
-    groups = dict(zip(METHODS, (space.reference[narrowly], space.reference), strict=True))
-    places = (np.arange(QUANTILES) + 0.5) / QUANTILES
-    return {
-        name: np.sort(rows, axis=0)[(places * len(rows)).astype(int)]
-        for name, rows in groups.items()
-        if len(rows)
-    }
+    groups = zip(METHODS, (space.reference[narrowly], space.reference), strict=True)
+    return {name: _group(space, rows) for name, rows in groups if len(rows)}
 
 
-def shortfalls(case: Case, groups: dict[str, Codes], probabilities: bool) -> list[Explanation]:
+def _group(space: Space, rows: Codes) -> ComparisonGroup:
+    codes, shares = zip(*map(_value_shares, space.features, rows.T), strict=True)
+    features = np.arange(space.width).repeat([len(each) for each in codes])
+    return ComparisonGroup(features, np.concatenate(codes), np.concatenate(shares))
+
+
+def _value_shares(feature: Feature, column: Codes) -> tuple[Ints, Floats]:
+    """A column's values and their shares.
+
+    Too many are cut into bins, and the two values on either side of a bin's mean stand for it,
+    weighted so as to keep that mean. A quantile would not: it loses a long tail.
+    """
+    codes, counts = np.unique(column, return_counts=True)
+    shares = counts / len(column)
+    most = MOST_LEVELS if feature.numbers is None else MOST_NUMBERS
+    numbers = codes.astype(float) if feature.numbers is None else feature.numbers[codes]
+    binned = np.flatnonzero(np.isfinite(numbers))
+    if len(binned) > most:
+        binned = binned[numbers[binned].argsort(kind="stable")]
+        values, own = numbers[binned], shares[binned]
+        bins = np.unique(((own.cumsum() - own / 2) * most / 2).astype(int), return_inverse=True)[1]
+        totals = np.bincount(bins, own)
+        places = np.interp(np.bincount(bins, own * values) / totals, values, range(len(values)))
+        below, past = places.astype(int), places % 1
+        shares[binned] = 0
+        np.add.at(shares, binned[below], totals * (1 - past))
+        np.add.at(shares, binned[np.ceil(places).astype(int)], totals * past)
+    return codes[shares > 0].astype(np.intp), shares[shares > 0]
+
+
+def shortfalls(
+    case: Case, groups: Mapping[str, ComparisonGroup], probabilities: bool
+) -> list[Explanation]:
     """How far each factor of an adverse decision falls below each average; 0 where above."""
-    values = np.concatenate([case.row[None], *groups.values()])
-    width = case.space.width
-    scores = np.concatenate(
-        [
-            case.score(np.where(masks[:, None], values, case.row).reshape(-1, width))
-            for masks in (np.eye(width, dtype=bool)[part] for part in batches(width, values.size))
-        ]
-    ).reshape(width, -1)
-    points = _log_odds(scores) if probabilities else scores
-    gaps = (points[:, :1] - points[:, 1:]).reshape(width, len(groups), QUANTILES).mean(axis=2)
-    return [
-        Explanation(name, STANDARD, np.maximum(gap, 0))
-        for name, gap in zip(groups, gaps.T, strict=True)
-    ]
+
+    def points(features: Ints, codes: Ints) -> Floats:
+        rows = np.tile(case.row, (len(features) + 1, 1))
+        rows[np.arange(len(features)), features] = codes
+        scores = _log_odds(case.score(rows)) if probabilities else case.score(rows)
+        return np.asarray(scores[-1] - scores[:-1])
+
+    explanations = []
+    for name, group in groups.items():
+        parts = batches(len(group.codes), case.space.width)
+        below = np.concatenate([points(group.features[part], group.codes[part]) for part in parts])
+        average = np.bincount(group.features, below * group.shares)
+        explanations.append(Explanation(name, STANDARD, np.maximum(average, 0)))
+    return explanations
 
 
 def _log_odds(probability: Floats) -> Floats:
-    bounded = np.clip(probability, 1e-9, 1 - 1e-9)
-    return np.log(bounded / (1 - bounded))
+    """Exactly 0 or 1 counts as the most extreme of the others, or as one in a billion."""
+    with np.errstate(divide="ignore"):
+        points = np.log(probability) - np.log1p(-np.minimum(probability, 1))
+    finite, billion = points[np.isfinite(points)], np.log(1e9)
+    return np.asarray(points.clip(finite.min(initial=-billion), finite.max(initial=billion)))

@@ -181,12 +181,12 @@ def _dice(case: Case, _: Output, rng: np.random.Generator) -> Explanation:
     )
     explainer = dice_ml.Dice(data, dice_ml.Model(model, backend="sklearn"), method="random")
     try:
+        # No `random_seed`: it reseeds before each feature, which ties all their draws together.
         found = explainer.generate_counterfactuals(
             training.head(1),
             total_CFs=COUNTERFACTUALS,
             desired_class=0,
             posthoc_sparsity_param=None,
-            random_seed=_seed(rng),
         )
     except UserConfigValidationException as error:
         if "No counterfactuals found" not in str(error):

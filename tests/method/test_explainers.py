@@ -112,6 +112,16 @@ def test_stock_libraries_find_the_deciding_feature_and_leave_no_trace(feature, c
     assert capsys.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize(("up", "down"), [(0, 1), (4, 5)], ids=["numbers", "categories"])
+def test_stock_dice_can_move_two_features_in_opposite_directions(up, down):
+    def approved(x):
+        return (x[:, up] >= 3) & (x[:, down] <= 0)
+
+    case = case_of(SPACE, approved, [0, 9, 0, 0, 0, 3, 0, 0])
+    found = stock.stock_explanations(case, output_of(case), "a")[2]
+    assert found.importance[[up, down]].tolist() == [1, 1]
+
+
 def test_stock_dice_that_finds_nothing_is_recorded_as_that():
     case = case_of(SPACE, lambda x: x[:, 0] >= 0, ROW)
     found = stock.stock_explanations(case, output_of(case), "a")[2]

@@ -3,6 +3,7 @@ import pytest
 
 from auditor.method.recourse import find_changes, freedom
 from auditor.method.regulation_b import comparison_groups, shortfalls
+from auditor.method.space import Feature, Space
 from tests.method.cases import case_of, discrete_space
 
 SPACE = discrete_space([(0.05,) * 20] * 4, numeric=range(4))
@@ -49,4 +50,31 @@ def test_regulation_b_methods_give_a_scorecards_own_points():
     averages = SPACE.reference[narrowly].mean(axis=0), SPACE.reference.mean(axis=0)
     for found, average in zip(shortfalls(case, groups, True), averages, strict=True):
         expected = np.maximum((average - ROW) * WEIGHTS, 0) / 10
-        assert found.importance == pytest.approx(expected, abs=0.05)
+        assert found.importance == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("points", "tolerance"),
+    [
+        (lambda x: -0.1 * np.nan_to_num(x, nan=30), 1e-9),
+        (lambda x: -1.0 * (x > 3) - 2 * np.isnan(x), 0.01),
+        (lambda x: -np.log(np.nan_to_num(x, nan=1)), 0.01),
+    ],
+    ids=["linear", "banded", "logarithmic"],
+)
+def test_regulation_b_average_keeps_long_tails_missing_values_and_rare_levels(points, tolerance):
+    rng = np.random.default_rng(0)
+    assets = np.where(rng.random(5000) < 0.003, np.nan, rng.lognormal(0, 2, 5000))
+    numbers, codes = np.unique(assets, return_inverse=True)
+    level = (np.arange(5000) < 20).astype(int)
+    reference = np.column_stack([codes, level]).astype(np.int32)
+    space = Space((Feature("assets", len(numbers), numbers), Feature("level", 2)), reference)
+
+    def score(x):
+        declining = 1 / (1 + np.exp(-points(numbers[x[:, 0]]) + 5 * x[:, 1]))
+        return np.column_stack([declining, 1 - declining])
+
+    case = case_of(space, lambda x: x[:, 1], [100, 0], score=score)
+    groups = comparison_groups(space, level, 0, score(reference)[:, 0])
+    expected = points(numbers[100]) - points(assets).mean(), 5 * level.mean()
+    assert shortfalls(case, groups, True)[1].importance == pytest.approx(expected, abs=tolerance)
