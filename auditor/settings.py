@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from auditor.notation import DecimalMark, Notation
+
 
 def _one_or_many(value: Any) -> Any:
     many = hasattr(value, "__iter__") and not isinstance(value, str)
@@ -13,7 +15,7 @@ def _one_or_many(value: Any) -> Any:
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 
 
-class Settings(BaseModel, frozen=True, extra="forbid"):
+class Settings(Notation, frozen=True):
     """What decides a run's results."""
 
     sample: int = Field(200, ge=1, description="Rows to audit, spread evenly over the decisions.")
@@ -40,6 +42,15 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
         0.02, gt=0, le=0.5, description="Chance of a false finding of change, in a whole run."
     )
 
+    @property
+    def notation(self) -> Notation:
+        return Notation(decimal=self.decimal, date_format=self.date_format)
+
+    def recorded(self) -> dict[str, Any]:
+        """Without a notation that was not stated, which stored runs and their keys do not hold."""
+        unstated = {name for name, value in self.notation if value is None}
+        return self.model_dump(mode="json", exclude=unstated)
+
 
 class Execution(BaseModel, frozen=True, extra="forbid"):
     """How a run is carried out. None of this changes a result."""
@@ -55,6 +66,8 @@ class Execution(BaseModel, frozen=True, extra="forbid"):
 class Options(TypedDict, total=False):
     """The fields of `Settings` and `Execution`, as keywords of `run` and `study`."""
 
+    decimal: DecimalMark | None
+    date_format: str | None
     sample: int
     only: Any
     seed: int

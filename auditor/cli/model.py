@@ -19,6 +19,7 @@ def model() -> None:
 @click.argument("model")
 @click.option("--reference", metavar="TABLE", required=True, help="Training data, or real inputs.")
 @options.query
+@options.notation
 @click.option("--version", help="A name for this version.  [default: 1, 2, ...]")
 @options.target
 @options.record_id
@@ -70,6 +71,7 @@ def features() -> None:
 @features.command()
 @click.argument("table")
 @options.query
+@options.notation
 @click.option("-o", "--output", default="features.toml", show_default=True, help="Where to write.")
 @click.option("--model", help="Describe only the columns that this model takes.")
 @options.target

@@ -7,6 +7,8 @@ import click
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from auditor.notation import Notation
+
 if TYPE_CHECKING:
     from auditor.inputs.tables import Table
 
@@ -65,13 +67,17 @@ def _option_for(name: str, field: FieldInfo) -> Callable[[Command], Command]:
         return click.option(flags, is_flag=True, default=None, help=field.description)
     parts = field.annotation, *get_args(field.annotation)
     kind: Any = next((each for each in (int, float) if each in parts), str)
-    if get_origin(field.annotation) is Literal:
-        kind = click.Choice(get_args(field.annotation))
+    if choices := next((each for each in parts if get_origin(each) is Literal), None):
+        kind = click.Choice(get_args(choices))
     default = "" if field.default in (None, ()) else f"  [default: {field.default}]"
     repeats = get_origin(field.annotation) is tuple
     return click.option(
         f"--{name}", type=kind, multiple=repeats, help=f"{field.description}{default}"
     )
+
+
+def notation(command: Command) -> Command:
+    return fields_of(Notation)(command)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from auditor.inputs.models import Model, known_as_text
 from auditor.inputs.names import spelt
 from auditor.inputs.tables import Table, describe, header, read_table, refuse_spoilt_numbers
 from auditor.method.space import Ints
+from auditor.notation import UNSTATED, Notation
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,11 @@ class Reference:
 
 
 def read_reference(
-    table: Table, model: Model | None, roles: dict[str, str | None], declared: Sequence[Description]
+    table: Table,
+    model: Model | None,
+    roles: dict[str, str | None],
+    declared: Sequence[Description],
+    notation: Notation = UNSTATED,
 ) -> Reference:
     names = header(table)
     wanted = _wanted(model, names, roles)
@@ -42,7 +47,7 @@ def read_reference(
     declared = [respelt(each, spellings) for each in declared]
     labels = [label_column(name) for name in dict.fromkeys(filter(None, roles.values()))]
     reading = [as_declared(column, declared) for column in wanted]
-    frame = read_table(table, [*labels, *reading], rest=False)
+    frame = read_table(table, [*labels, *reading], rest=False, notation=notation)
     inputs = _inputs(frame, model, wanted, reading)
     if model and (as_text := known_as_text(model, table, frame, inputs, reading)):
         reading = [as_text.get(column.name, column) for column in reading]
@@ -58,6 +63,13 @@ def read_reference(
     return Reference(
         frame[taken + list({roles.get("target")} - personal)], inputs, features, others
     )
+
+
+def draft_reference(
+    table: Table, model: Model | None, roles: dict[str, str | None], notation: Notation
+) -> Reference:
+    """For a first feature file."""
+    return read_reference(table, model, roles, (), notation)
 
 
 def _inputs(

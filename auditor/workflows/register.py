@@ -32,6 +32,7 @@ from auditor.inputs.tables import Table, for_model
 from auditor.method import rules
 from auditor.method.performance import are_probabilities
 from auditor.method.space import Ints
+from auditor.notation import DecimalMark, notation_of
 from auditor.store import models
 from auditor.store.blobs import pack_frame
 from auditor.store.database import Database, open_database
@@ -39,7 +40,7 @@ from auditor.store.engine import Location
 from auditor.store.records import Fields, StoredModel
 from auditor.validation import validated
 from auditor.workflows.provenance import column_digests, digest_of
-from auditor.workflows.reference import Reference, read_reference, working_rows
+from auditor.workflows.reference import Reference, draft_reference, read_reference, working_rows
 from auditor.workflows.registered import probe_rows
 from auditor.workflows.rejections import REJECTED, decide_each
 
@@ -63,6 +64,8 @@ def add_model(
     threshold: float | None = None,
     adverse: object = None,
     features: FeatureFile | None = None,
+    decimal: DecimalMark | None = None,
+    date_format: str | None = None,
     trust: bool = False,
     db: Location = None,
 ) -> StoredModel:
@@ -78,9 +81,10 @@ def add_model(
     asked = {"positive": as_text(positive), "threshold": threshold, "adverse": as_text(adverse)}
     policy = validated(Policy, asked, "the decision policy")
     roles = {"id": id, "subject": subject, "target": target}
+    notation = notation_of(decimal, date_format)
     artifact = capture(model, trust=trust)
     loaded = load(artifact)
-    table = read_reference(reference, loaded, roles, read_feature_file(features))
+    table = read_reference(reference, loaded, roles, read_feature_file(features), notation)
     values = _examined(loaded, table, policy, reference, target) | {
         "name": name,
         "format": artifact.format,
@@ -206,11 +210,14 @@ def init_features(
     target: str | None = None,
     id: str | None = None,
     subject: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_format: str | None = None,
     trust: bool = False,
 ) -> Path:
     """Write a first feature file for a table, or for the columns of it that `model` takes."""
     if with_home(output).exists():
         raise UsageError(f"{output} already exists, and may hold somebody's wording.")
     loaded = None if model is None else load(capture(model, trust=trust))
-    reference = read_reference(table, loaded, {"id": id, "subject": subject, "target": target}, ())
+    roles = {"id": id, "subject": subject, "target": target}
+    reference = draft_reference(table, loaded, roles, notation_of(decimal, date_format))
     return write_file(output, first_feature_file(reference.features, reference.frame).encode())

@@ -173,12 +173,6 @@ def test_an_arrow_table_may_hold_text_as_polars_does(save):
         assert_clean(read_table(table.set_column(0, "name", cells)))
 
 
-def test_other_columns_settle_the_decimal_mark(save):
-    assert read_table(save("a;b\n0,5;1.234\n1,5;2\n"))["b"].tolist() == [1234, 2]
-    assert read_table(save("a;b\n0.5;1.234\n1.5;2\n"))["b"].tolist() == [1.234, 2]
-    assert read_table(save("a,b\n1,1.234\n2,2\n"))["b"].tolist() == [1.234, 2]
-
-
 def test_unread_columns_cannot_fail(save):
     path = save("a,b,b,c\n1,01/02/2024,x,y\n2,02/01/2024,x," + "y" * 100_001 + "\n")
     assert read_table(path, [Column(name="a")], rest=False).to_dict("list") == {"a": [1, 2]}

@@ -13,17 +13,13 @@ from auditor.inputs.columns import Column
 from auditor.inputs.tables.cells import MIXED_OFFSETS, kind_of, text_cells, widened
 from auditor.inputs.tables.limits import MAX_CELL_BYTES
 from auditor.inputs.tables.source import Source
-from auditor.inputs.tables.spellings import Spelling, parsed, spellings
+from auditor.inputs.tables.spellings import AMBIGUOUS, Spelling, parsed, spellings
+from auditor.notation import Notation
 
 _EXPECTED = {
     "number": "a number written like those above it",
     "boolean": "true or false",
-    "timestamp": "a date written like those above it (such as 2024-01-31)",
-}
-_AMBIGUOUS = {
-    "number": "may hold decimals or thousands, as 1.234 and 1,234 may; "
-    "save the table with commas between cells, decimal points and no thousands separators",
-    "timestamp": "may have the day or the month first; write dates as 2024-01-31",
+    "timestamp": "a date written like those above it (as 2024-01-31, or by --date-format)",
 }
 _TYPE_OF_GAPS = {
     "number": pa.float64(),
@@ -36,13 +32,13 @@ _TYPE_OF_GAPS = {
 class ColumnReader:
     """A late cell can rule out the spelling used so far. Then `finish` asks for another pass."""
 
-    def __init__(self, column: Column, position: int, source: Source) -> None:
+    def __init__(self, column: Column, position: int, source: Source, notation: Notation) -> None:
         self.column = column
         self.position = position
         self.categories: dict[Any, None] = {}
         self.ordered = False
         self.source_dtype = source.dtypes.get(source.names[position], "")
-        self._spellings = spellings(column, source)
+        self._spellings = spellings(column, source, notation)
         self._trusts_types = source.typed and len({each.kind for each in self._spellings}) > 1
         self._pass = _Pass()
 
@@ -68,8 +64,10 @@ class ColumnReader:
         if seen.is_stale:
             self._pass = _Pass()
             return False
+        if spelling.objection:
+            raise TableError(f"column {self.column.name!r} {spelling.objection}")
         if seen.rival_fits and seen.disputed_row is not None:
-            raise self._error(seen.disputed_row, _AMBIGUOUS[spelling.kind])
+            raise self._error(seen.disputed_row, AMBIGUOUS[spelling.kind])
         if len({getattr(found, "tz", None) is None for found in seen.types}) > 1:
             raise TableError(f"only some times in column {self.column.name!r} have a zone")
         return True

@@ -20,7 +20,6 @@ from pandas.io.common import get_handle, infer_compression  # type: ignore[impor
 from auditor.errors import TableError
 from auditor.inputs.tables.layout import find_header, refuse_totals
 from auditor.inputs.tables.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
-from auditor.inputs.tables.numbers import decimal_marks
 from auditor.inputs.tables.source import Batch, EmptyTableError, Source
 
 _SAMPLE_ROWS = 100
@@ -34,10 +33,7 @@ def open_delimited(path: Path, scratch: Path) -> Source:
     rows, line_numbers = _split(lines, delimiter)
     start, names = find_header(rows)
     file = _File(path, scratch, encoding, delimiter, line_numbers[start], len(rows[start]))
-    marks = decimal_marks(
-        (cell for row in rows[start + 1 :] for cell in row), ",." if delimiter == ";" else "."
-    )
-    return Source(names, file.batches, typed=False, decimal_marks=marks)
+    return Source(names, file.batches, typed=False, points_are_decimal=delimiter == ",")
 
 
 def _first_lines(path: Path) -> tuple[str, list[str]]:

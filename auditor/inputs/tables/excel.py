@@ -1,5 +1,6 @@
 """Workbooks: the first visible sheet that holds anything."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,28 +9,41 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from auditor.inputs.tables.cells import cell_text
 from auditor.inputs.tables.layout import find_header, refuse_totals
-from auditor.inputs.tables.numbers import decimal_marks
 from auditor.inputs.tables.source import Batch, Source
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def open_excel(path: Path) -> Source:
+def open_excel(path: Path, decimal: str) -> Source:
     """People type numbers as text and codes as numbers, so cells are read as a CSV file's are."""
     sheet = _first_sheet(path)
     rows = [[cell_text(cell) or "" for cell in row] for row in sheet]
     start, names = find_header(rows[:100])
-    records = [row for row in rows[start + 1 :] if "".join(row).strip()]
-    if records:
-        refuse_totals(records[-1], (row[0] for row in records))
-    typed_in = (cell for row in sheet[start + 1 : 100] for cell in row if isinstance(cell, str))
-    # True numbers are written with a point above, so a comma can never be taken for granted.
-    marks = ",." if "," in decimal_marks(typed_in, ".") else "."
+    filled = [at for at in range(start + 1, len(rows)) if "".join(rows[at]).strip()]
+    if filled:
+        refuse_totals(rows[filled[-1]], (rows[at][0] for at in filled))
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
-        yield [pa.array([row[at] or None for row in records], pa.string()) for at in positions]
+        yield [_column([sheet[row][at] for row in filled], decimal) for at in positions]
 
-    return Source(names, batches, typed=False, decimal_marks=marks)
+    return Source(names, batches, typed=False, points_are_decimal=False)
+
+
+def _column(cells: Sequence[object], decimal: str) -> pa.Array:
+    """A cell that holds a number keeps its value, however those typed as text are written."""
+    if any(map(_is_fraction, cells)) and all(type(c) in (int, float) or c == "" for c in cells):
+        return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
+    texts = [_fraction(c, decimal) if _is_fraction(c) else cell_text(c) or None for c in cells]
+    return pa.array(texts, pa.string())
+
+
+def _is_fraction(cell: object) -> bool:
+    return isinstance(cell, float) and not cell.is_integer()
+
+
+def _fraction(number: object, decimal: str) -> str:
+    """With a fourth decimal where three could be taken for thousands."""
+    return re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", str(number)).replace(".", decimal)
 
 
 def _first_sheet(path: Path) -> Sequence[Sequence[object]]:

@@ -1,7 +1,5 @@
 """Ways of writing numbers. Each parser raises ValueError unless it can read every cell."""
 
-import re
-from collections.abc import Iterable
 from contextlib import suppress
 
 import pyarrow as pa
@@ -30,12 +28,11 @@ def marked_numbers(text: pa.Array, mark: str) -> pa.Array:
     return plain_numbers(pc.replace_substring(pc.replace_substring(digits, "−", "-"), mark, "."))
 
 
-def decimal_marks(cells: Iterable[str], otherwise: str) -> str:
-    """The decimal marks of those cells that can be read in only one way."""
-    marked = {cell.strip() for cell in cells if "." in cell or "," in cell}
-    comma, point = (set(filter(re.compile(_pattern(mark)).fullmatch, marked)) for mark in ",.")
-    shown = "," * bool(comma - point) + "." * bool(point - comma)
-    return shown or (",." if any("," in cell for cell in comma) else otherwise)
+def commas_without_points(text: pa.Array) -> pa.Array:
+    """Decimal commas, among which no cell such as `4.250` could be meant with a decimal point."""
+    if pc.any(pc.match_substring_regex(text, r"^[^.,]*\.[^.,]*$")).as_py():
+        raise ValueError
+    return marked_numbers(text, ",")
 
 
 def _separators(mark: str) -> str:

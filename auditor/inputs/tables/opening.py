@@ -26,6 +26,7 @@ from auditor.inputs.tables.limits import MAX_COLUMNS
 from auditor.inputs.tables.parquet import PARQUET_SUFFIXES, open_parquet, open_parquet_folder
 from auditor.inputs.tables.query import Query, open_query
 from auditor.inputs.tables.source import Source
+from auditor.notation import UNSTATED, Notation
 
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame | NDArray[Any] | ArrowStream | Query
 
@@ -36,10 +37,10 @@ _DAMAGE = (
 
 
 @contextmanager
-def opened(table: Table) -> Iterator[Source]:
+def opened(table: Table, notation: Notation = UNSTATED) -> Iterator[Source]:
     try:
         with ExitStack() as stack:
-            source = _open(table, stack)
+            source = _open(table, notation, stack)
             if len(source.names) > MAX_COLUMNS:
                 raise TableError(f"it has more columns than the limit of {MAX_COLUMNS:,}")
             "".join(source.names).encode()  # A lone surrogate could not be stored.
@@ -57,7 +58,7 @@ def _label(table: Table) -> str:
     return "the query's result" if isinstance(table, Query) else "the table"
 
 
-def _open(table: Table, stack: ExitStack) -> Source:
+def _open(table: Table, notation: Notation, stack: ExitStack) -> Source:
     if isinstance(table, pd.DataFrame):
         return open_frame(table)
     if isinstance(table, np.ndarray) and table.ndim == 2:
@@ -71,7 +72,7 @@ def _open(table: Table, stack: ExitStack) -> Source:
         if "://" in str(table):
             raise TableError("download it first, or for a database give a query too")
         stack.enter_context(_file_errors())
-        return _open_file(with_home(table), scratch)
+        return _open_file(with_home(table), notation, scratch)
     raise TableError("it is not a path, a DataFrame, an Arrow table, a matrix or a Query")
 
 
@@ -91,7 +92,7 @@ def _file_errors() -> Iterator[None]:
         ) from None
 
 
-def _open_file(path: Path, scratch: Path) -> Source:
+def _open_file(path: Path, notation: Notation, scratch: Path) -> Source:
     if path.is_dir():
         return open_parquet_folder(path)
     if not path.is_file():
@@ -99,5 +100,5 @@ def _open_file(path: Path, scratch: Path) -> Source:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         return open_parquet([path])
     if path.suffix.lower() in EXCEL_SUFFIXES:
-        return open_excel(path)
+        return open_excel(path, notation.decimal or ".")
     return open_delimited(path, scratch)

@@ -13,6 +13,7 @@ from auditor.inputs.tables.dtypes import canonical
 from auditor.inputs.tables.matching import match_columns
 from auditor.inputs.tables.opening import Table, opened
 from auditor.inputs.tables.source import Batch, EmptyTableError, Source
+from auditor.notation import UNSTATED, Notation
 
 Chunks = dict[ColumnReader, list[pa.Array]]
 
@@ -29,14 +30,15 @@ def read_table(
     *,
     optional: Collection[str] = (),
     rest: bool = True,
+    notation: Notation = UNSTATED,
 ) -> pd.DataFrame:
     """A table with its columns in their own order, and its rows numbered from 0.
 
     Each of `columns` is read as it says, and must be there unless its name is in `optional`.
     The kinds of the others are inferred; with `rest=False` they are left unread.
     """
-    with opened(table) as source:
-        readers = _readers(source, columns, optional, rest)
+    with opened(table, notation) as source:
+        readers = _readers(source, columns, optional, rest, notation)
         length, chunks = _settle(source, readers, keep=True)
         frame = _frame(chunks, range(length))
     pa.default_memory_pool().release_unused()  # Or Arrow keeps the batches' memory for itself.
@@ -49,6 +51,7 @@ def read_pieces(
     *,
     optional: Collection[str] = (),
     rest: bool = True,
+    notation: Notation = UNSTATED,
     rows: int = 50_000,
 ) -> Iterator[pd.DataFrame]:
     """What `read_table` gives, `rows` at a time.
@@ -56,8 +59,8 @@ def read_pieces(
     A first pass checks the whole table, so any error comes before the first piece, and every
     piece has the same dtypes.
     """
-    with opened(table) as source:
-        readers = _readers(source, columns, optional, rest)
+    with opened(table, notation) as source:
+        readers = _readers(source, columns, optional, rest, notation)
         length, waiting = _settle(source, readers, keep=False)
         batches, converted = _batches(source, readers), 0
         for start in range(0, length, rows):
@@ -75,7 +78,7 @@ def written_cells(table: Table, columns: Sequence[Column], rows: "pd.Index[int]"
     with opened(table) as source:
         if source.typed:
             return pd.DataFrame(index=rows)
-        readers = _readers(source, columns, optional=(), rest=False)
+        readers = _readers(source, columns, optional=(), rest=False, notation=UNSTATED)
         names = [reader.column.name for reader in readers]
         parts: list[pd.DataFrame] = []
         start = 0
@@ -92,12 +95,18 @@ def written_cells(table: Table, columns: Sequence[Column], rows: "pd.Index[int]"
 
 
 def _readers(
-    source: Source, columns: Sequence[Column], optional: Collection[str], rest: bool
+    source: Source,
+    columns: Sequence[Column],
+    optional: Collection[str],
+    rest: bool,
+    notation: Notation,
 ) -> list[ColumnReader]:
     if not source.names:
         raise EmptyTableError
     matched = match_columns(source.names, columns, optional, rest)
-    return [ColumnReader(column, position, source) for position, column in matched.items()]
+    return [
+        ColumnReader(column, position, source, notation) for position, column in matched.items()
+    ]
 
 
 def _batches(source: Source, readers: list[ColumnReader]) -> Iterator[Batch]:

@@ -26,7 +26,7 @@ class Source:
     """The columns at these positions, from the first row; it may be called again."""
     typed: bool = True
     """Whether text is known to be text, as it is not in a CSV file."""
-    decimal_marks: str = "."
-    """The marks that may stand before decimals, where a column alone does not show which."""
+    points_are_decimal: bool = True
+    """Whether the format says that `1.234` is not a thousand, as commas between cells do."""
     dtypes: Mapping[str, str] = field(default_factory=dict)
     """The pandas dtypes of its columns by name, where it records them."""

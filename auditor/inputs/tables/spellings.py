@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from auditor.inputs.columns import Column, Kind
 from auditor.inputs.names import folded
 from auditor.inputs.tables.cells import kind_of
-from auditor.inputs.tables.numbers import marked_numbers, plain_numbers
+from auditor.inputs.tables.numbers import commas_without_points, marked_numbers, plain_numbers
 from auditor.inputs.tables.source import Source
-from auditor.inputs.tables.timestamps import clear_dates, day_first, month_first
+from auditor.inputs.tables.timestamps import clear_dates, day_first, formatted_dates, month_first
+from auditor.notation import Notation
 
 GAPS = frozenset(
     {"", "NA", "N/A", "n/a", "#NA", "#N/A", "#N/A N/A", "<NA>", "NULL", "null", "None"}
@@ -25,6 +26,13 @@ _GAPS_OUTSIDE_TEXT = pa.array(sorted({gap.lower() for gap in GAPS} | {"?", "nat"
 _TRUE_FALSE = (("true", "false"),)
 _YES_NO = (*_TRUE_FALSE, ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0"), ("1.0", "0.0"))
 
+AMBIGUOUS = {
+    "number": "may hold decimals or thousands, as 1.234 and 1,234 may; "
+    "give the decimal mark as --decimal . or --decimal , (decimal in a job file)",
+    "timestamp": "may have the day or the month first; "
+    "give --date-format %d/%m/%Y or --date-format %m/%d/%Y (date_format in a job file)",
+}
+
 Parser = Callable[[pa.Array], pa.Array]
 
 
@@ -34,16 +42,16 @@ class Spelling:
     parse: Parser
     rival: Parser | None = None
     """Another reading, just as likely: if it too fits the whole column, that is ambiguous."""
+    objection: str | None = None
+    """Why a column that fits no earlier spelling is refused, rather than read in this one."""
 
 
-def spellings(column: Column, source: Source) -> list[Spelling]:
+def spellings(column: Column, source: Source, notation: Notation) -> list[Spelling]:
     kind = column.kind or _implied_kind(column)
     every = [
-        *_number_spellings(source.decimal_marks),
+        *_number_spellings(source, notation),
         Spelling("boolean", partial(_booleans, words=_YES_NO if kind else _TRUE_FALSE)),
-        Spelling("timestamp", clear_dates),
-        Spelling("timestamp", day_first, rival=month_first),
-        Spelling("timestamp", month_first),
+        *_date_spellings(notation),
         Spelling("text", _text_parser(column, source.typed)),
     ]
     if kind == "number":  # As where booleans come with their type.
@@ -76,13 +84,36 @@ def _tidied(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _GAPS_OUTSIDE_TEXT), None, trimmed)
 
 
-def _number_spellings(decimal_marks: str) -> list[Spelling]:
+def _number_spellings(source: Source, notation: Notation) -> list[Spelling]:
     comma, point = partial(marked_numbers, mark=","), partial(marked_numbers, mark=".")
-    order: list[Parser] = [plain_numbers, point, comma]
-    if decimal_marks == ",":
-        return [Spelling("number", parse) for parse in (comma, plain_numbers, point)]
-    rival = comma if "," in decimal_marks else None
-    return [Spelling("number", parse, None if parse is comma else rival) for parse in order]
+    number = partial(Spelling, "number")
+    contrary = "has another decimal mark than --decimal gives"
+    if notation.decimal == ".":
+        return [number(plain_numbers), number(point), number(comma, objection=contrary)]
+    if notation.decimal == ",":
+        # One command may read a table with decimal commas and, beside it, a plain CSV file.
+        plain = number(plain_numbers, objection=None if source.points_are_decimal else contrary)
+        return [number(comma), plain, number(point, objection=contrary)]
+    if source.points_are_decimal:
+        return [
+            number(plain_numbers),
+            number(point, rival=comma),
+            number(commas_without_points),
+            number(comma, objection=AMBIGUOUS["number"]),
+        ]
+    return [number(plain_numbers, rival=comma), number(point, rival=comma), number(comma)]
+
+
+def _date_spellings(notation: Notation) -> list[Spelling]:
+    """A stated format also gives the order of day and month to columns with or without a time."""
+    date = partial(Spelling, "timestamp")
+    pattern = notation.date_format
+    stated = [date(partial(formatted_dates, pattern=pattern))] if pattern else []
+    if notation.day_is_first is None:
+        return [*stated, date(clear_dates), date(day_first, rival=month_first), date(month_first)]
+    own, other = (day_first, month_first) if notation.day_is_first else (month_first, day_first)
+    contrary = "has its day and month in another order than --date-format gives"
+    return [*stated, date(clear_dates), date(own), date(other, objection=contrary)]
 
 
 def _booleans(text: pa.Array, words: tuple[tuple[str, str], ...]) -> pa.Array:

@@ -18,6 +18,15 @@ _CLEAR_DATE = (
 )
 
 
+def formatted_dates(text: pa.Array, pattern: str) -> pa.Array:
+    """Dates in a `strftime` pattern. Like those that name the month, they keep their offset."""
+    if not matches(text, r".*\d.*"):  # pandas takes `now` and `today` for dates in any format.
+        raise ValueError
+    moments = pa.array(pd.to_datetime(text.to_pandas(), format=pattern, utc=True))
+    zone = (_common_zone(text) or MIXED_OFFSETS) if "%z" in pattern.lower() else None
+    return moments.cast(pa.timestamp("us", zone))
+
+
 def day_first(text: pa.Array) -> pa.Array:
     pattern = rf"^{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}"
     return clear_dates(pc.replace_substring_regex(text, pattern, r"\3-\2-\1"))
