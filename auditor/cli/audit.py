@@ -122,6 +122,7 @@ def study(**arguments: Any) -> None:
 @click.command()
 @click.argument("table")
 @options.query
+@options.notation
 @options.target
 @options.record_id
 @click.option("--only", metavar="ID", required=True, help="The record to explain.")

@@ -19,6 +19,7 @@ RECORDS_PRINTED = 5
 @click.argument("after", metavar="NAME@B")
 @click.argument("table", required=False)
 @options.query
+@options.notation
 @click.option(
     "--runs",
     nargs=2,

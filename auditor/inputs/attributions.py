@@ -14,6 +14,7 @@ from auditor.inputs.features import Description
 from auditor.inputs.headings import column_named, record_column, words_in
 from auditor.inputs.names import folded
 from auditor.inputs.tables import Table, header, read_table
+from auditor.notation import UNSTATED, Notation
 
 _VALUE_NAMES = ("importance", "attribution", "shap_value", "value")
 _NOT_A_LEVEL = re.compile(r" (shap|lime|value|importance|attribution|contribution|rank)$")
@@ -21,7 +22,11 @@ _ENCODER_PREFIX = re.compile(r"^\w+?__")
 
 
 def read_attributions(
-    source: Any, features: Sequence[Description], id_column: str | None, classes: Sequence[str]
+    source: Any,
+    features: Sequence[Description],
+    id_column: str | None,
+    classes: Sequence[str],
+    notation: Notation = UNSTATED,
 ) -> pd.DataFrame:
     """Importance by feature, NaN where none was given. Encoded columns are summed.
 
@@ -31,7 +36,7 @@ def read_attributions(
     if hasattr(source, "feature_names") and hasattr(source, "base_values"):
         wide = _from_shap(source, features, classes)
     else:
-        wide = _from_table(source, features, id_column)
+        wide = _from_table(source, features, id_column, notation)
     if np.isinf(wide.to_numpy(float)).any():
         raise TableError("The attributions hold an infinite value.")
     owners = {name: _owner(str(name), features) for name in wide.columns}
@@ -60,14 +65,14 @@ def _from_shap(
 
 
 def _from_table(
-    table: Table, features: Sequence[Description], id_column: str | None
+    table: Table, features: Sequence[Description], id_column: str | None, notation: Notation
 ) -> pd.DataFrame:
     names = header(table)
     key = record_column(names, id_column, "attributions")
     feature, value = column_named(names, ["feature"]), column_named(names, _VALUE_NAMES)
     if feature and value:
         wanted = [label_column(key), label_column(feature), Column(name=value, kind="number")]
-        long = read_table(table, wanted, rest=False)
+        long = read_table(table, wanted, rest=False, notation=notation)
         _check_unique(long, [key, feature])
         # A feature that a record leaves out had no effect, but a blank value is not known.
         return long.set_index([key, feature])[value].unstack(fill_value=0)
@@ -78,7 +83,7 @@ def _from_table(
         )
     _refuse_values_among(inputs, features)
     wanted = [label_column(key), *(Column(name=name, kind="number") for name in inputs)]
-    wide = read_table(table, wanted, rest=False)
+    wide = read_table(table, wanted, rest=False, notation=notation)
     _check_unique(wide, [key])
     return wide.set_index(key)
 

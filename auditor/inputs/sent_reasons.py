@@ -11,6 +11,7 @@ from auditor.inputs.features import Description
 from auditor.inputs.headings import column_named, record_column, words_in
 from auditor.inputs.names import folded, loosely
 from auditor.inputs.tables import GAPS, Table, header, read_table
+from auditor.notation import UNSTATED, Notation
 
 _RANK_NAMES = ("rank", "reason_rank", "order", "reason_order", "position", "priority")
 # The first of these that any column answers to. So a text is not counted again beside its code.
@@ -23,7 +24,10 @@ _REASON_COLUMNS = (
 
 
 def read_reasons(
-    table: Table, features: Sequence[Description], id_column: str | None
+    table: Table,
+    features: Sequence[Description],
+    id_column: str | None,
+    notation: Notation = UNSTATED,
 ) -> dict[str, list[str]]:
     """The reasons sent for each record, in order: one to a row or column, or listed in a cell."""
     names = header(table)
@@ -33,7 +37,7 @@ def read_reasons(
     wanted = [label_column(name) for name in (key, *columns)]
     if rank:
         wanted.append(Column(name=rank))
-    frame = read_table(table, wanted, rest=False)
+    frame = read_table(table, wanted, rest=False, notation=notation)
     if rank and pd.api.types.is_numeric_dtype(frame[rank]):
         frame = frame.sort_values(rank, kind="stable")
     cells = frame.set_index(key)[columns].melt(ignore_index=False)["value"].dropna()

@@ -34,12 +34,15 @@ class Claims:
     @classmethod
     def read(cls, model: Registered, request: Request) -> "Claims":
         id_column, features = request.settings.id or model.stored.roles["id"], model.features
+        notation = request.settings.notation
         return cls(
             {
-                name: read_attributions(source, features, id_column, model.stored.classes)
+                name: read_attributions(source, features, id_column, model.stored.classes, notation)
                 for name, source in request.explanations.items()
             },
-            None if request.reasons is None else read_reasons(request.reasons, features, id_column),
+            None
+            if request.reasons is None
+            else read_reasons(request.reasons, features, id_column, notation),
             request.claims_by_row,
         )
 

@@ -75,7 +75,7 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
     brief = Brief(model, settings, grid, is_study, request.explainers, request.neighbourhoods)
 
     # The baseline counts as it was named, or NAME@VERSION would next mean this very run.
-    asked = [stored.id, request.kind, request.occasion, settings.model_dump(), grid]
+    asked = [stored.id, request.kind, request.occasion, settings.recorded(), grid]
     asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
     return Work(
         key=digest_of([*asked, claims.digest(surveyed)]),
@@ -91,7 +91,7 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
 
 def stored_settings(settings: Settings) -> Fields:
     """The ids of `only` are personal, and the predictions hold them anyway."""
-    return settings.model_dump(mode="json") | {"only": len(settings.only)}
+    return settings.recorded() | {"only": len(settings.only)}
 
 
 def _baseline(database: Database, stored: StoredModel, settings: Settings) -> str | None:

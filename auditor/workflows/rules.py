@@ -16,6 +16,7 @@ from auditor.inputs.features import as_text
 from auditor.inputs.tables import Table, read_table
 from auditor.method import rules as mining
 from auditor.method.space import Codes, Inside, Ints
+from auditor.notation import DecimalMark, Notation, notation_of
 from auditor.store import models
 from auditor.store.database import open_database
 from auditor.store.engine import Location
@@ -86,6 +87,8 @@ def rules(
     limit: int | None = None,
     features: FeatureFile | None = None,
     model: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_format: str | None = None,
     trust: bool = False,
     db: Location = None,
 ) -> Rules:
@@ -98,12 +101,12 @@ def rules(
         raise UsageError(f"--max-strength must be from 1 to {MOST_STRENGTH}.")
     if limit is not None and limit < 1:
         raise UsageError("--limit must be 1 or more.")
-    record = str(only)
+    record, notation = str(only), notation_of(decimal, date_format)
     if model:
-        question = _by_model(table, model, id, record, row, trust, db)
+        question = _by_model(table, notation, model, id, record, row, trust, db)
         limit = limit or MOST_RULES_CHECKED
     elif target:
-        question = _by_labels(table, target, id, record, row, features)
+        question = _by_labels(table, notation, target, id, record, row, features)
     else:
         raise UsageError("Give --target, the column of labels, or --model, a stored model.")
     return _search(question, record, as_text(against), max_strength, limit)
@@ -125,6 +128,7 @@ def _ids(frame: pd.DataFrame, id_column: str | None) -> "pd.Series[str]":
 
 def _by_labels(
     table: Table,
+    notation: Notation,
     target: str,
     id_column: str | None,
     record: str,
@@ -132,7 +136,7 @@ def _by_labels(
     features: FeatureFile | None,
 ) -> _Question:
     reference = read_reference(
-        table, None, {"id": id_column, "target": target}, read_feature_file(features)
+        table, None, {"id": id_column, "target": target}, read_feature_file(features), notation
     )
     ids = read_table(table, [label_column(id_column)], rest=False) if id_column else reference.frame
     position = _position(_ids(ids, id_column), record, row)
@@ -149,6 +153,7 @@ def _by_labels(
 
 def _by_model(
     table: Table,
+    notation: Notation,
     title: str,
     id_column: str | None,
     record: str,
@@ -161,9 +166,8 @@ def _by_model(
             stored = models.find_model(connection, title)
         model = Registered.read(database, stored)
     decider, id_column = model.decider(trust=trust), id_column or stored.roles["id"]
-    frame = read_table(
-        table, [*model.inputs, *([label_column(id_column)] if id_column else [])], rest=False
-    )
+    columns = [*model.inputs, *([label_column(id_column)] if id_column else [])]
+    frame = read_table(table, columns, rest=False, notation=notation)
     codebook, own = model.codebook.including(
         frame.loc[[_position(_ids(frame, id_column), record, row)]]
     )

@@ -55,7 +55,7 @@ def survey(
     roles, segments = wanted.roles, wanted.segments
     digests, facts, scores, levels = [], [], [], []
     kept_facts = kept_inputs = None
-    for piece in _pieces(table, wanted, settings.only):
+    for piece in _pieces(table, wanted, settings):
         digests.append(column_digests(piece))
         own, own_scores = _decide(piece, model, decider, roles, settings.seed)
         facts.append(own)
@@ -82,10 +82,12 @@ def survey(
     )
 
 
-def _pieces(table: Table, wanted: TableColumns, only: Sequence[str]) -> Iterator[pd.DataFrame]:
-    for piece in read_pieces(table, wanted.columns, optional=wanted.optional, rest=False):
-        if only:
-            piece = piece[_ids(piece, wanted.roles).isin(only)]
+def _pieces(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[pd.DataFrame]:
+    for piece in read_pieces(
+        table, wanted.columns, optional=wanted.optional, rest=False, notation=settings.notation
+    ):
+        if settings.only:
+            piece = piece[_ids(piece, wanted.roles).isin(settings.only)]
         if len(piece):
             yield piece
 

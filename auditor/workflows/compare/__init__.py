@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from auditor.errors import UsageError
 from auditor.files import PathLike
 from auditor.inputs.tables import Table
+from auditor.notation import DecimalMark
 from auditor.reports.comparison import Comparison, comparison_html
 from auditor.reports.letterhead import read_letterhead
 from auditor.reports.rendering import check_suffix, save
@@ -30,6 +31,8 @@ def compare(
     sample: int | None = None,
     seed: int | None = None,
     id: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_format: str | None = None,
     trust: bool = False,
     output: PathLike | None = None,
     firm: PathLike | None = None,
@@ -41,7 +44,8 @@ def compare(
     `2026-03` or `2026-03-01..2026-03-14`; or else those of each version's latest run.
     `output` names a PDF or HTML report to write.
     """
-    settings = _settings(table, runs, periods, {"sample": sample, "seed": seed, "id": id})
+    reading = {"id": id, "decimal": decimal, "date_format": date_format}
+    settings = _settings(table, runs, periods, {"sample": sample, "seed": seed, **reading})
     if output is not None:
         check_suffix(output)
     letterhead = read_letterhead(firm)
@@ -89,7 +93,8 @@ def _settings(
     if any(pair and len(pair) != 2 for pair in (runs, periods)):
         raise UsageError("A comparison takes two runs or two periods.")
     if given and table is None:
-        raise UsageError(f"--{next(iter(given))} applies only where a table is given.")
+        option = next(iter(given)).replace("_", "-")
+        raise UsageError(f"--{option} applies only where a table is given.")
     return validated(Settings, given, "the options")
 
 

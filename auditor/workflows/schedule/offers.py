@@ -54,7 +54,9 @@ class Reader:
         layout = self.layout
         with suppress(EmptyTableError):
             columns = [*layout.columns_of(table), *more]
-            for piece in read_pieces(table, columns, optional=layout.optional, rest=False):
+            for piece in read_pieces(
+                table, columns, optional=layout.optional, rest=False, notation=layout.notation
+            ):
                 if (blank := piece[layout.id].isna()).any():
                     where = "the query's result" if isinstance(table, Query) else table
                     raise TableError(

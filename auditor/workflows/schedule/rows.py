@@ -12,6 +12,7 @@ from auditor.errors import TableError, UsageError
 from auditor.inputs.columns import Column, label_column
 from auditor.inputs.features import as_text
 from auditor.inputs.tables import Table, header
+from auditor.notation import Notation
 from auditor.store.records import Fields, StoredModel
 from auditor.workflows.schedule.job import Job
 from auditor.workflows.table_columns import TableColumns
@@ -35,6 +36,7 @@ class Layout:
     reasons: Sequence[str]
     prefixes: Mapping[str, str]
     """By the name of each imported explanation, how the names of its columns begin."""
+    notation: Notation
 
     @classmethod
     def of(cls, job: Job, model: StoredModel, first_model: StoredModel) -> "Layout":
@@ -59,6 +61,7 @@ class Layout:
             [columns[each.name.casefold()].name for each in identifying],
             job.source.reasons,
             job.source.explanations,
+            job.settings.notation,
         )
 
     def columns_of(self, table: Table) -> list[Column]:
