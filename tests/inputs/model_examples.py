@@ -9,7 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+import auditor
 from auditor.inputs.models import Decider, Policy, capture, examine, load
+from auditor.store.database import open_database
+from auditor.workflows.registered import Registered
 
 _random = np.random.default_rng(0)
 LOANS = pd.DataFrame(
@@ -56,3 +59,14 @@ def assert_same_answers(source, original, frame=LOANS, tolerance=1e-12):
     assert decided(decider, frame) == list(map(str, original.predict(frame)))
     assert np.abs(decider.scores(frame) - original.predict_proba(frame)).max() <= tolerance
     return decider
+
+
+def assert_added_as(source, table, expected, folder, **options):
+    """The stored model, loaded again, decides each row of its reference as expected."""
+    stored = auditor.add_model("m", source, table, trust=True, db=folder / "a.db", **options)
+    with open_database(folder / "a.db") as database:
+        registered = Registered.read(database, stored)
+    decider = registered.decider(trust=False)
+    rows = registered.codebook.decode(registered.codebook.reference)
+    assert decided(decider, rows) == list(map(str, expected))
+    return decider.scores(rows)

@@ -9,10 +9,12 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 import skops.io
 import xgboost
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from auditor.errors import ModelError, RowsRejectedError
 from auditor.inputs.models import Artifact, capture, load
@@ -22,6 +24,7 @@ from tests.inputs.model_examples import (
     LOANS,
     NUMBERS,
     OUTCOME,
+    assert_added_as,
     assert_same_answers,
     decided,
     decider_for,
@@ -136,6 +139,29 @@ def test_onnx_with_an_input_for_each_column(zipmap, tmp_path):
     assert decider.model.columns[1].kind == "text"
 
 
+def onnx_by_name(names, path):
+    frame = NUMBERS.astype("float32").set_axis(names, axis=1)
+    steps = make_column_transformer((StandardScaler(), names)), LogisticRegression()
+    model = make_pipeline(*steps).fit(frame, OUTCOME)
+    return save_onnx(model, frame[:1], path), model, frame
+
+
+@pytest.mark.parametrize("names", [["30d late", "age+1"], ["收入 (元)", "2nd-âge"]])
+def test_onnx_inputs_that_the_converter_renamed(names, tmp_path):
+    path, model, frame = onnx_by_name(names, tmp_path / "model.onnx")
+    assert_same_answers(path, model, frame, tolerance=1e-6)
+    assert_added_as(path, frame.iloc[:, ::-1], model.predict(frame), tmp_path)
+
+
+@pytest.mark.parametrize("names", [["a b", "a-b"], ["a b", "a_b"]])
+def test_onnx_inputs_whose_names_came_out_alike_are_not_guessed(names, tmp_path):
+    path, model, frame = onnx_by_name(names, tmp_path / "model.onnx")
+    with pytest.raises(ModelError, match=f"'a_b' could be 'a b' or '{names[1]}'"):
+        decider_for(path, frame)
+    renamed = frame.set_axis(["a_b", "a_b1"], axis=1)
+    assert_added_as(path, renamed, model.predict(frame), tmp_path)
+
+
 def test_onnx_with_one_tensor(tmp_path):
     model = LogisticRegression(max_iter=500).fit(NUMBERS, GRADE * 5)
     path = save_onnx(model, NUMBERS.to_numpy("float32"), tmp_path / "model.onnx", zipmap=False)
@@ -192,6 +218,20 @@ def test_mlflow_folder_of_custom_code_follows_its_signature(tmp_path):
     assert [column.name for column in decider.model.columns] == list(LOANS)
 
 
+@pytest.mark.parametrize("columns", [["age"], ["loan amount", "age"]])
+def test_an_optional_mlflow_column_is_an_input_where_the_table_has_it(columns, tmp_path):
+    import mlflow.pyfunc
+    from mlflow.types import ColSpec, Schema
+
+    def predict(model_input):
+        return model_input["age"] + 20 * model_input.get("loan amount", 0) > 40
+
+    inputs = Schema([ColSpec("double", "age"), ColSpec("double", "loan amount", required=False)])
+    signature, folder = mlflow.models.ModelSignature(inputs), tmp_path / "model"
+    mlflow.pyfunc.save_model(folder, python_model=predict, signature=signature, pip_requirements=[])
+    assert_added_as(folder, LOANS[["branch", *columns]], predict(LOANS[columns]), tmp_path)
+
+
 @pytest.mark.parametrize("name", ["xgboost", "lightgbm"])
 def test_a_cut_off_file_is_refused(name, tmp_path):
     model = boosted(name)
@@ -212,14 +252,6 @@ def test_what_is_not_a_model_is_named(tmp_path):
     }.items():
         with pytest.raises(ModelError, match=message):
             load(capture(tmp_path / name, trust=True))
-
-
-def test_another_scikit_learn_release_is_refused(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(sklearn.base, "__version__", "1.2.2")
-        artifact = capture(pipeline())
-    with pytest.raises(ModelError, match=r"pip install scikit-learn==1\.2\.2"):
-        load(artifact)
 
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):

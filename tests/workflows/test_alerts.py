@@ -79,6 +79,19 @@ def test_a_failed_alert_is_tried_again_for_that_recipient_alone(job, receiver, c
         assert secret.encode() not in stored
 
 
+@pytest.mark.parametrize("separator", [",", " \n"])
+def test_several_urls_under_one_name_are_each_told_once(separator, job, receiver, monkeypatch):
+    with Receiver() as steady:
+        monkeypatch.setenv("TEAM_URL", steady.url + separator + receiver.url)
+        deliver(job, 1, wrongly_logged=1)
+        receiver.answer = 503
+        assert [job().unsent_alerts, job().unsent_alerts] == [1, 1]
+        receiver.answer = 200
+        assert job().unsent_alerts == 0
+
+    assert len(receiver.messages) == len(steady.messages) == 1
+
+
 def test_a_muted_finding_is_stored_and_no_more(job, receiver):
     job.change(checks={"mute": ["not_replayed"]})
     deliver(job, 1, wrongly_logged=1)

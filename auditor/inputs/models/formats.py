@@ -15,6 +15,7 @@ from auditor.inputs.models.trust import remember
 ADAPTERS = {
     "joblib": "pickled",
     "pickle": "pickled",
+    "pickle+code": "pickled",
     "skops": "skops_file",
     "xgboost": "xgboost_file",
     "lightgbm": "lightgbm_file",
@@ -66,8 +67,13 @@ def load(artifact: Artifact, *, trust: bool = False) -> Model:
 def _unloadable(artifact: Artifact, error: Exception) -> ModelError:
     absent = error.name if isinstance(error, ModuleNotFoundError) else None
     # Any other name may be the firm's own module, and a stranger's package on PyPI.
-    if absent in ("xgboost", "lightgbm", "skops", "onnxruntime"):
+    if absent in ("xgboost", "lightgbm", "skops", "onnxruntime", "optbinning", "statsmodels"):
         return missing_library(absent)
+    if absent:
+        return ModelError(
+            f"The {artifact.format} model needs the module {absent!r}; install it or, for a "
+            "pickle file, put its source beside the file and add the model again."
+        )
     hint = (
         "; it needs the code and library versions that it was saved with"
         if isinstance(error, ImportError | AttributeError)
@@ -87,16 +93,34 @@ def _capture_named(source: str) -> Artifact:
             from auditor.inputs.models import mlflow_folder
 
             return mlflow_folder.capture(path)
-        if not path.exists() and re.fullmatch(r"([\w.]+|.+\.py):[\w.]+", source):
+        if path.exists() or not (parts := re.fullmatch(r"(.+):([\w.]+)", source)):
+            return _capture_file(path)
+        holder, attribute = parts.groups()
+        if holder.endswith(".py") or _is_module_name(holder):
             from auditor.inputs.models import function
 
             return function.capture(source)
-        return _capture_file(path)
+        return _capture_file(with_home(holder), attribute)
     except OSError as error:
         raise ModelError(f"The model {source} cannot be read: {error.strerror}.") from error
 
 
-def _capture_file(path: Path) -> Artifact:
+def _is_module_name(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+", text)) and not Path(text).is_file()
+
+
+def _capture_file(path: Path, attribute: str = "") -> Artifact:
+    artifact = _recognise(path)
+    if artifact.format in ("pickle", "joblib"):
+        from auditor.inputs.models import pickled
+
+        return pickled.with_code(artifact, path, attribute)
+    if attribute:
+        raise ModelError(f"{path} is not a pickle, so give it without :{attribute}.")
+    return artifact
+
+
+def _recognise(path: Path) -> Artifact:
     content = path.read_bytes()
     for name, signature in SIGNATURES.items():
         if re.match(signature, content, re.DOTALL):

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, ZipInfo
@@ -14,9 +15,10 @@ from auditor.inputs.columns import Column, Kind
 from auditor.inputs.models import trust
 from auditor.inputs.models.answers import FunctionModel, as_tensor
 from auditor.inputs.models.artifact import Artifact
-from auditor.inputs.models.base import Model, need, versions
+from auditor.inputs.models.base import Model, Rows, need, versions
 from auditor.inputs.models.objects import adapt
-from auditor.inputs.models.pickled import same_scikit_learn
+from auditor.inputs.models.scikit_release import check_release, same_scikit_learn
+from auditor.inputs.names import spelt
 
 KINDS: dict[str, Kind] = {"string": "text", "boolean": "boolean", "datetime": "timestamp"}
 DTYPES = {"float": "float32", "double": "float64", "integer": "int32", "long": "int64"}
@@ -53,13 +55,15 @@ def _load_folder(mlflow: Any, folder: str) -> Model:
     signature = _signature_columns(description.get_input_schema())
     # The library's own object has scores, where MLflow's generic wrapper often has labels only.
     flavor = next((f for f in ("sklearn", "xgboost", "lightgbm") if f in description.flavors), None)
+    if saved := description.flavors.get("sklearn", {}).get("sklearn_version"):
+        check_release(str(saved))
     with same_scikit_learn():
         if flavor:
             model = adapt(getattr(mlflow, flavor).load_model(folder))
         else:
-            model = FunctionModel(_enforcing(mlflow.pyfunc.load_model(folder), signature))
+            model = PyfuncModel(mlflow.pyfunc.load_model(folder), signature)
     if model.columns is None and signature:
-        model.columns = tuple(Column(name=column.name, kind=column.kind) for column in signature)
+        model.columns = _untyped(signature)
         model.width = len(signature)
     model.libraries = model.libraries | versions("mlflow")
     return model
@@ -72,11 +76,28 @@ def _signature_columns(schema: Any) -> list[Column]:
     return [Column(name=name, kind=KINDS.get(t), dtype=DTYPES.get(t)) for name, t in types.items()]
 
 
-def _enforcing(generic: Any, signature: list[Column]) -> Any:
-    """MLflow refuses int64 for a double, or a double for a float; its server converts first."""
+def _untyped(signature: list[Column]) -> tuple[Column, ...]:
+    return tuple(Column(name=column.name, kind=column.kind) for column in signature)
 
-    def predict(rows: Any) -> Any:
-        numbers = {c.name: as_tensor(rows[c.name], c.dtype) for c in signature if c.dtype}
-        return generic.predict(rows.assign(**numbers))
 
-    return predict
+class PyfuncModel(FunctionModel):
+    def __init__(self, pyfunc: Any, signature: list[Column]) -> None:
+        super().__init__(self._predict)
+        self._pyfunc = pyfunc
+        self._dtypes = {column.name: column.dtype for column in signature if column.dtype}
+        self.columns = _untyped(signature) or None
+
+    def columns_among(self, names: Iterable[str]) -> tuple[Column, ...] | None:
+        """An optional column is an input where the table has it."""
+        if self.columns is None:
+            return None
+        present = list(names)
+        optional = self._pyfunc.metadata.get_input_schema().optional_input_names()
+        return tuple(
+            c for c in self.columns if c.name not in optional or spelt(c.name, present) in present
+        )
+
+    def _predict(self, rows: Rows) -> Any:
+        """MLflow refuses int64 for a double, or a double for a float; its server converts first."""
+        numbers = {n: as_tensor(rows[n], dtype) for n, dtype in self._dtypes.items() if n in rows}
+        return self._pyfunc.predict(rows.assign(**numbers))

@@ -1,5 +1,7 @@
 """ONNX files, with one input for each column or one tensor for all of them."""
 
+import re
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any
 
@@ -29,7 +31,6 @@ def load(artifact: Artifact) -> Model:
 
 
 class OnnxModel(AnsweringModel):
-    rewrites_names = True
     takes_dtypes = False
 
     def __init__(self, session: Any) -> None:
@@ -54,6 +55,19 @@ class OnnxModel(AnsweringModel):
                 Column(name=name, kind=KINDS.get(dtype.kind)) for name, dtype, *_ in self._inputs
             )
 
+    def columns_among(self, names: Iterable[str]) -> tuple[Column, ...] | None:
+        if self.columns is None:
+            return None
+        sources: dict[str, list[str]] = {}
+        for name in names:
+            for spelling in _spellings(name):
+                sources.setdefault(spelling, []).append(name)
+        unmatched = {column.name for column in self.columns} - sources.keys()
+        return tuple(
+            column.model_copy(update={"name": _source(column.name, sources, unmatched)})
+            for column in self.columns
+        )
+
     def answer(self, rows: Rows) -> Answer:
         feed = {
             name: _tensor(rows.iloc[:, span], dtype, flat)
@@ -62,6 +76,25 @@ class OnnxModel(AnsweringModel):
         outputs = self._session.run(None, feed)
         # ZipMap gives each row's scores as a dictionary.
         return from_outputs([pd.DataFrame(o) if isinstance(o, list) else o for o in outputs])
+
+
+def _spellings(name: str) -> set[str]:
+    """What a column may be called once converted: skl2onnx keeps more signs than onnxmltools."""
+    plain = {re.sub(signs, "_", name) for signs in (r"[^\w+]", r"\W", r"[^0-9a-zA-Z]")}
+    return {name, *plain, *(f"_{each}" for each in plain if each[:1].isdecimal())}
+
+
+def _source(name: str, sources: dict[str, list[str]], unmatched: set[str]) -> str:
+    """The table's column for an input. Converters number the inputs whose names come out alike."""
+    rivals = sources.get(name, [name])
+    if len(rivals) == 1:
+        return rivals[0]
+    if name in rivals and f"{name}1" not in unmatched:
+        return name
+    raise ModelError(
+        f"The ONNX input {name!r} could be {' or '.join(map(repr, rivals))}; "
+        "give those columns the names that the ONNX file has for them."
+    )
 
 
 def _width(tensor: Any) -> Any:

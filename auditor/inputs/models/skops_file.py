@@ -4,7 +4,7 @@ from auditor.inputs.models import trust
 from auditor.inputs.models.artifact import Artifact
 from auditor.inputs.models.base import Model, need
 from auditor.inputs.models.objects import adapt
-from auditor.inputs.models.pickled import same_scikit_learn
+from auditor.inputs.models.scikit_release import same_scikit_learn
 
 SAFE_TYPES = {"numpy.dtype", "sklearn.compose._column_transformer._RemainderColsList"}
 """Beyond skops's own list. Not trees: scikit-learn follows their node indices unchecked."""

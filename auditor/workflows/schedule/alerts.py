@@ -1,7 +1,7 @@
 """Telling people, through Apprise. A message is stored first, and sent until it has arrived."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from auditor.errors import UsageError
@@ -26,7 +26,11 @@ class Recipients:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._services = {name: _service(name, url) for name, url in job.alerts.items()}
+        self._services = {
+            recipient: service
+            for name, urls in job.alerts.items()
+            for recipient, service in _services(name, urls)
+        }
 
     def messages(self, model: StoredModel, run: StoredRun, new: Sequence[Finding]) -> list[Fields]:
         """One for each recipient, so that a change with several symptoms pages nobody twice."""
@@ -84,11 +88,15 @@ def _paragraph(finding: Finding) -> str:
     return f"[{finding.severity}] {finding.headline}.{evidence}"
 
 
-def _service(name: str, url: str) -> "Apprise":
+def _services(name: str, urls: str) -> Iterator[tuple[str, "Apprise"]]:
+    """Each URL is a recipient of its own, so that one that is down makes no other hear twice."""
     from apprise import Apprise
 
     logging.getLogger("apprise").propagate = False  # Its messages can quote a URL.
-    service = Apprise()
-    if not service.add(expanded(url)):
-        raise UsageError(f"The alert {name!r} is not a URL that Apprise can send to.")
-    return service
+    services = Apprise()
+    if not services.add(expanded(urls)):
+        raise UsageError(
+            f"The alert {name!r} is not a URL that Apprise can send to, or a list of them."
+        )
+    for number, service in enumerate(services, start=1):
+        yield name if number == 1 else f"{name} (URL {number})", Apprise(service)
