@@ -117,7 +117,5 @@ def test_workers_load_it_from_the_database(tmp_path):
     rows = LOANS[:6].assign(logged=older_than(40)[:6])
     options = {"stock": 0, "precision": 0.2, "logged_decision": "logged", "jobs": 2}
     auditor.run("m", rows, db=tmp_path / "a.db", **options)
-    stored = sql(
-        f"sqlite:///{tmp_path}/a.db", "SELECT decision FROM predictions ORDER BY record_id"
-    )
+    stored = sql(f"sqlite:///{tmp_path}/a.db", "SELECT decision FROM predictions")
     assert sorted(stored["decision"]) == sorted(rows["logged"])

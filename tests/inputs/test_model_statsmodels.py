@@ -39,6 +39,7 @@ def test_columns_are_picked_by_name_and_the_constant_is_supplied(constant, table
 def test_a_file_saved_without_its_training_rows(tmp_path):
     result = sm.GLM(DEFAULTED, MATRICES["first"], sm.families.Binomial()).fit()
     expected = result.predict(MATRICES["first"])
+    result.summary()  # Otherwise the names go with the rows.
     result.save(tmp_path / "model.pickle", remove_data=True)
     assert_same_probabilities(tmp_path / "model.pickle", BACKWARDS, expected, tmp_path)
 
@@ -66,8 +67,11 @@ def test_several_classes(kind, constant, tmp_path):
     assert np.allclose(assert_added_as(result, BACKWARDS, expected.argmax(1), tmp_path), expected)
 
 
-def test_a_result_fitted_on_an_array_has_no_names():
-    result = sm.Logit(DEFAULTED, sm.add_constant(NUMBERS.to_numpy())).fit(disp=0)
+@pytest.mark.parametrize("training", [MATRICES["first"].to_numpy(), MATRICES["last"]])
+def test_a_result_that_never_had_names_or_lost_them_goes_by_position(training):
+    result = sm.GLM(DEFAULTED, training, sm.families.Binomial()).fit()
+    expected = result.predict(training)
+    result.remove_data()
     decider = decider_for(result, NUMBERS)
     assert (decider.model.columns, decider.model.width) == (None, 2)
-    assert np.allclose(decider.scores(NUMBERS)[:, 1], result.predict())
+    assert np.allclose(decider.scores(NUMBERS)[:, 1], expected)

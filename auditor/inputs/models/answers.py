@@ -59,6 +59,10 @@ class FunctionModel(AnsweringModel):
 
 
 def interpret(output: Any) -> Answer:
+    if isinstance(output, dict) or (isinstance(output, list) and isinstance(output[0], dict)):
+        output = pd.DataFrame(output)
+    if isinstance(output, pd.DataFrame) and (labelled := _from_labelled_table(output)):
+        return labelled
     values = np.asarray(output)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -96,6 +100,24 @@ def as_tensor(columns: Any, dtype: Any) -> NDArray[Any]:
     if values.dtype.kind in "biu" and not (values == columns.to_numpy()).all():
         raise RowsRejectedError(f"The model takes {values.dtype}, which cannot hold every value.")
     return values
+
+
+def _from_labelled_table(table: pd.DataFrame) -> Answer | None:
+    """A column of decisions beside one probability, or beside one for each class."""
+    decisions, numbers = table.select_dtypes(exclude="floating"), table.select_dtypes("floating")
+    if decisions.empty or numbers.empty:
+        return None
+    if decisions.shape[1] > 1:
+        raise StrangeAnswerError(
+            f"The model's decision could be {' or '.join(map(repr, decisions.columns))}; "
+            "wrap it in a function that returns just one of them."
+        )
+    labels, scores = decisions.iloc[:, 0].to_numpy(), both_sides(numbers.to_numpy())
+    if (scores < 0).any() or (abs(scores.sum(axis=1) - 1) > ROUNDING).any():
+        return Answer(labels)
+    names = tuple(map(class_name, numbers.columns))
+    named_by_class = len(names) > 1 and set(map(class_name, pd.unique(labels))) <= set(names)
+    return Answer(labels, scores, names if named_by_class else None)
 
 
 def _from_matrix(values: NDArray[Any], names: Any) -> Answer:

@@ -63,6 +63,9 @@ class Model(ABC):
         """The class of each column of scores, where the model or its answer says."""
         return self.classes
 
+    def check_policy(self, positive: str | None, threshold: float | None) -> None:  # noqa: B027
+        """Refuse a policy that cannot be meant for this kind of score."""
+
     def columns_among(self, names: Iterable[str]) -> tuple[Column, ...] | None:
         """`columns`, spelt as in a table with these names."""
         if self.columns is None or not self.rewrites_names:

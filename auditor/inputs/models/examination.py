@@ -1,6 +1,7 @@
 """Trying a model on its reference, before anything is stored."""
 
 import hashlib
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import ModelError
-from auditor.inputs.models.base import Model, Threshold, class_name
+from auditor.inputs.models.base import Labels, Model, Threshold, class_name
 from auditor.inputs.models.decision import Decider, Ints, Policy, labels_of, scores_of
 from auditor.inputs.models.trials import SCORE_NOISE, spread
 from auditor.inputs.names import loosely
+
+log = logging.getLogger(__name__)
 
 PIECE_ROWS = 20_000
 PROBE_ROWS = 256
@@ -30,6 +33,7 @@ def examine(model: Model, frame: pd.DataFrame, policy: Policy) -> Examination:
     check_columns(model, frame)
     classes, has_scores = _find_classes(model, frame)
     decider = Decider(model, _settle(policy, model.threshold, classes, has_scores), classes)
+    model.check_policy(decider.policy.positive, decider.policy.threshold)
     _check_repeatable(decider, spread(frame, PROBE_ROWS))
     decisions = np.concatenate([decider.decide(piece) for piece in _pieces(frame)])
     _check_varied(decisions, decider)
@@ -81,8 +85,8 @@ def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], b
     has_scores = scores_of(model, probe) is not None
     if names := model.score_names(probe):
         return names, has_scores
-    if has_scores:
-        return _match_labels_to_scores(model, frame), True
+    if has_scores and (names := _match_labels_to_scores(model, frame)):
+        return names, True
     seen: set[str] = set()
     for piece in _pieces(frame):
         seen.update(map(class_name, pd.unique(labels_of(model, piece))))
@@ -94,12 +98,18 @@ def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], b
     return tuple(sorted(seen)), False
 
 
-def _match_labels_to_scores(model: Model, frame: pd.DataFrame) -> tuple[str, ...]:
+def _match_labels_to_scores(model: Model, frame: pd.DataFrame) -> tuple[str, ...] | None:
     """Give each label the column that is highest on its rows; other columns get their number."""
     from scipy.optimize import linear_sum_assignment
 
     labels = np.concatenate([labels_of(model, piece) for piece in _pieces(frame)])
     scores = pd.concat(pd.DataFrame(scores_of(model, piece)) for piece in _pieces(frame))
+    if scores.shape[1] == 2 and not _follow_a_cut_off(labels, scores[1]):
+        log.warning(
+            "The model does not say which class its probability is for, and its decisions follow "
+            "no cut-off on it, so only its decisions are used."
+        )
+        return None
     means = scores.groupby(labels).mean()
     rows, columns = linear_sum_assignment(means.to_numpy(), maximize=True)
     names = dict(zip(columns, map(class_name, means.index[rows]), strict=True))
@@ -107,6 +117,12 @@ def _match_labels_to_scores(model: Model, frame: pd.DataFrame) -> tuple[str, ...
         names.get(column, f"class {column}" if str(column) in names.values() else str(column))
         for column in range(scores.shape[1])
     )
+
+
+def _follow_a_cut_off(labels: Labels, score: "pd.Series[float]") -> bool:
+    """Otherwise the score may be, say, the confidence in whichever class was decided."""
+    spans = score.groupby(labels).agg(["min", "max"])
+    return len(spans) == 1 or (len(spans) == 2 and spans["max"].min() <= spans["min"].max())
 
 
 def _settle(

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import pandas as pd
-
 from auditor.inputs.models.answers import Answer, interpret
 from auditor.inputs.models.base import Rows
 from auditor.inputs.models.served import ServedModel
@@ -16,7 +14,4 @@ class MlflowServer(ServedModel):
         return {"dataframe_split": {"columns": list(rows.columns), "data": data}}
 
     def decode(self, body: Any) -> Answer:
-        predictions = body["predictions"]
-        return interpret(
-            pd.DataFrame(predictions) if isinstance(predictions[0], dict) else predictions
-        )
+        return interpret(body["predictions"])

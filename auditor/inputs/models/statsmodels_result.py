@@ -40,9 +40,9 @@ def _learnt(name: str, values: "pd.Series[Any]") -> Column:
 
 def _with_matrix(result: Any) -> Model:
     fitted = result.model
-    # An ordered model lists its cut points after its columns.
-    names = list(fitted.exog_names)[: getattr(fitted, "k_vars", None)]
     place = fitted.data.const_idx
+    names = list(fitted.exog_names or _numbered(len(result.params), place))
+    names = names[: getattr(fitted, "k_vars", None)]  # An ordered model's cut points follow.
     constant = names[place] if place is not None and names[place] in CONSTANTS else None
     inputs = [name for name in names if name != constant]
     named = _has_own_names(fitted.data.orig_exog, inputs)
@@ -57,6 +57,11 @@ def _with_matrix(result: Any) -> Model:
     model.columns = tuple(Column(name=name) for name in inputs) if named else None
     model.width = len(inputs)
     return model
+
+
+def _numbered(width: int, constant: int | None) -> list[str]:
+    """A result that was saved without its data may have lost its names too."""
+    return ["const" if place == constant else f"x{place}" for place in range(width)]
 
 
 def _has_own_names(training: Any, names: list[Any]) -> bool:
