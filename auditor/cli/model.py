@@ -24,10 +24,21 @@ def model() -> None:
 @options.target
 @options.record_id
 @options.subject
+@click.option(
+    "--columns",
+    metavar="A,B,C|reference",
+    help="The inputs, in order, of a model that takes them by position.",
+)
+@click.option(
+    "--missing",
+    metavar="NUMBER|none",
+    help="What an XGBoost file or Booster was trained to take for a missing value.",
+)
 @click.option("--positive", metavar="CLASS", help="The class that the threshold is for.")
 @click.option("--threshold", type=float, help="Decide --positive from this score up.")
 @click.option("--adverse", metavar="CLASS", help="The decision that goes against a person.")
 @options.features
+@click.option("--allow-chance", is_flag=True, help="Add it even if it does not predict --target.")
 @options.trust
 @options.db
 def add(reference: str, query: str | None, **rest: Any) -> None:

@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,16 @@ from auditor.inputs.models import (
     Policy,
     capture,
     check_columns,
-    check_order,
     check_read_faithfully,
     check_zones,
     examine,
     fingerprint,
     load,
 )
+from auditor.inputs.models.chance import check_better_than_chance
+from auditor.inputs.models.lightgbm_categories import place_categories
+from auditor.inputs.models.positions import check_picks_by_name, settle_order
+from auditor.inputs.models.sentinels import check_no_sentinel, parse_missing
 from auditor.inputs.tables import Table, for_model
 from auditor.method import rules
 from auditor.method.performance import are_probabilities
@@ -60,32 +63,42 @@ def add_model(
     target: str | None = None,
     id: str | None = None,
     subject: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    missing: float | str | None = None,
     positive: object = None,
     threshold: float | None = None,
     adverse: object = None,
     features: FeatureFile | None = None,
     decimal: DecimalMark | None = None,
     date_format: str | None = None,
+    allow_chance: bool = False,
     trust: bool = False,
     db: Location = None,
 ) -> StoredModel:
     """Try a model on its reference, and store both. Adding the same again changes nothing.
 
     `model` is a fitted estimator, a function, a file, an MLflow folder, `module:name` or a URL.
-    Versions count up from 1 unless one is given.
+    `columns` lists the inputs of a model that takes them by position, or is "reference" for the
+    reference's own order. `missing` is the number that an XGBoost file or Booster was trained to
+    take for a missing value, or "none". Versions count up from 1 unless one is given.
     """
     version = as_text(version)
     for word in (name, *([] if version is None else [version])):
         if not re.fullmatch(r"[^@\x00-\x1f\ud800-\udfff]{1,200}", word):
             raise UsageError(f"A name or version needs 1 to 200 characters and no @, not {word!r}.")
     asked = {"positive": as_text(positive), "threshold": threshold, "adverse": as_text(adverse)}
-    policy = validated(Policy, asked, "the decision policy")
+    policy = validated(Policy, asked | {"missing": parse_missing(missing)}, "the decision policy")
     roles = {"id": id, "subject": subject, "target": target}
     notation = notation_of(decimal, date_format)
-    artifact = capture(model, trust=trust)
+    artifact = replace(capture(model, trust=trust), missing=policy.missing)
     loaded = load(artifact)
-    table = read_reference(reference, loaded, roles, read_feature_file(features), notation)
-    values = _examined(loaded, table, policy, reference, target) | {
+    declared = read_feature_file(features)
+    settle_order(loaded, columns, reference, [column for column in roles.values() if column])
+    place_categories(loaded, reference, declared)
+    table = read_reference(reference, loaded, roles, declared, notation)
+    if missing is None:
+        check_no_sentinel(loaded, table.frame, table.inputs)
+    values = _examined(loaded, table, policy, reference, None if allow_chance else target) | {
         "name": name,
         "format": artifact.format,
         "digest": artifact.digest,
@@ -103,11 +116,11 @@ def _examined(
     rows = working_rows(reference)
     given = for_model(reference.frame.iloc[rows], reference.inputs)
     check_columns(model, given)
-    check_order(model, given, reference.frame.get(target))
     accepted = decide_each(Decider(model, Policy(), ()), given)[0] != REJECTED
     if accepted.any() and not accepted.all():
         log.warning("The model rejects %d reference rows; they are not used.", (~accepted).sum())
         rows, given = rows[accepted], given[accepted]
+    check_picks_by_name(model, given)
     check_zones(model, given, reference.inputs)
     found = examine(model, given, policy)
     decider = Decider(model, found.policy, found.classes)
@@ -115,6 +128,8 @@ def _examined(
         check_read_faithfully(model, original, given)
     scores = decider.scores(given)
     del given
+    if target is not None and target in reference.frame:
+        check_better_than_chance(found, scores, reference.frame[target].iloc[rows])
 
     answers = pd.DataFrame({"row": rows, "decision": found.decisions})
     if scores is not None and found.policy.adverse is not None:
@@ -123,7 +138,7 @@ def _examined(
     return {
         "fingerprint": fingerprint(decider, probe_rows(codebook)),
         "classes": list(found.classes),
-        "policy": found.policy.model_dump(mode="json"),
+        "policy": found.policy.as_stored(),
         "inputs": [column.model_dump(mode="json") for column in reference.inputs],
         "features": [feature.model_dump(mode="json") for feature in reference.features],
         "answers": pack_frame(answers),

@@ -44,7 +44,8 @@ class Registered:
             [Column(**column) for column in stored.inputs],
             list(by_name(stored.features).values()),
         )
-        return cls(stored, Artifact(stored.format, content), codebook, answers)
+        artifact = Artifact(stored.format, content, Policy(**stored.policy).missing)
+        return cls(stored, artifact, codebook, answers)
 
     @cached_property
     def policy(self) -> Policy:

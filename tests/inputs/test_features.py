@@ -56,7 +56,7 @@ def test_no_synthetic_row_has_two_levels_or_parts_columns_that_move_together(sql
         return fitted.predict(rows)
 
     together = {"features": {"income": {"columns": ["income", "log_income"]}}}
-    auditor.add_model("m", strict, table, features=together, db=sqlite)
+    auditor.add_model("m", strict, table, columns="reference", features=together, db=sqlite)
     assert auditor.run("m", table, only=0, db=sqlite).failed == 0
     stored = dict(sql(sqlite, "SELECT feature, value FROM score_history").to_numpy())
     assert stored == TABLE.iloc[0].astype(str).to_dict()

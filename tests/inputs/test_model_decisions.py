@@ -236,3 +236,24 @@ def test_deciding_is_silent(capfd, recwarn):
     recwarn.clear()
     decider_for(model).decide(LOANS)
     assert (tuple(capfd.readouterr()), recwarn.list) == (("", ""), [])
+
+
+def test_labels_written_as_floats_are_not_scores():
+    model = pipeline(target=DEFAULTED * 1.0)
+    decider = decider_for(model.predict)
+    assert (decider.classes, decider.has_scores) == (("0", "1"), False)
+    assert np.array_equal(decider.decide(LOANS), model.predict(LOANS))
+    for function in (model.predict, lambda rows: np.eye(2)[(rows["age"] > 40) * 1]):
+        with pytest.raises(ModelError, match="--threshold"):
+            decider_for(function, positive="1", threshold=0.1)
+
+
+def test_a_rare_answer_tells_float_labels_from_probabilities():
+    frame = pd.DataFrame({"n": range(3000)})
+
+    def with_rare(value):
+        return lambda rows: np.where(rows["n"] == 1, value, rows["n"] % 2)
+
+    assert decider_for(with_rare(2.0), frame).classes == ("0", "1", "2")
+    decider = decider_for(with_rare(0.3), frame, positive="1", threshold=0.2)
+    assert decided(decider, frame.head(3)) == ["0", "1", "0"]

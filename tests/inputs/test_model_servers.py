@@ -19,6 +19,7 @@ from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from auditor.errors import RowsRejectedError
 from tests.inputs.model_examples import (
+    DEFAULTED,
     LOANS,
     assert_same_answers,
     decided,
@@ -99,6 +100,7 @@ def test_mlflow(method, tmp_path):
 
 def test_mlserver(mlserver, tmp_path):
     models = {"logistic": pipeline(), "margin": pipeline(LinearSVC())}
+    models["floats"] = pipeline(target=DEFAULTED * 1.0)
     for name, model in models.items():
         (tmp_path / name).mkdir()
         joblib.dump(model, tmp_path / name / "model.joblib")
@@ -113,6 +115,9 @@ def test_mlserver(mlserver, tmp_path):
         decider = assert_same_answers(f"{root}/logistic/infer", models["logistic"], WITH_GAPS)
         with pytest.raises(RowsRejectedError):
             decider.decide(LOANS.assign(branch="south"))
+        floats = decider_for(f"{root}/floats/infer", positive="1", threshold=0.1)
+        expected = models["floats"].predict_proba(LOANS)[:, 1] >= 0.1
+        assert np.array_equal(floats.decide(LOANS), expected)
         labels_only = decider_for(f"{root}/margin/infer")
         assert decided(labels_only) == list(models["margin"].predict(LOANS))
         assert not labels_only.has_scores

@@ -114,7 +114,7 @@ def test_one_row_takes_few_requests_and_an_unseen_level_is_sent(sqlite, served):
     served.predict = lambda body: {
         "predictions": [int(row[1] in ("NA", "new")) for row in body["dataframe_split"]["data"]]
     }
-    auditor.add_model("m", served.url, CATEGORIES, db=sqlite)
+    auditor.add_model("m", served.url, CATEGORIES, columns="reference", db=sqlite)
     served.requests.clear()
     auditor.run("m", LOANS.head(1).assign(branch="new"), stock=0, db=sqlite)
     assert sql(sqlite, "SELECT decision FROM predictions")["decision"].tolist() == ["1"]
@@ -167,7 +167,8 @@ def test_a_csv_file_reaches_the_model_as_its_training_frame_did(name, sqlite, tm
 def test_a_model_fitted_on_an_array_knows_its_levels(sqlite, tmp_path):
     frame = pd.DataFrame({"own": levels("007", "NA", "7", "None"), "noise": NOISE})
     model = encoding().fit(frame.to_numpy(), STEPS == 1)
-    decisions, _ = audited("m", model, saved(frame, "csv", tmp_path / "t"), frame.head(4), sqlite)
+    reference = saved(frame, "csv", tmp_path / "t")
+    decisions, _ = audited("m", model, reference, frame.head(4), sqlite, columns="reference")
     assert_deployed(decisions, model, frame.head(4).to_numpy())
 
 

@@ -7,7 +7,6 @@ from auditor.inputs.models.examination import Examination, check_columns, examin
 from auditor.inputs.models.fidelity import check_read_faithfully, check_zones
 from auditor.inputs.models.formats import capture, load
 from auditor.inputs.models.levels import known_as_text
-from auditor.inputs.models.order import check_order
 
 __all__ = [
     "Artifact",
@@ -17,7 +16,6 @@ __all__ = [
     "Policy",
     "capture",
     "check_columns",
-    "check_order",
     "check_read_faithfully",
     "check_zones",
     "class_name",

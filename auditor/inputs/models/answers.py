@@ -14,6 +14,7 @@ from auditor.inputs.models.base import (
     Model,
     Rows,
     Scores,
+    are_certain,
     both_sides,
     check_finite,
     class_name,
@@ -135,7 +136,9 @@ def _from_floats(values: Scores) -> Answer:
     """0.0 and 1.0 name the same classes whether they are read as labels or as probabilities."""
     check_finite(values)
     if ((values >= 0) & (values <= 1)).all():
-        return _from_scores(both_sides(values), range(2))
+        answer = _from_scores(both_sides(values), range(2))
+        # If they are labels, other rows may bring other classes.
+        return answer._replace(classes=None) if are_certain(values) else answer
     if (values == values.round()).all():
         return Answer(values)
     raise StrangeAnswerError(

@@ -9,6 +9,8 @@ from functools import cached_property
 class Artifact:
     format: str
     content: bytes = field(repr=False)
+    missing: float | None = None
+    """The number that stands for a missing value, where the content cannot hold it."""
 
     @cached_property
     def digest(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
@@ -32,8 +32,6 @@ class Model(ABC):
     width: int | None = None
     by_position: tuple[Column, ...] = ()
     """What it learnt of its inputs, where it has no names for them."""
-    typical: Mapping[int, float] = {}
-    """By position too, a value from amid those that it was trained on."""
     refuses_objects: bool = False
     """Whether a boolean must come as a number, since one with gaps is a column of objects."""
     takes_dtypes: bool = True
@@ -48,6 +46,8 @@ class Model(ABC):
     estimator: Any = None
     """The scikit-learn estimator, where there is one."""
     has_scores: bool = True
+    forgets_missing: bool = False
+    """Whether it may have been trained with a number for missing values, and not say so."""
     rewrites_names: bool = False
     """Whether its library turned spaces and punctuation in input names into underscores."""
 
@@ -64,7 +64,13 @@ class Model(ABC):
         return self.classes
 
     def check_policy(self, positive: str | None, threshold: float | None) -> None:  # noqa: B027
-        """Refuse a policy that cannot be meant for this kind of score."""
+        """Refuse a policy that makes no sense for scores of this kind."""
+
+    def take_as_missing(self, number: float) -> None:
+        raise ModelError(
+            "--missing is for XGBoost's own files and bare Boosters; "
+            "this model knows its missing values, so leave it out."
+        )
 
     def columns_among(self, names: Iterable[str]) -> tuple[Column, ...] | None:
         """`columns`, spelt as in a table with these names."""
@@ -96,6 +102,11 @@ def both_sides(probability: Scores) -> Scores:
     if probability.ndim == 2 and probability.shape[1] > 1:
         return probability
     return np.column_stack([1 - probability, probability])
+
+
+def are_certain(scores: Scores) -> bool:
+    """Scores of 0 and 1 alone say no more than labels do."""
+    return bool(((scores == 0) | (scores == 1)).all())
 
 
 def check_finite(scores: Scores) -> None:

@@ -27,9 +27,14 @@ class Policy(BaseModel, frozen=True):
     threshold: float | None = None
     """The decision is `positive` where its score is at least this."""
     adverse: str | None = None
+    missing: float | None = None
+    """The number that the model is told to take for a missing value."""
     built_in: bool = False
     """The threshold is held inside the estimator, whose own `predict` applies it."""
     labels_only: bool = False
+
+    def as_stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"missing"} if self.missing is None else None)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import ModelError
-from auditor.inputs.models.base import Labels, Model, Threshold, class_name
+from auditor.inputs.models.base import Labels, Model, Threshold, are_certain, class_name
 from auditor.inputs.models.decision import Decider, Ints, Policy, labels_of, scores_of
 from auditor.inputs.models.trials import SCORE_NOISE, spread
 from auditor.inputs.names import loosely
@@ -33,7 +33,7 @@ def examine(model: Model, frame: pd.DataFrame, policy: Policy) -> Examination:
     check_columns(model, frame)
     classes, has_scores = _find_classes(model, frame)
     decider = Decider(model, _settle(policy, model.threshold, classes, has_scores), classes)
-    model.check_policy(decider.policy.positive, decider.policy.threshold)
+    _check_threshold(decider, frame)
     _check_repeatable(decider, spread(frame, PROBE_ROWS))
     decisions = np.concatenate([decider.decide(piece) for piece in _pieces(frame)])
     _check_varied(decisions, decider)
@@ -68,8 +68,7 @@ def check_columns(model: Model, frame: pd.DataFrame) -> None:
     if model.width not in (None, len(given) + len(left_out)):
         raise ModelError(
             f"The model takes {model.width} columns but was given {len(given)}: {_listed(given)}. "
-            "It has no names for them, so the reference must hold just those, in its order, "
-            "beside --target, --id and --subject."
+            "It has no names for them, so the reference must hold just those."
         )
     for position, (expected, found) in enumerate(zip(wanted, given, strict=False), start=1):
         if expected != found:
@@ -85,6 +84,7 @@ def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], b
     has_scores = scores_of(model, probe) is not None
     if names := model.score_names(probe):
         return names, has_scores
+    has_scores = has_scores and _scores_add_to_labels(model, frame)
     if has_scores and (names := _match_labels_to_scores(model, frame)):
         return names, True
     seen: set[str] = set()
@@ -96,6 +96,12 @@ def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], b
                 "only classifiers can be audited."
             )
     return tuple(sorted(seen)), False
+
+
+def _scores_add_to_labels(model: Model, frame: pd.DataFrame) -> bool:
+    """Labels such as 0.0 and 1.0 pass for probabilities, until no row has any between."""
+    found = (scores_of(model, piece) for piece in _pieces(frame))
+    return any(scores is not None and not are_certain(scores) for scores in found)
 
 
 def _match_labels_to_scores(model: Model, frame: pd.DataFrame) -> tuple[str, ...] | None:
@@ -132,14 +138,26 @@ def _settle(
     adverse = _spell(policy.adverse, classes, "--adverse")
     if held is not None:
         _check_agrees(held, positive, policy.threshold)
-        return Policy(positive=held.positive, threshold=held.value, adverse=adverse, built_in=True)
+        own = {"positive": held.positive, "threshold": held.value, "built_in": True}
+        return policy.model_copy(update=own | {"adverse": adverse})
     if policy.threshold is not None and not has_scores:
         raise ModelError("The model gives labels only, so --threshold has no score to act on.")
     if policy.threshold is not None and positive is None:
         raise ModelError(f"--threshold needs --positive, one of {_listed(classes)}.")
-    return Policy(
-        positive=positive, threshold=policy.threshold, adverse=adverse, labels_only=not has_scores
+    return policy.model_copy(
+        update={"positive": positive, "adverse": adverse, "labels_only": not has_scores}
     )
+
+
+def _check_threshold(decider: Decider, frame: pd.DataFrame) -> None:
+    """One that is recorded must be one that acts."""
+    model, policy = decider.model, decider.policy
+    model.check_policy(policy.positive, policy.threshold)
+    if not (policy.threshold is None or policy.built_in or _scores_add_to_labels(model, frame)):
+        raise ModelError(
+            "The model's scores are all 0 or 1, as labels are, so --threshold would change "
+            "nothing; leave it out, or give a model that answers with probabilities."
+        )
 
 
 def _spell(given: str | None, classes: tuple[str, ...], flag: str) -> str | None:

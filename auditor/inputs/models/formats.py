@@ -61,6 +61,8 @@ def load(artifact: Artifact, *, trust: bool = False) -> Model:
         raise
     except Exception as error:
         raise _unloadable(artifact, error) from error
+    if artifact.missing is not None:
+        model.take_as_missing(artifact.missing)
     return model
 
 

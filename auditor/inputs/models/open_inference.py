@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from auditor.errors import RowsRejectedError
 from auditor.inputs.columns import Column, Kind
 from auditor.inputs.models.answers import Answer, as_tensor, from_outputs
-from auditor.inputs.models.base import Rows, Scores
+from auditor.inputs.models.base import Rows, Scores, are_certain
 from auditor.inputs.models.served import ServedModel
 from auditor.inputs.models.transport import Transport, json_values
 
@@ -40,14 +40,15 @@ class OpenInferenceServer(ServedModel):
     def scores(self, rows: Rows) -> Scores | None:
         if self._gives_probabilities_if_asked:
             return self.answer(rows, outputs=PROBABILITIES).scores
-        if (scores := self.answer(rows).scores) is not None:
-            return scores
+        unasked = self.answer(rows).scores
+        if unasked is not None and not are_certain(unasked):  # Labels may come as 0.0 and 1.0.
+            return unasked
         try:
-            scores = self.answer(rows, outputs=PROBABILITIES).scores
+            asked = self.answer(rows, outputs=PROBABILITIES).scores
         except RowsRejectedError:  # It has just taken these rows, so it refuses the output.
-            return None
-        self._gives_probabilities_if_asked = scores is not None
-        return scores
+            return unasked
+        self._gives_probabilities_if_asked = asked is not None
+        return unasked if asked is None else asked
 
     def encode(self, rows: Rows) -> dict[str, Any]:
         if self._one_tensor:

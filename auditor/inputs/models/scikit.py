@@ -73,7 +73,7 @@ class ScikitModel(FinalStep):
         self._fitted_on_array = self.columns is None and self.width is not None
         self.refuses_objects = library_of(_first(estimator)) in ("xgboost", "lightgbm")
         if self.width and self._fitted_on_array:
-            self.by_position, self.typical = learnt_by_position(estimator, self.width)
+            self.by_position = learnt_by_position(estimator, self.width)
 
     def _call(self, method: str, rows: Rows) -> Labels:
         if self._fitted_on_array and not _has_categories(rows):

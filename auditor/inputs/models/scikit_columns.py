@@ -13,7 +13,6 @@ from sklearn.preprocessing import FunctionTransformer
 
 from auditor.inputs.columns import Column
 from auditor.inputs.models.base import encoded, library_of
-from auditor.inputs.models.typical import typical_values
 
 Sources: TypeAlias = list[str | None]
 """For each column that reaches a step, the input that it still is, if any."""
@@ -26,16 +25,15 @@ def input_columns(estimator: Any) -> tuple[Column, ...] | None:
     return None if names is None else _Tracer().trace(estimator, names)
 
 
-def learnt_by_position(estimator: Any, width: int) -> tuple[tuple[Column, ...], dict[int, float]]:
-    """Its inputs, and a typical value of each for which it recorded one."""
+def learnt_by_position(estimator: Any, width: int) -> tuple[Column, ...]:
+    return _Tracer().trace(estimator, [f"x{place}" for place in range(width)])
+
+
+def steps_reached(estimator: Any, names: list[str]) -> list[tuple[Any, Sources]]:
+    """Each step, with the inputs that come to it unchanged."""
     tracer = _Tracer()
-    columns = tracer.trace(estimator, [f"x{place}" for place in range(width)])
-    typical: dict[int, float] = {}
-    for step, sources in tracer.visits:
-        for place, value in typical_values(step).items():
-            if place < len(sources) and (source := sources[place]):
-                typical.setdefault(int(source[1:]), value)
-    return columns, typical
+    tracer.follow(estimator, list(names))
+    return tracer.visits
 
 
 def unwrap(estimator: Any) -> Any:
@@ -148,7 +146,7 @@ def _learnt_by(step: Any) -> list[Column]:
 
         return xgboost_file.learnt_columns(step.get_booster())
     if library_of(step) == "lightgbm":
-        from auditor.inputs.models import lightgbm_file
+        from auditor.inputs.models import lightgbm_categories
 
-        return lightgbm_file.learnt_columns(step.booster_)
+        return lightgbm_categories.learnt_columns(step.booster_)
     return [encoded("", values) for values in getattr(step, "categories_", ())]

@@ -3,13 +3,39 @@
 import json
 from typing import Any
 
+import numpy as np
+
 from auditor.errors import ModelError
 from auditor.inputs.columns import Column
 from auditor.inputs.models.artifact import Artifact
-from auditor.inputs.models.base import Model, categorical, need
+from auditor.inputs.models.base import Labels, Model, Rows, Scores, categorical, need
 from auditor.inputs.models.scikit import ScikitModel
 
 OBJECTIVES = {"binary:logistic", "binary:hinge", "multi:softmax", "multi:softprob", "reg:logistic"}
+LOG_ODDS = "binary:logitraw"
+
+
+class BoosterModel(ScikitModel):
+    forgets_missing = True
+
+    def take_as_missing(self, number: float) -> None:
+        self.estimator.missing = number
+
+
+class LogOddsModel(BoosterModel):
+    def check_policy(self, positive: str | None, threshold: float | None) -> None:
+        if threshold is None:
+            raise ModelError(
+                f"A {LOG_ODDS} model gives log-odds and no decision; add --positive 1 with "
+                "--threshold 0 for even odds, 0.5 to decide as XGBClassifier does, or your own."
+            )
+
+    def labels(self, rows: Rows) -> Labels:
+        return np.asarray(self.scores(rows).argmax(axis=1))
+
+    def scores(self, rows: Rows) -> Scores:
+        log_odds = self._call("predict_proba", rows)[:, 1]  # The wrapper takes it for a chance.
+        return np.column_stack([-log_odds, log_odds])
 
 
 def load(artifact: Artifact) -> Model:
@@ -54,8 +80,8 @@ def _intact(array: Any) -> list[Any] | None:
 
 def _wrap(booster: Any) -> Model:
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-    if objective not in OBJECTIVES:
+    if objective not in (*OBJECTIVES, LOG_ODDS):
         raise ModelError(f"The model's objective is {objective}; only classifiers can be audited.")
     classifier = need("xgboost").XGBClassifier()
     classifier.load_model(booster.save_raw())
-    return ScikitModel(classifier)
+    return LogOddsModel(classifier) if objective == LOG_ODDS else BoosterModel(classifier)
