@@ -94,11 +94,8 @@ def _wanted(model: Model | None, names: list[str], roles: dict[str, str | None])
     """The model's own input names choose the columns; without names, it takes all the others."""
     role_of = {spelt(name, names): role for role, name in roles.items() if name}
     free = [name for name in names if name not in role_of]
-    if model is None or (own := model.columns_among(names)) is None:
-        learnt = model.by_position if model else ()
-        if len(learnt) != len(free):
-            return [Column(name=name) for name in free]
-        return [c.model_copy(update={"name": name}) for c, name in zip(learnt, free, strict=True)]
+    if model is None or (own := model.confirmed or model.columns_among(names)) is None:
+        return [Column(name=name) for name in free]
     wanted = [c for c in own if c.name not in model.ignored or spelt(c.name, names) in free]
     for column in wanted:
         if role := role_of.get(spelt(column.name, names)):

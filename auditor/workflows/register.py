@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ from auditor.inputs.models import (
 )
 from auditor.inputs.models.chance import check_better_than_chance
 from auditor.inputs.models.lightgbm_categories import place_categories
-from auditor.inputs.models.positions import check_picks_by_name, settle_order
+from auditor.inputs.models.positions import AS_IN_REFERENCE, check_picks_by_name, settle_order
 from auditor.inputs.models.sentinels import check_no_sentinel, parse_missing
 from auditor.inputs.tables import Table, for_model
 from auditor.method import rules
@@ -93,7 +94,7 @@ def add_model(
     artifact = replace(capture(model, trust=trust), missing=policy.missing)
     loaded = load(artifact)
     declared = read_feature_file(features)
-    settle_order(loaded, columns, reference, [column for column in roles.values() if column])
+    settle_order(loaded, columns, reference, roles.values())
     place_categories(loaded, reference, declared)
     table = read_reference(reference, loaded, roles, declared, notation)
     if missing is None:
@@ -234,5 +235,8 @@ def init_features(
         raise UsageError(f"{output} already exists, and may hold somebody's wording.")
     loaded = None if model is None else load(capture(model, trust=trust))
     roles = {"id": id, "subject": subject, "target": target}
+    if loaded is not None:
+        with suppress(UsageError):  # A draft needs no confirmed order, and may list more columns.
+            settle_order(loaded, AS_IN_REFERENCE, table, roles.values())
     reference = draft_reference(table, loaded, roles, notation_of(decimal, date_format))
     return write_file(output, first_feature_file(reference.features, reference.frame).encode())

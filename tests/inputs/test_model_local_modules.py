@@ -22,7 +22,8 @@ from tests.lender import sql
 
 RULE = """
 import os, pathlib
-pathlib.Path(os.environ["IMPORT_MARK"]).touch()
+if "IMPORT_MARK" in os.environ:  # A worker may be left from an earlier test.
+    pathlib.Path(os.environ["IMPORT_MARK"]).touch()
 
 class Rule:
     def predict(self, rows):

@@ -32,6 +32,8 @@ class Model(ABC):
     width: int | None = None
     by_position: tuple[Column, ...] = ()
     """What it learnt of its inputs, where it has no names for them."""
+    confirmed: tuple[Column, ...] | None = None
+    """Those inputs under the reference's names, once their order is settled."""
     refuses_objects: bool = False
     """Whether a boolean must come as a number, since one with gaps is a column of objects."""
     takes_dtypes: bool = True

@@ -3,7 +3,7 @@
 import csv
 import io
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,13 +20,13 @@ TRIAL_ROWS = 1000
 
 
 def settle_order(
-    model: Model, columns: str | Sequence[str] | None, table: Table, roles: Collection[str]
+    model: Model, columns: str | Sequence[str] | None, table: Table, roles: Iterable[str | None]
 ) -> None:
     """Name the model's inputs as `columns` says; without it, refuse to assume an order."""
     if model.columns is not None and columns is None:
         return
     present = header(table)
-    claimed = {spelt(name, present) for name in roles}
+    claimed = {spelt(name, present) for name in roles if name}
     free = [name for name in present if name not in claimed]
     is_array = isinstance(table, np.ndarray)
     if columns is None and not is_array and _have_an_order(free):
@@ -55,7 +55,7 @@ def _name_inputs(model: Model, names: list[str], present: list[str]) -> None:
     if model.width not in (None, len(names)):
         raise _unconfirmed(model, names)
     learnt = model.by_position or [Column(name=name) for name in names]
-    model.columns = tuple(
+    model.confirmed = tuple(
         column.model_copy(update={"name": name}) for column, name in zip(learnt, names, strict=True)
     )
 
@@ -63,7 +63,7 @@ def _name_inputs(model: Model, names: list[str], present: list[str]) -> None:
 def check_picks_by_name(model: Model, given: pd.DataFrame) -> None:
     """A function or a server shows that it does by answering alike in other orders."""
     names = list(given.columns)
-    if model.columns is not None:
+    if model.columns or model.confirmed:
         return
     rows = spread(given, TRIAL_ROWS)
     own = trial(model, rows)
