@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.svm import LinearSVC
@@ -58,6 +59,15 @@ def serving(command, ready_url, folder):
             process.wait()
 
 
+@contextmanager
+def mlflow_serving(python, folder):
+    port = free_port()
+    options = f"-m model --env-manager local --host 127.0.0.1 --port {port}".split()
+    command = [python, "-m", "mlflow", "models", "serve", *options]
+    with serving(command, f"http://127.0.0.1:{port}/ping", folder):
+        yield f"http://127.0.0.1:{port}/invocations"
+
+
 @pytest.fixture(scope="module")
 def mlserver():
     """In an environment of its own, since its pins conflict with ours."""
@@ -81,11 +91,8 @@ def test_mlflow(method, tmp_path):
         pyfunc_predict_fn=method,
         signature=mlflow.models.infer_signature(LOANS),
     )
-    port = free_port()
-    options = f"-m model --env-manager local --host 127.0.0.1 --port {port}".split()
-    command = [sys.executable, "-m", "mlflow", "models", "serve", *options]
-    with serving(command, f"http://127.0.0.1:{port}/ping", tmp_path):
-        decider = decider_for(f"http://127.0.0.1:{port}/invocations")
+    with mlflow_serving(sys.executable, tmp_path) as url:
+        decider = decider_for(url)
         if method == "predict":
             assert decided(decider, WITH_GAPS) == list(model.predict(WITH_GAPS))
             assert not decider.has_scores
@@ -96,6 +103,26 @@ def test_mlflow(method, tmp_path):
         with pytest.raises(RowsRejectedError) as caught:
             decider.decide(LOANS.assign(branch="south"))
         assert "south" not in str(caught.value)
+
+
+def test_mlflow_with_a_label_beside_a_probability_and_an_optional_column(tmp_path):
+    import mlflow.pyfunc
+    from mlflow.types import ColSpec, Schema
+
+    def predict(model_input):
+        risk = model_input["age"] / 100
+        return pd.DataFrame({"decision": np.where(risk > 0.3, "no", "yes"), "probability": risk})
+
+    inputs = Schema([ColSpec("long", "age"), ColSpec("double", "bonus", required=False)])
+    signature = mlflow.models.ModelSignature(inputs)
+    mlflow.pyfunc.save_model(
+        tmp_path / "model", python_model=predict, signature=signature, pip_requirements=[]
+    )
+    with mlflow_serving(sys.executable, tmp_path) as url:
+        decider, expected = decider_for(url, LOANS[["age"]]), predict(LOANS)
+        assert decided(decider, LOANS[["age"]]) == list(expected["decision"])
+        scores = decider.scores(LOANS[["age"]])[:, decider.classes.index("no")]
+        assert np.allclose(scores, expected["probability"])
 
 
 def test_mlserver(mlserver, tmp_path):
