@@ -28,7 +28,7 @@ def scorecard(estimator=None, target=DEFAULTED, **options):
     optbinning = pytest.importorskip("optbinning")
     binning = optbinning.BinningProcess(
         list(LOANS),
-        selection_criteria={"iv": {"min": 99}},
+        selection_criteria={"quality_score": {"min": 1}},
         fixed_variables=["loan amount", "branch"],
     )
     card = optbinning.Scorecard(binning, estimator or LogisticRegression(), **options)

@@ -27,7 +27,9 @@ class Source(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="ba
 def needed_by(pickle: bytes, folders: Sequence[Path]) -> dict[str, Source]:
     """The modules in these folders that define what the pickle names, and those they import."""
     waiting = [name for folder in folders for name in _named_in(pickle, folder)]
-    installed = {*sys.stdlib_module_names, *packages_distributions()} if waiting else set()
+    if not waiting:
+        return {}
+    installed = {_top(__name__), *sys.stdlib_module_names, *packages_distributions()}
     found: dict[str, Source] = {}
     while waiting:
         name = waiting.pop()
@@ -63,7 +65,7 @@ def _read(name: str, folders: Sequence[Path]) -> Source | None:
                 return Source(path=path, text=path.read_bytes())
     # A package can do without an __init__.py.
     bare = next((place for place in places if any(place.rglob("*.py"))), None)
-    return bare and Source(path=bare / "__init__.py", text=b"")
+    return Source(path=bare / "__init__.py", text=b"") if bare else None
 
 
 def _nodes(text: bytes) -> Iterator[ast.AST]:
