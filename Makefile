@@ -15,9 +15,10 @@ test: .venv/.installed-dev
 	@sh scripts/system-packages.sh pango noto openmp postgres chromium
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-test-slow: .venv/.installed-dev
+test-slow: .venv/.installed-dev .venv-optbinning/.installed
 	@sh scripts/system-packages.sh pango noto openmp postgres
 	$(BIN)/pytest -q -m slow
+	.venv-optbinning/bin/pytest -q -m slow tests/inputs/test_model_scorecard.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -39,3 +40,9 @@ $(BIN)/uv:
 .venv/.installed-dev: pyproject.toml | $(BIN)/uv
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/.installed
+
+# Apart, because its solver would hold protobuf back for all the other tests.
+.venv-optbinning/.installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-optbinning
+	$(BIN)/uv pip install --quiet --python .venv-optbinning/bin/python --editable '.[dev]' optbinning
+	@touch $@

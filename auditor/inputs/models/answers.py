@@ -105,7 +105,8 @@ def as_tensor(columns: Any, dtype: Any) -> NDArray[Any]:
 
 def _from_labelled_table(table: pd.DataFrame) -> Answer | None:
     """A column of decisions beside one probability, or beside one for each class."""
-    decisions, numbers = table.select_dtypes(exclude="floating"), table.select_dtypes("floating")
+    is_float = np.array([dtype.kind == "f" for dtype in table.dtypes], dtype=bool)
+    decisions, numbers = table.loc[:, ~is_float], table.loc[:, is_float]
     if decisions.empty or numbers.empty:
         return None
     if decisions.shape[1] > 1:
