@@ -76,7 +76,7 @@ def _from_table(
         _check_unique(long, [key, feature])
         # A feature that a record leaves out had no effect, but a blank value is not known.
         return long.set_index([key, feature])[value].unstack(fill_value=0)
-    inputs = [name for name in names if name != key and _owner(name, features)]
+    inputs = [name for name in dict.fromkeys(names) if name != key and _owner(name, features)]
     if not inputs:
         raise TableError(
             "The attributions need the columns feature and value, or a column for each feature."

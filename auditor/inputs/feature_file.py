@@ -27,6 +27,7 @@ _NOT_TEXT = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|True|False")
 
 _GUIDE = """\
 # Every key is optional. Beside those below, a feature may have:
+#   kind = "text"                        a category that is read as written, with its 007 or NA
 #   unit = "months"
 #   levels = ["low", "middle", "high"]   the order of a category's levels
 #   zone = "Europe/Paris"                the time zone of a timestamp
@@ -74,6 +75,8 @@ def as_declared(column: Column, declared: Sequence[Description]) -> Column:
         said["categories"] = tuple(entry.levels if is_text else map(literal_eval, entry.levels))
     elif column.levels or column.dtype or column.kind not in (None, "text"):
         pass
+    elif entry.kind == "text":
+        said |= {"kind": "text", "verbatim": True, "coded": True}
     elif entry.numeric:
         said["kind"] = column.kind or entry.kind
     else:
@@ -104,12 +107,18 @@ def settle_features(
     ]
     claimed.update(*groups.values())
     own += [(Description(name=name), (name,)) for name in names if name not in claimed]
-    if len(own) > MOST_FEATURES:
-        raise UsageError(f"The model has {len(own):,} features; the limit is {MOST_FEATURES:,}.")
+    check_feature_count(len(own))
     if twice := [name for name, n in Counter(each.name for each, _ in own).items() if n > 1]:
         raise UsageError(f"Two features are named {twice[0]!r}; rename one in the feature file.")
     own.sort(key=lambda pair: min(map(names.index, pair[1])))
     return tuple(_settled(each, its, kinds[its[0]], frame) for each, its in own)
+
+
+def check_feature_count(count: int) -> None:
+    if count > MOST_FEATURES:
+        raise UsageError(
+            f"The model has {count:,} features or more; the limit is {MOST_FEATURES:,}."
+        )
 
 
 def _check_claims(own: Sequence[tuple[Description, tuple[str, ...]]], names: list[str]) -> None:
@@ -124,7 +133,8 @@ def _settled(
     entry: Description, columns: tuple[str, ...], holds: str | None, frame: pd.DataFrame
 ) -> Description:
     natural = holds if holds in ("number", "timestamp") else "category"
-    feature = entry.model_copy(update={"columns": columns, "kind": entry.kind or natural})
+    kind = "category" if entry.kind == "text" else entry.kind or natural
+    feature = entry.model_copy(update={"columns": columns, "kind": kind})
     if fault := _fault(feature, holds, frame):
         raise UsageError(f"In the feature file, {feature.name!r} {fault}.")
     return feature

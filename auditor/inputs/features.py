@@ -60,7 +60,8 @@ class Description(BaseModel, frozen=True, extra="forbid"):
 
     name: str
     columns: tuple[str, ...] = ()
-    kind: Literal["number", "category", "timestamp", "one_hot"] | None = None
+    kind: Literal["number", "category", "text", "timestamp", "one_hot"] | None = None
+    """`text` is a category whose cells are read as they are written, and is settled as one."""
     label: str | None = None
     unit: str | None = None
     zone: Annotated[str, AfterValidator(_known_zone)] | None = None

@@ -9,11 +9,25 @@ import pandas as pd
 
 from auditor.errors import TableError, UsageError
 from auditor.inputs.columns import Column, label_column
-from auditor.inputs.feature_file import as_declared, respelt, settle_features
+from auditor.inputs.feature_file import (
+    MOST_FEATURES,
+    as_declared,
+    check_feature_count,
+    respelt,
+    settle_features,
+)
 from auditor.inputs.features import Description
-from auditor.inputs.models import Model, known_as_text
+from auditor.inputs.models import Model, is_open, never_missing, refuse_open_levels
 from auditor.inputs.names import spelt
-from auditor.inputs.tables import Table, describe, header, read_table, refuse_spoilt_numbers
+from auditor.inputs.tables import (
+    Table,
+    describe,
+    find_lookalikes,
+    header,
+    measured_columns,
+    read_table,
+    refuse_spoilt_numbers,
+)
 from auditor.method.space import Ints
 from auditor.notation import UNSTATED, Notation
 
@@ -40,19 +54,24 @@ def read_reference(
     roles: dict[str, str | None],
     declared: Sequence[Description],
     notation: Notation = UNSTATED,
+    *,
+    is_draft: bool = False,
 ) -> Reference:
+    """A draft is for writing a first feature file, so it cannot ask for answers in one."""
     names = header(table)
     wanted = _wanted(model, names, roles)
     spellings = list(dict.fromkeys([*(column.name for column in wanted), *names]))
     declared = [respelt(each, spellings) for each in declared]
     labels = [label_column(name) for name in dict.fromkeys(filter(None, roles.values()))]
     reading = [as_declared(column, declared) for column in wanted]
+    _refuse_too_wide(table, model, wanted, declared)
     frame = read_table(table, [*labels, *reading], rest=False, notation=notation)
+    if model or is_draft:
+        as_text = _text_columns(table, frame, model, reading, declared, is_draft)
+        if as_text:
+            reading = [label_column(c.name) if c.name in as_text else c for c in reading]
+            frame[as_text] = read_table(table, [*map(label_column, as_text)], rest=False)[as_text]
     inputs = _inputs(frame, model, wanted, reading)
-    if model and (as_text := known_as_text(model, table, frame, inputs, reading)):
-        reading = [as_text.get(column.name, column) for column in reading]
-        frame[list(as_text)] = read_table(table, list(as_text.values()), rest=False)[list(as_text)]
-        inputs = _inputs(frame, model, wanted, reading)
     taken = [column.name for column in inputs]
     _warn_of_ids(frame[taken])
     features = settle_features(frame, inputs, declared)
@@ -69,7 +88,41 @@ def draft_reference(
     table: Table, model: Model | None, roles: dict[str, str | None], notation: Notation
 ) -> Reference:
     """For a first feature file."""
-    return read_reference(table, model, roles, (), notation)
+    return read_reference(table, model, roles, (), notation, is_draft=True)
+
+
+def _refuse_too_wide(
+    table: Table, model: Model | None, wanted: Sequence[Column], declared: Sequence[Description]
+) -> None:
+    """By the first rows alone. Other columns may yet turn out to be parts of one feature."""
+    uncounted = {name for each in declared for name in each.columns[1:]}
+    uncounted.update(model.ignored if model else ())
+    columns = [column for column in wanted if column.name not in uncounted]
+    if len(columns) > MOST_FEATURES:
+        check_feature_count(len(measured_columns(table, columns)))
+
+
+def _text_columns(
+    table: Table,
+    frame: pd.DataFrame,
+    model: Model | None,
+    reading: Sequence[Column],
+    declared: Sequence[Description],
+    is_draft: bool,
+) -> list[str]:
+    """Those to read again, as they are written. Any that stay in doubt are refused."""
+    settled = {*(model.ignored if model else ())}
+    settled.update((each.columns or (each.name,))[0] for each in declared if each.levels)
+    unsettled = [
+        column.name for column in reading if is_open(column) and column.name not in settled
+    ]
+    found = find_lookalikes(table, frame[unsettled])
+    complete = never_missing(model, [column.name for column in reading])
+    as_text = [name for name in found.missing_words if name in complete]
+    if is_draft:  # Or the file would say kind = "number", and answer a question that nobody saw.
+        return list(dict.fromkeys([*as_text, *found.padded]))
+    refuse_open_levels(frame, found.without(as_text))
+    return as_text
 
 
 def _inputs(
@@ -93,10 +146,11 @@ def _inputs(
 def _wanted(model: Model | None, names: list[str], roles: dict[str, str | None]) -> list[Column]:
     """The model's own input names choose the columns; without names, it takes all the others."""
     role_of = {spelt(name, names): role for role, name in roles.items() if name}
-    free = [name for name in names if name not in role_of]
+    free = [name for name in dict.fromkeys(names) if name not in role_of]
     if model is None or (own := model.confirmed or model.columns_among(names)) is None:
         return [Column(name=name) for name in free]
-    wanted = [c for c in own if c.name not in model.ignored or spelt(c.name, names) in free]
+    single = [name for name in free if names.count(name) == 1]
+    wanted = [c for c in own if c.name not in model.ignored or spelt(c.name, names) in single]
     for column in wanted:
         if role := role_of.get(spelt(column.name, names)):
             raise UsageError(

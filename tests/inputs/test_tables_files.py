@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -171,6 +172,26 @@ def test_an_arrow_table_may_hold_text_as_polars_does(save):
     names = table["name"].combine_chunks().cast(pa.string_view())
     for cells in (names, pa.DictionaryArray.from_arrays([0, 1], names)):
         assert_clean(read_table(table.set_column(0, "name", cells)))
+
+
+@pytest.mark.parametrize("title", ["", "Letters, March\n\n"])
+@pytest.mark.parametrize(
+    ("separator", "inner"), [(",", "; "), (",", "|"), (";", ", "), ("\t", ";")]
+)
+def test_a_mark_that_the_header_lacks_separates_no_cells(save, title, separator, inner):
+    reasons = [inner.join(f"R0{code}" for code in range(row, row + 4)) for row in range(6)]
+    rows = "".join(f"A{row}{separator}{cell}\n" for row, cell in enumerate(reasons))
+    title = title.replace(",", "") if separator == "," else title
+    assert read_table(save(f"{title}id{separator}reason\n{rows}"))["reason"].tolist() == reasons
+
+
+def test_copies_of_a_column_are_one_column_only_if_they_agree(save, tmp_path):
+    path = tmp_path / "joined.parquet"
+    pq.write_table(pa.table([[1, 2], [3, 4], [1, 2], [3, 5]], names=[*"abab"]), path)
+    for table in (path, save("a,b,a,b\n1,3,1,3\n2,4,2,5\n")):
+        assert read_table(table, [Column(name="a")], rest=False).to_dict("list") == {"a": [1, 2]}
+        with pytest.raises(TableError, match="2 columns are named 'b', and their cells differ"):
+            read_table(table)
 
 
 def test_unread_columns_cannot_fail(save):

@@ -97,11 +97,11 @@ def test_a_pipeline_through_every_format(sqlite, served, tmp_path):
         (lambda given: model.predict_proba(given), "csv", "csv"),
         (served.url, "parquet", "csv"),
     ]
-    found = []
+    found, as_written = [], {"features": {"branch": {"kind": "text"}}}
     for at, (form, first, second) in enumerate(forms):
         reference = saved(LOANS, first, tmp_path / f"reference{at}")
         table = saved(rows, second, tmp_path / f"table{at}")
-        decisions, scores = audited(f"m{at}", form, reference, table, sqlite)
+        decisions, scores = audited(f"m{at}", form, reference, table, sqlite, features=as_written)
         assert_deployed(decisions, model, rows)
         found.append(scores)
     assert all(scores.equals(found[0]) for scores in found)
@@ -239,25 +239,6 @@ def test_a_model_that_converts_times_itself_needs_no_zone(sqlite, tmp_path):
 
     stored = auditor.add_model("m", at_night, saved(PARIS, "csv", tmp_path / "t"), db=sqlite)
     assert stored.profile["decisions"][1] == at_night(PARIS).sum()
-
-
-WRITTEN = {
-    "a code": (("007", "7", "12", "NA"), lambda own: own.isin(["007", "NA"]), 100),
-    "a padded number": (("007", "7", "12", "NA"), lambda own: own == 7, 100),
-    "a level": (("NA", "EU", "", "EU"), lambda own: own == "NA", 50),
-    "a gap": (("NA", "EU", "", "EU"), lambda own: own.isna(), 100),
-    "a day": (("2024-01-31", "2024-02-29") * 2, lambda own: own.str.endswith("29"), 100),
-    "digits": (("1", "2", "3", "4"), lambda own: own.map({"2": 1}).notna(), 50),
-    "doubled": (("1", "2", "3", "4"), lambda own: (own * 2).astype(float) > 6, 50),
-}
-
-
-@pytest.mark.parametrize("name", WRITTEN)
-def test_a_models_answers_show_how_it_takes_a_cell(name, sqlite, tmp_path):
-    cells, rule, count = WRITTEN[name]
-    table = saved(pd.DataFrame({"own": levels(*cells), "noise": NOISE}), "csv", tmp_path / "t")
-    stored = auditor.add_model("m", lambda rows: rule(rows["own"]), table, db=sqlite)
-    assert stored.profile["decisions"] == [200 - count, count]
 
 
 def test_categories_that_xgboost_did_not_record_are_not_guessed(sqlite, tmp_path):

@@ -6,7 +6,7 @@ from auditor.inputs.models.decision import Decider, Policy
 from auditor.inputs.models.examination import Examination, check_columns, examine, fingerprint
 from auditor.inputs.models.fidelity import check_read_faithfully, check_zones
 from auditor.inputs.models.formats import capture, load
-from auditor.inputs.models.levels import known_as_text
+from auditor.inputs.models.levels import is_open, never_missing, refuse_open_levels
 
 __all__ = [
     "Artifact",
@@ -21,6 +21,8 @@ __all__ = [
     "class_name",
     "examine",
     "fingerprint",
-    "known_as_text",
+    "is_open",
     "load",
+    "never_missing",
+    "refuse_open_levels",
 ]

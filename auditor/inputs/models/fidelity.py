@@ -19,6 +19,7 @@ def check_read_faithfully(model: Model, original: pd.DataFrame, read: pd.DataFra
     """The index of `read` gives each row's position in `original`."""
     read = spread(read, MOST_ROWS)
     source = original.iloc[read.index].rename(columns=str).set_axis(read.index)
+    source = source.loc[:, ~source.columns.duplicated()]  # Reading found that used copies agree.
     spellings = {name: spelt(name, list(source.columns)) for name in read.columns}
     own = {name: source[spelling] for name, spelling in spellings.items() if spelling in source}
 

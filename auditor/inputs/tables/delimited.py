@@ -5,9 +5,10 @@ import io
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 import chardet
@@ -23,6 +24,7 @@ from auditor.inputs.tables.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
 from auditor.inputs.tables.source import Batch, EmptyTableError, Source
 
 _SAMPLE_ROWS = 100
+_DELIMITERS = ",;\t|"
 
 
 def open_delimited(path: Path, scratch: Path) -> Source:
@@ -56,8 +58,25 @@ def _first_lines(path: Path) -> tuple[str, list[str]]:
 def _delimiter(lines: list[str]) -> str:
     # Detection is slow, and the start of a long word or number tells it as much as the whole.
     sample = re.sub(r"(\w{8})\w+", r"\1", "".join(lines[:30]).replace("\0", ""))[:50_000]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|")) if sample else None
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_in_header(lines)) if sample else None
     return (dialect and dialect.delimiter) or ","
+
+
+def _in_header(lines: list[str]) -> list[str]:
+    """A mark that the header lacks separates no cells, though every row may hold `R01; R04`.
+
+    The header begins the longest run of rows that any mark cuts into equally many cells.
+    """
+    runs: list[tuple[int, str]] = []
+    for mark in _DELIMITERS:
+        with suppress(csv.Error):
+            for width, alike in groupby(filter(None, csv.reader(lines, delimiter=mark)), len):
+                if width > 1:
+                    rows = list(alike)
+                    runs.append((len(rows), mark.join(rows[0])))
+    longest = max((length for length, _ in runs), default=0)
+    headers = "".join(first for length, first in runs if length == longest)
+    return [mark for mark in _DELIMITERS if mark in headers] or list(_DELIMITERS)
 
 
 def _split(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:

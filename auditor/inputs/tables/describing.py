@@ -22,7 +22,7 @@ def describe(frame: pd.DataFrame, known: Sequence[Column] = ()) -> tuple[Column,
     """A complete Column for each column of a frame from `read_table`; what is `known` is kept."""
     by_name = {column.name: column for column in known}
     for column in known:
-        if column.name in frame and not column.verbatim:
+        if column.name in frame:
             _check_levels(frame[column.name])
     declared = frame.attrs.get(_DECLARED, {})
     return tuple(

@@ -1,6 +1,5 @@
 """Which column of a table answers to each name that was asked for."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
@@ -14,7 +13,7 @@ _MOST_NAMED = 8
 def match_columns(
     names: Sequence[str], columns: Sequence[Column], optional: Collection[str], rest: bool
 ) -> dict[int, Column]:
-    """The columns to read, by position, in the table's order."""
+    """The columns to read, by position, in the table's order. Several may share a name."""
     asked = {column.name: column for column in columns}
     chosen = {place: asked[name] for place, name in enumerate(names) if name in asked}
     for name in [name for name in asked if name not in names]:
@@ -26,9 +25,6 @@ def match_columns(
         raise TableError(_say_missing(missing, list(others.values())))
     if rest:
         chosen |= {place: Column(name=name) for place, name in others.items()}
-    for name, count in Counter(column.name for column in chosen.values()).items():
-        if count > 1:
-            raise TableError(f"{count} columns are named {name!r}; give each its own name")
     return dict(sorted(chosen.items()))
 
 

@@ -1,5 +1,6 @@
 """Parquet: one file, or a folder of parts."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -30,13 +31,16 @@ def open_parquet(parts: Sequence[Path]) -> Source:
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
         wanted = [names[position] for position in positions]
+        # Arrow selects by name, and then gives every column of that name.
+        copies = [names[:position].count(names[position]) for position in positions]
         for part in parts:
             # Without a buffer size, Arrow holds a whole row group in memory.
             with pq.ParquetFile(part, pre_buffer=False, buffer_size=2**16) as file:
-                if absent := [name for name in wanted if name not in file.schema_arrow.names]:
-                    raise TableError(f"its part {part.name} has no column {absent[0]!r}")
-                for batch in file.iter_batches(BATCH_ROWS, columns=wanted):
-                    yield [batch.column(name) for name in wanted]
+                if absent := Counter(wanted) - Counter(file.schema_arrow.names):
+                    raise TableError(f"its part {part.name} has no column {min(absent)!r}")
+                for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(wanted))):
+                    places = map(batch.schema.get_all_field_indices, wanted)
+                    yield [batch.column(own[n]) for own, n in zip(places, copies, strict=True)]
 
     saved = (schema.pandas_metadata or {}).get("columns", ())
     return Source(names, batches, dtypes={each["name"]: each["numpy_type"] for each in saved})

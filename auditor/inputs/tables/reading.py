@@ -6,7 +6,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from auditor.errors import TableError
 from auditor.inputs.columns import Column
+from auditor.inputs.tables.cells import matches, text_cells
 from auditor.inputs.tables.column_reader import ColumnReader
 from auditor.inputs.tables.describing import remember
 from auditor.inputs.tables.dtypes import canonical
@@ -22,6 +24,18 @@ def header(table: Table) -> list[str]:
     """The names of a table's columns."""
     with opened(table) as source:
         return list(source.names)
+
+
+def measured_columns(table: Table, columns: Sequence[Column]) -> set[str]:
+    """Those of `columns` whose first cells show, by a digit above 1, that they are not flags."""
+    with opened(table) as source:
+        matched = match_columns(source.names, columns, (), rest=False)
+        first = next(source.batches(list(matched)), [])
+        return {
+            column.name
+            for column, cells in zip(matched.values(), first, strict=False)
+            if not matches(text_cells(cells[:100]), "[^2-9]*")
+        }
 
 
 def read_table(
@@ -73,27 +87,6 @@ def read_pieces(
             yield _frame(_take_first(waiting, len(index)), index)
 
 
-def written_cells(table: Table, columns: Sequence[Column], rows: "pd.Index[int]") -> pd.DataFrame:
-    """These rows as the text that the file holds; no columns for a table with types of its own."""
-    with opened(table) as source:
-        if source.typed:
-            return pd.DataFrame(index=rows)
-        readers = _readers(source, columns, optional=(), rest=False, notation=UNSTATED)
-        names = [reader.column.name for reader in readers]
-        parts: list[pd.DataFrame] = []
-        start = 0
-        for batch in _batches(source, readers):
-            stop = start + len(batch[0])
-            own = rows[(rows >= start) & (rows < stop)]
-            parts.append(
-                pa.table(batch, names).take(own.to_numpy() - start).to_pandas().set_axis(own)
-            )
-            if stop > rows.max():
-                break
-            start = stop
-        return pd.concat(parts)
-
-
 def _readers(
     source: Source,
     columns: Sequence[Column],
@@ -104,9 +97,22 @@ def _readers(
     if not source.names:
         raise EmptyTableError
     matched = match_columns(source.names, columns, optional, rest)
-    return [
-        ColumnReader(column, position, source, notation) for position, column in matched.items()
-    ]
+    copies: dict[str, list[int]] = {}
+    for position, column in matched.items():
+        copies.setdefault(column.name, []).append(position)
+    _check_copies(source, {name: places for name, places in copies.items() if len(places) > 1})
+    return [ColumnReader(matched[first], first, source, notation) for first, *_ in copies.values()]
+
+
+def _check_copies(source: Source, repeated: dict[str, list[int]]) -> None:
+    """A join repeats its key, and that is harmless as long as the copies agree."""
+    for name, places in repeated.items():
+        for first, *others in source.batches(places):
+            if not all(text_cells(first).equals(text_cells(other)) for other in others):
+                raise TableError(
+                    f"{len(places)} columns are named {name!r}, and their cells differ; "
+                    "give each its own name"
+                )
 
 
 def _batches(source: Source, readers: list[ColumnReader]) -> Iterator[Batch]:
