@@ -20,6 +20,12 @@ _STYLE = """
 Item = TypeVar("Item")
 
 
+def listed(items: Sequence[str], most: int = 12) -> str:
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
 def framed(html: str) -> str:
     """With styles that reach nothing else, and without MathJax, which would eat dollar signs."""
     return f'<div class="auditor tex2jax_ignore mathjax_ignore"><style>{_STYLE}</style>{html}</div>'

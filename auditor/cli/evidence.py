@@ -41,6 +41,8 @@ def print_verification(found: "Verification") -> None:
 
     for problem in found.problems:
         say(f"{problem.fault.capitalize()}: {problem.what}.")
+    if unlisted := found.problem_count - len(found.problems):
+        say(f"... and {unlisted:,} more.")
     matching = counted(found.records.total(), "record")
     if not found.ok:
         say(f"{counted(found.problem_count, 'problem')}. Matching their digests: {matching}.")
@@ -48,6 +50,9 @@ def print_verification(found: "Verification") -> None:
     erased = f"; {found.erased:,} marked as erased" if found.erased else ""
     predictions = counted(found.records["prediction"], "prediction")
     say(f"Verified {matching}, including {predictions}{erased}.")
+    if found.amended:
+        amended = counted(found.amended, "record")
+        say(f"An erasure changed and sealed again {amended}, which no earlier head covers.")
     for fingerprint, names in found.signers.items():
         say(f"Signed as {', '.join(names)} with the key {fingerprint}")
     say(f"Head: {found.head}")

@@ -98,6 +98,8 @@ def _print(answer: "Answer", form: str, limit: int | None) -> None:
         _print_sections(answer.question, list(rows))
     if next(answer.rows, None):
         click.echo(f"Only the first {limit:,} rows are shown; --limit shows more.", err=True)
+    if answer.note:
+        click.echo(answer.note, err=True)
 
 
 def _write(lines: Iterable[str]) -> None:

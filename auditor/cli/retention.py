@@ -7,6 +7,7 @@ import click
 import auditor
 from auditor.cli import options
 from auditor.cli.printing import print_table, say
+from auditor.display import listed
 
 if TYPE_CHECKING:
     from auditor.workflows.evidence.retention import Erasure
@@ -42,7 +43,12 @@ def erase(**arguments: Any) -> None:
     """
     nothing = "Nothing is stored under this name; where there is no subject column, use --record."
     by_subject = arguments["subject"] is not None
-    _print_erasure(auditor.erase(**arguments), nothing if by_subject else "Nothing has this id.")
+    found = auditor.erase(**arguments)
+    if not found.matched:
+        say(nothing if by_subject else "Nothing has this id.")
+    if found.near:
+        say(f"Near matches, which stay unless named as they are spelt: {_quoted(found.near)}.")
+    _print_erasure(found)
 
 
 @click.command()
@@ -56,25 +62,31 @@ def purge(**arguments: Any) -> None:
     \b
     auditor purge --older-than 760 --yes
     """
-    _print_erasure(auditor.purge(**arguments), "There is nothing to purge.")
+    found = auditor.purge(**arguments)
+    if not (found.counts or found.amended):
+        say("There is nothing to purge.")
+    _print_erasure(found)
 
 
-def _print_erasure(found: "Erasure", if_nothing: str) -> None:
-    from auditor.reports.wording import counted, listed
+def _print_erasure(found: "Erasure") -> None:
+    from auditor.reports.wording import counted
 
-    if not found.counts:
-        say(if_nothing)
-    else:
+    if found.counts:
         runs = f" from {'runs' if found.runs[1:] else 'run'} {listed(list(map(str, found.runs)))}"
         say(f"{'Erased' if found.done else 'Would erase'}{runs if found.runs else ''}:")
     for kind, count in found.counts.items():
+        say(f"  {counted(count, *_NOUNS.get(kind, [kind]))}")
+    if found.amended:
+        verb = "Took" if found.done else "Would take"
+        say(f"{verb} the exact ends of quartiles and periods, which version 0.1.0 stored, out of:")
+    for kind, count in found.amended.items():
         say(f"  {counted(count, *_NOUNS.get(kind, [kind]))}")
     if found.held_runs:
         say(f"Runs kept, in whole or part, by a hold: {listed(list(map(str, found.held_runs)))}.")
     say("This cannot reach:")
     for place in found.out_of_reach:
         say(f"  {place}")
-    if found.counts and not found.done:
+    if (found.counts or found.amended) and not found.done:
         say("Nothing was erased. Add --yes to do it.")
 
 
@@ -97,7 +109,13 @@ def hold(reason: str | None, listing: bool, db: str | None, **scope: Any) -> Non
         raise click.UsageError("Give --reason to place a hold, or else --list.")
     if reason is not None:
         placed = auditor.hold(reason, db=db, **scope)
-        say(f"Hold {placed.id} covers {_covered(placed)}, until `auditor release {placed.id}`.")
+        say(f"Hold {placed.id} is on {_covered(placed)}, until `auditor release {placed.id}`.")
+        if placed.matched == 0:
+            say("Nothing is stored under this id; the hold covers what is stored under it later.")
+        elif placed.matched:
+            say(f"Rows stored under this id: {placed.matched:,}.")
+        if placed.near:
+            say(f"Near matches, which it keeps too: {_quoted(placed.near)}.")
     elif in_force := list(auditor.list_holds(db=db).itertuples()):
         lines = ((e.id, _covered(e), f"{e.placed_at:%Y-%m-%d}", e.reason) for e in in_force)
         print_table(["Hold", "covers", "since", "reason"], lines)
@@ -116,6 +134,10 @@ def release(**arguments: Any) -> None:
     """
     ended = auditor.release(**arguments)
     say(f"Hold {ended.id}, on {_covered(ended)}, is released.")
+
+
+def _quoted(ids: list[str]) -> str:
+    return listed(list(map(repr, ids)))
 
 
 def _covered(hold: Any) -> str:

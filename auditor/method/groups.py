@@ -1,7 +1,9 @@
 """Decision rates by segment, and which inputs stand in for a segment."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from statistics import NormalDist
 from typing import Any
 
@@ -101,6 +103,39 @@ def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]", groups: int) 
     low, high = math.exp(centre - spread), math.exp(centre + spread)
     value = float(group["rate"] / highest["rate"])
     return Estimate(value, min(value, low), max(value, high))
+
+
+def quartile_cuts(numbers: Floats, fewest: int) -> list[float]:
+    """Round numbers near the quartiles, each the top of a band of `fewest` numbers or more.
+
+    A cut is none of the numbers, unless `fewest` or more are equal to it. It lies within a
+    hundredth of the numbers, or two of them, of its quartile.
+    """
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    count, cuts, used = len(ordered), [], 0
+    margin = max(count // 100, fewest // 2)
+    for place in ((count - 1) * quarter // 4 for quarter in (1, 2, 3)):
+        if not margin <= place < count - margin:
+            continue
+        for cut in _round_numbers(*ordered[[place - margin, place, place + margin]].tolist()):
+            below, up_to = (int(ordered.searchsorted(cut, side)) for side in ("left", "right"))
+            if not 0 < up_to - below < fewest:
+                if min(up_to - used, count - up_to) >= fewest:
+                    cuts.append(cut)
+                    used = up_to
+                break
+    return cuts
+
+
+def _round_numbers(low: float, centre: float, high: float) -> Iterator[float]:
+    """From `low` to `high`: the roundest first, and of those the nearest to `centre`."""
+    exact = Decimal(str(centre))
+    largest = Decimal(max(abs(low), abs(high))).adjusted() + 1
+    for power in range(largest, largest - 16, -1):
+        for step in (Decimal(5).scaleb(power), Decimal(1).scaleb(power)):
+            around = (math.floor(exact / step) * step, (math.floor(exact / step) + 1) * step)
+            nearest = sorted(around, key=lambda each: abs(each - exact))
+            yield from (each for each in map(float, nearest) if low <= each <= high)
 
 
 def association(first: NDArray[Any], second: NDArray[Any]) -> float:

@@ -26,4 +26,4 @@ def evidence(connection: Connection, run: StoredRun, prediction_id: int | None =
 
 def _is_intact(connection: Connection, kind: Kind, item: int) -> bool:
     links = chain.links(connection, chain.entries_of(kind, [item]))
-    return [link.intact for link in links] == [True]
+    return [link.intact for link in links if not link.amended] == [True]

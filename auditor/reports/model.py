@@ -150,8 +150,8 @@ class ModelReport(RunFigures):
     def _say(self, terms: list[list[object]]) -> str:
         return say_terms(map(Term._make, terms), self.features)
 
-    def flagged(self, kind: str) -> list[Fields]:
-        return runs.run_flagged_rows(self.connection, self.run, kind, limit=2000)
+    def flagged(self, kind: str, limit: int, rule: str | None = None) -> list[Fields]:
+        return runs.run_flagged_rows(self.connection, self.run, kind, limit, rule)
 
     @property
     def worst_reasons(self) -> pd.DataFrame:

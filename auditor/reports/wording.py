@@ -1,10 +1,10 @@
 """Figures and names in a reader's words, for reports, findings and the terminal alike."""
 
 import math
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from auditor.display import listed as listed
 from auditor.method.explainers import STANDARD
 from auditor.method.ranking import Cell, Ranking
 
@@ -56,12 +56,6 @@ def score(value: float, threshold: float | None = None) -> str:
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(items: Sequence[str], most: int = 12) -> str:
-    if len(items) > most:
-        items = [*items[:most], f"{len(items) - most} more"]
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def moment(time: datetime | str | None) -> str:

@@ -4,7 +4,7 @@ Whatever writes here runs in `Database.writing`, which one process at a time can
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from secrets import token_hex
 
@@ -26,6 +26,15 @@ ERASED = (
     .exists()
 )
 
+_later = chain.alias("later")
+SEALED_AGAIN = (
+    select(_later.c.position)
+    .where(_later.c.kind == chain.c.kind, _later.c.item == chain.c.item)
+    .where(_later.c.run_id == chain.c.run_id, _later.c.position > chain.c.position)
+    .exists()
+)
+"""Of an erased entry: its record was amended, and a later entry stands for what remains."""
+
 
 @dataclass(frozen=True)
 class Link:
@@ -35,6 +44,8 @@ class Link:
     document: Fields | None
     erased: bool
     """Whether a marker says so."""
+    amended: bool = False
+    """Whether a later entry stands for what an erasure left of the record."""
 
     @property
     def intact(self) -> bool:
@@ -82,14 +93,33 @@ def erase(connection: Connection, kind: Kind, items: Sequence[int], run_id: int 
             else update(kind.table).values({kind.only: None})
         )
         connection.execute(removal.where(kind.among(page, run_id)))
-        own = entries_of(kind, page) & (chain.c.run_id == run_id if kind.numbered_by_run else True)
-        unsalting = update(chain).where(own, chain.c.salt.is_not(None)).values(salt=None)
-        erased = connection.execute(unsalting.returning(*chain.c["position", "run_id", "digest"]))
-        markers = [
-            {"kind": ERASURE, "item": position, "run_id": run, "salt": None, "digest": its_digest}
-            for position, run, its_digest in sorted(erased)
-        ]
-        _append(connection, markers)
+        _mark_erased(connection, kind, page, run_id)
+
+
+def amend(connection: Connection, kind: Kind, changes: Mapping[int, Fields], run_id: int) -> None:
+    """Erase records as they were, and seal them again with these values.
+
+    One that no longer matches its digest is not sealed again, or its alteration would be hidden.
+    """
+    for page in chunked(sorted(changes), PAGE):
+        intact = [e.entry.item for e in links(connection, entries_of(kind, page)) if e.intact]
+        for item in page:
+            connection.execute(update(kind.table).where(kind.item == item).values(changes[item]))
+        _mark_erased(connection, kind, intact, run_id)
+        seal(connection, kind, intact, run_id)
+
+
+def _mark_erased(
+    connection: Connection, kind: Kind, items: Sequence[int], run_id: int | None
+) -> None:
+    own = entries_of(kind, items) & (chain.c.run_id == run_id if kind.numbered_by_run else True)
+    unsalting = update(chain).where(own, chain.c.salt.is_not(None)).values(salt=None)
+    erased = connection.execute(unsalting.returning(*chain.c["position", "run_id", "digest"]))
+    markers = [
+        {"kind": ERASURE, "item": position, "run_id": run, "salt": None, "digest": its_digest}
+        for position, run, its_digest in sorted(erased)
+    ]
+    _append(connection, markers)
 
 
 def _append(connection: Connection, entries: Sequence[Fields]) -> None:
@@ -120,7 +150,7 @@ def run_head(connection: Connection, run_id: int) -> str | None:
 
 def erased_count(connection: Connection, kind: Kind, run_id: int) -> int:
     query = select(func.count()).where(of_run(run_id), chain.c.kind == kind.name)
-    return connection.scalar(query.where(chain.c.salt.is_(None))) or 0
+    return connection.scalar(query.where(chain.c.salt.is_(None), ~SEALED_AGAIN)) or 0
 
 
 def of_run(run_id: int) -> ColumnElement[bool]:
@@ -154,5 +184,11 @@ def links(connection: Connection, where: ColumnElement[bool] | None = None) -> I
             for (kind, run_id), items in wanted.items()
             if kind in KINDS
         }
+        gone = chain.c.position.in_([entry.position for entry, erased in page if erased])
+        amended = set(connection.scalars(select(chain.c.position).where(gone, SEALED_AGAIN)))
         for entry, erased in page:
-            yield Link(entry, documents.get((entry.kind, entry.run_id), {}).get(entry.item), erased)
+            if entry.position in amended:
+                yield Link(entry, None, erased, amended=True)
+            else:
+                document = documents.get((entry.kind, entry.run_id), {}).get(entry.item)
+                yield Link(entry, document, erased)

@@ -109,6 +109,9 @@ ERASABLE = {
 }
 """The kinds that can describe a person. No marker excuses the absence of any other."""
 
+AMENDABLE = (SUMMARY, PREDICTION, FINDING)
+"""The kinds that an erasure may seal again, once, in a run that version 0.1.0 began."""
+
 
 def read_documents(
     connection: Connection, kind: Kind, items: Collection[int], run_id: int | None

@@ -97,7 +97,7 @@ def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
     summary = connection.scalar(select(runs.c.summary).where(runs.c.id == run.id))
     traces: dict[Kind, ColumnElement[bool]] = {WORK_KEY: runs.c.id == run.id}
     # Taking the rows that stay from the summary would leave the figures of those that go.
-    if hidden < CROWD or _names_a_tiny_group(summary or {}):
+    if hidden < CROWD or _names_a_tiny_group(summary or {}, rows):
         traces[SUMMARY] = runs.c.id == run.id
     if run.planned < CROWD:
         real = findings.c.check_name != STAND_IN["check_name"]
@@ -121,9 +121,11 @@ def has_unknown_rows(connection: Connection, run: RunState) -> bool:
     return max(audited, known + erased) < run.table_rows
 
 
-def _names_a_tiny_group(summary: Fields) -> bool:
+def _names_a_tiny_group(summary: Fields, going: Rows) -> bool:
+    """A group of no more rows than one person has may be that person."""
+    fewest = max(FEWEST_IN_A_GROUP, 0 if going.all_but else len(going.numbers) + 1)
     groups = (group for each in summary.get("segments", ()) for group in each["groups"])
-    return any(group["rows"] < FEWEST_IN_A_GROUP for group in groups)
+    return any(group["rows"] < fewest for group in groups)
 
 
 def free_text(

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 from auditor.display import Shown
 from auditor.store import chain
 from auditor.store.documents import HOLD, RELEASE
+from auditor.store.ids import plain_id
 from auditor.store.people import Scope
 from auditor.store.reading import records
 from auditor.store.records import now
@@ -27,7 +28,8 @@ class Hold(Shown):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.subject, self.record_id, self.model, self.run_id)
+        subject, record_id = (each and plain_id(each) for each in (self.subject, self.record_id))
+        return Scope(subject, record_id, self.model, self.run_id)
 
 
 def insert_hold(connection: Connection, scope: Scope, reason: str) -> Hold:

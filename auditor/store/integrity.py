@@ -3,9 +3,18 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, func, null, select
+from sqlalchemy import Connection, Select, case, func, null, select
 
-from auditor.store.documents import FINDING, FLAGGED_ROW, KINDS, PREDICTION, RUN, STATUS, Kind
+from auditor.store.documents import (
+    AMENDABLE,
+    FINDING,
+    FLAGGED_ROW,
+    KINDS,
+    PREDICTION,
+    RUN,
+    STATUS,
+    Kind,
+)
 from auditor.store.erasure import STAND_IN
 from auditor.store.tables.catalogue import findings, runs
 from auditor.store.tables.evidence import chain, run_statuses
@@ -38,11 +47,21 @@ def _without_entry(kind: Kind) -> Select[*tuple[Any, ...]]:
 
 
 def sealed_twice(connection: Connection) -> Iterator[Stray]:
-    """A second entry would let a record be erased and then replaced."""
+    """A second entry would let a record be erased and then replaced, so few may have one."""
+    of_old_run = chain.c.run_id.in_(select(runs.c.id).where(runs.c.format.is_(None)))
+    is_amendment = (
+        (func.count() == 2)
+        & (func.count(case((of_old_run, 1))) == 2)
+        & (func.count(chain.c.run_id.distinct()) == 1)
+        & (func.count(chain.c.salt) < 2)
+    )
     for kind in KINDS.values():
         key = [chain.c.item, *([chain.c.run_id] if kind.numbered_by_run else [])]
         query = select(chain.c.item, func.min(chain.c.run_id)).where(chain.c.kind == kind.name)
-        yield from _strays(connection, kind.name, query.group_by(*key).having(func.count() > 1))
+        twice = query.group_by(*key).having(func.count() > 1)
+        yield from _strays(
+            connection, kind.name, twice.having(~is_amendment) if kind in AMENDABLE else twice
+        )
 
 
 def sealed_late(connection: Connection) -> Iterator[Stray]:
@@ -55,7 +74,12 @@ def sealed_late(connection: Connection) -> Iterator[Stray]:
         .subquery()
     )
     later = (chain.c.run_id == endings.c.run_id) & (chain.c.position > endings.c.position)
-    query = select(chain.c.item, chain.c.run_id).join(endings, later)
+    first = chain.alias()
+    again = select(1).where(  # `sealed_twice` judges these.
+        *(first.c[name] == chain.c[name] for name in ("kind", "item", "run_id")),
+        first.c.position < chain.c.position,
+    )
+    query = select(chain.c.item, chain.c.run_id).join(endings, later).where(~again.exists())
     for kind in (PREDICTION, FLAGGED_ROW):
         yield from _strays(connection, kind.name, query.where(chain.c.kind == kind.name))
     real = select(findings.c.id).where(findings.c.check_name != STAND_IN["check_name"])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Connection, insert, select
 
+from auditor.display import listed
 from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import DATASET, FINGERPRINT, MODEL
@@ -79,7 +80,7 @@ def find_model(connection: Connection, title: str) -> StoredModel:
     name, _, version = title.partition("@")
     versions = list_models(connection, name) if name else []
     if not versions:
-        known = ", ".join(connection.scalars(select(models.c.name).distinct().limit(20)))
+        known = listed(sorted(connection.scalars(select(models.c.name).distinct())))
         raise NotFoundError(f"There is no model {name!r}; the database holds {known or 'none'}.")
     if matching := [model for model in versions if version in ("", model.version)]:
         return matching[-1]

@@ -1,17 +1,20 @@
 """Finding the rows of audited tables that belong to a person."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from auditor.store.ids import plain_id, same_id, same_or_near_id
 from auditor.store.tables.catalogue import flagged_rows, models, runs
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import seen_rows
 
 PERSONAL_TABLES = (predictions, flagged_rows, seen_rows)
+
+_Match = Callable[[ColumnElement[Any], object], ColumnElement[bool]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Scope:
 
 
 class Sighting(NamedTuple):
-    """A row of an audited table of which something is stored."""
+    """A row of an audited table of which something is stored. Its ids have no padding."""
 
     run_id: int
     row_number: int
@@ -43,14 +46,26 @@ class Sighting(NamedTuple):
     """Or else its id is its row number, which is somebody else's in another table."""
 
 
-def sightings(connection: Connection, person: Scope) -> set[Sighting]:
+def sightings(connection: Connection, person: Scope, match: _Match = same_id) -> set[Sighting]:
     """A subject's records are theirs also in a run that was given no subject column."""
-    found = _matching(connection, person)
+    found = _matching(connection, person, match)
     if person.subject is not None:
         for model, record_id in {(each.model, each.record_id) for each in found if each.has_own_id}:
-            same = _matching(connection, Scope(None, record_id, model, person.run_id))
+            same = _matching(connection, Scope(None, record_id, model, person.run_id), match)
             found |= {each for each in same if each.has_own_id and each.subject is None}
     return found
+
+
+def held_sightings(connection: Connection, person: Scope) -> set[Sighting]:
+    """A hold keeps near ids too: keeping too much can be undone, and deleting cannot."""
+    return sightings(connection, person, same_or_near_id)
+
+
+def near_ids(connection: Connection, person: Scope) -> list[str]:
+    """The stored ids that are near the person's, but not the same."""
+    found = _matching(connection, person, same_or_near_id)
+    ids = {each.record_id if person.subject is None else each.subject for each in found}
+    return sorted(filter(None, ids - {person.subject or person.record_id}))
 
 
 def rows_by_run(found: Iterable[Sighting]) -> dict[int, set[int]]:
@@ -60,21 +75,19 @@ def rows_by_run(found: Iterable[Sighting]) -> dict[int, set[int]]:
     return dict(sorted(rows.items()))
 
 
-def _matching(connection: Connection, scope: Scope) -> set[Sighting]:
+def _matching(connection: Connection, scope: Scope, match: _Match) -> set[Sighting]:
     found = set()
     for table in PERSONAL_TABLES:
-        wanted = {
-            table.c.subject: scope.subject,
-            table.c.record_id: scope.record_id,
-            models.c.name: scope.model,
-            table.c.run_id: scope.run_id,
-        }
+        ids = {table.c.subject: scope.subject, table.c.record_id: scope.record_id}
         query = (
             select(*table.c["run_id", "row_number"], models.c.name)
             .add_columns(*table.c["record_id", "subject"], runs.c.settings, models.c.roles)
             .select_from(table.join(runs).join(models))
-            .where(*(column == value for column, value in wanted.items() if value is not None))
+            .where(*(match(column, value) for column, value in ids.items() if value is not None))
         )
-        for *values, settings, roles in connection.execute(query):
-            found.add(Sighting._make([*values, bool(settings.get("id") or roles["id"])]))
+        for run_id, row, model, record_id, subject, settings, roles in connection.execute(query):
+            if scope.reaches(model, run_id):
+                names = plain_id(record_id), plain_id(subject or "") or None
+                has_own_id = bool(settings.get("id") or roles["id"])
+                found.add(Sighting(run_id, row, model, *names, has_own_id))
     return found

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, func, insert, select
 
+from auditor.display import listed
 from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import PREDICTION
+from auditor.store.ids import same_id
 from auditor.store.models import find_model
 from auditor.store.reading import all_but, frame, rows
 from auditor.store.records import Fields, Prediction, StoredModel, StoredRun
@@ -87,14 +89,14 @@ def get_prediction(connection: Connection, prediction_id: int) -> Prediction:
 
 
 def find_prediction(
-    connection: Connection, title: str, record_id: str, run: int | None, row: int | None = None
+    connection: Connection, title: str, record_id: object, run: int | None, row: int | None = None
 ) -> int:
     """A record's latest audit by the latest version that has one, unless either is named."""
     name, version = find_model(connection, title).name, title.partition("@")[2]
     query = (
         select(predictions.c.id, predictions.c.run_id, predictions.c.row_number)
         .select_from(predictions.join(runs).join(models))
-        .where(models.c.name == name, predictions.c.record_id == record_id)
+        .where(models.c.name == name, same_id(predictions.c.record_id, record_id))
         .order_by(models.c.id.desc(), runs.c.id.desc(), predictions.c.row_number)
     )
     narrower = {models.c.version: version or None, runs.c.id: run, predictions.c.row_number: row}
@@ -108,7 +110,7 @@ def find_prediction(
         )
     twins = [str(each.row_number) for each in found if each.run_id == found[0].run_id]
     if len(twins) > 1:
-        raise NotFoundError(f"Rows {', '.join(twins[:10])} share the id; choose with --row.")
+        raise NotFoundError(f"Rows {listed(twins)} share the id; choose with --row.")
     return int(found[0].id)
 
 

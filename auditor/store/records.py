@@ -1,7 +1,7 @@
 """What goes into the store and comes out of it: plain values, with no tie to a connection."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, overload
 
 from auditor.display import Shown
@@ -17,6 +17,14 @@ SEVERITIES: tuple[Severity, ...] = ("high", "medium", "note")
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def whole_hours(first: datetime, last: datetime) -> list[str]:
+    """A period as it is stored. Its exact ends would be the times of two people's decisions."""
+    start, end = (each.replace(minute=0, second=0, microsecond=0) for each in (first, last))
+    if end < last:
+        end += timedelta(hours=1, milliseconds=-1)
+    return [start.isoformat(), end.isoformat()]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select, func, insert, select, update
 from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import FINDING, FLAGGED_ROW, RUN, STATUS, SUMMARY, WORK_KEY
+from auditor.store.migration import known_revisions
 from auditor.store.models import find_model
 from auditor.store.reading import records, rows, select_record
 from auditor.store.records import SEVERITIES, Fields, Finding, StoredModel, StoredRun, now
@@ -20,6 +21,7 @@ _RUNS = select_record(StoredRun, runs).order_by(runs.c.id)
 
 def insert_run(connection: Connection, values: Fields, flagged: Sequence[Fields]) -> StoredRun:
     values = {**values, "status": "running", "started_at": now(), "finished_at": None}
+    values["format"] = known_revisions()[-1]
     run_id = connection.execute(insert(runs).returning(runs.c.id), values).scalar_one()
     for kind in (RUN, WORK_KEY, SUMMARY):
         chain.seal(connection, kind, [run_id], run_id)
@@ -138,8 +140,8 @@ def run_of_finding(connection: Connection, finding: int) -> int:
 
 
 def run_flagged_rows(
-    connection: Connection, run: StoredRun, kind: str, limit: int | None = None
+    connection: Connection, run: StoredRun, kind: str, limit: int, rule: str | None = None
 ) -> list[Fields]:
-    own = (flagged_rows.c.run_id == run.id) & (flagged_rows.c.kind == kind)
-    query = select(flagged_rows).where(own).order_by(flagged_rows.c.position).limit(limit)
-    return rows(connection, query)
+    """The first few, with `rule` for those that break it."""
+    own = select(flagged_rows).filter_by(run_id=run.id, kind=kind, rule=rule)
+    return rows(connection, own.order_by(flagged_rows.c.position).limit(limit))

@@ -33,6 +33,7 @@ class Listing:
     rows: list[Fields]
     number: int
     has_more: bool
+    note: str | None
 
     @property
     def sections(self) -> list[tuple[str | None, list[str], list[Fields]]]:
@@ -63,7 +64,7 @@ def listing(
     window = {"limit": size + 1, "offset": (number - 1) * size}
     answer = ask(connection, question, {**filters, **window})
     rows = list(answer.rows)
-    return Listing(answer.question, rows[:size], number, len(rows) > size)
+    return Listing(answer.question, rows[:size], number, len(rows) > size, answer.note)
 
 
 def navigation(*actions: tuple[str, str]) -> Fields:

@@ -1,9 +1,11 @@
 """Asking the history a question. Only `history` itself needs pandas, which is slow to import."""
 
+import logging
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from auditor.display import listed
 from auditor.errors import NotFoundError, UsageError
 from auditor.store import models, runs
 from auditor.store.database import Connection, open_database
@@ -15,6 +17,8 @@ from auditor.validation import validated
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 MOST_NAMES_OFFERED = 30
 
@@ -32,6 +36,8 @@ def history(question: str | None = None, *, db: Location = None, **filters: Any)
 
     with asking(question, filters, db) as found:
         table = pd.DataFrame(list(found.rows), columns=list(found.columns))
+    if found.note:
+        log.warning(found.note)
     return table.astype({name: dtype for name, dtype in found.columns.items() if dtype})
 
 
@@ -64,11 +70,11 @@ def _implied_question(filters: Filters) -> str:
 
 def _check_fit(question: str, filters: Filters) -> None:
     if question not in QUESTIONS:
-        raise UsageError(f"There is no question {question!r}; ask for {_some(QUESTIONS)}.")
+        raise UsageError(f"There is no question {question!r}; ask for {', '.join(QUESTIONS)}.")
     if unused := sorted(filters.given - QUESTIONS[question].takes):
         flag = unused[0].replace("_", "-")
         others = [name for name, each in QUESTIONS.items() if unused[0] in each.takes]
-        raise UsageError(f"--{flag} does not narrow {question}; it is for {_some(others)}.")
+        raise UsageError(f"--{flag} does not narrow {question}; it is for {', '.join(others)}.")
     if question == "trend" and filters.feature is None:
         raise UsageError("A trend is of one feature; name it with --feature.")
     if question == EVERYTHING and not filters.given & {"record", "subject"}:
@@ -104,5 +110,4 @@ def _feature_named(text: str, versions: list[StoredModel]) -> str:
 
 
 def _some(names: Collection[str]) -> str:
-    shown = ", ".join(list(names)[:MOST_NAMES_OFFERED]) or "none"
-    return f"{shown} and more" if len(names) > MOST_NAMES_OFFERED else shown
+    return listed(list(names), MOST_NAMES_OFFERED) or "none"

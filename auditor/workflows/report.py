@@ -12,7 +12,9 @@ from auditor.reports.rendering import check_suffix, save
 from auditor.store import models, predictions, runs
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
+from auditor.store.ids import plain_id
 from auditor.workflows.progress_bar import progress_bar
+from auditor.workflows.record_ids import plain_ids
 
 
 def report_model(
@@ -48,9 +50,9 @@ def report_prediction(
     check_suffix(output)
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
-        found = predictions.find_prediction(connection, model, str(record), run, row)
+        found = predictions.find_prediction(connection, model, record, run, row)
         html = prediction_html(connection, found, letterhead, audience)
-    return save(html, _named(output, str(record)))
+    return save(html, _named(output, plain_id(record)))
 
 
 def report_predictions(
@@ -82,11 +84,11 @@ def _file_names(
 ) -> dict[int, str]:
     """What stands for `{id}`, for each prediction."""
     if records is not None:
-        asked = [records] if isinstance(records, str) else map(str, records)
+        asked = map(plain_id, [records] if isinstance(records, str) else records)
         return {predictions.find_prediction(connection, model, each, run): each for each in asked}
     rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
     # Ids may repeat, and some file systems do not tell letter case apart.
-    ids = rows["record_id"]
+    ids = plain_ids(rows["record_id"])
     shared = ids.str.casefold().duplicated(keep=False)
     names = ids.mask(shared, ids + " row " + rows["row_number"].astype(str))
     return dict(zip(rows.index, names, strict=True))

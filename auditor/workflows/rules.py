@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.display import MOST_ITEMS, Shown
+from auditor.display import MOST_ITEMS, Shown, listed
 from auditor.errors import NotFoundError, UsageError
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.columns import label_column
@@ -20,7 +20,9 @@ from auditor.notation import DecimalMark, Notation, notation_of
 from auditor.store import models
 from auditor.store.database import open_database
 from auditor.store.engine import Location
+from auditor.store.ids import plain_id
 from auditor.store.records import Fields
+from auditor.workflows.record_ids import plain_ids
 from auditor.workflows.recording import say_conditions
 from auditor.workflows.reference import read_reference
 from auditor.workflows.registered import Registered
@@ -101,7 +103,7 @@ def rules(
         raise UsageError(f"--max-strength must be from 1 to {MOST_STRENGTH}.")
     if limit is not None and limit < 1:
         raise UsageError("--limit must be 1 or more.")
-    record, notation = str(only), notation_of(decimal, date_format)
+    record, notation = plain_id(only), notation_of(decimal, date_format)
     if model:
         question = _by_model(table, notation, model, id, record, row, trust, db)
         limit = limit or MOST_RULES_CHECKED
@@ -113,11 +115,11 @@ def rules(
 
 
 def _position(ids: "pd.Series[str]", record: str, row: int | None) -> int:
-    found = [each for each in ids.index[ids == record] if row in (None, each)]
+    found = [each for each in ids.index[plain_ids(ids).isin([record])] if row in (None, each)]
     if not found:
         raise NotFoundError("The table holds no record with that id.")
     if len(found) > 1:
-        rows = ", ".join(map(str, found[:10]))
+        rows = listed(list(map(str, found)))
         raise UsageError(f"Rows {rows} share the id; choose with --row.")
     return int(found[0])
 

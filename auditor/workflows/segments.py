@@ -1,16 +1,19 @@
 """The groups of an audited table's rows: their decision rates, and which inputs give them away."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.inputs.features import Description
-from auditor.method.groups import MOST_BANDS, Group, association, group_rates
+from auditor.method.groups import MOST_BANDS, Group, association, group_rates, quartile_cuts
 from auditor.method.space import Bools, Ints
 from auditor.store.erasure import FEWEST_IN_A_GROUP
 from auditor.store.records import Fields, StoredModel
 from auditor.workflows.logged import UNKNOWN
+from auditor.workflows.record_ids import plain_ids
 from auditor.workflows.registered import Registered
 from auditor.workflows.survey import ROWS_FOR_STAND_INS, Survey
 
@@ -27,18 +30,25 @@ class Segment:
     """Where groups are ranges of a number, the name that each keeps from run to run."""
 
     @classmethod
-    def of(cls, about: Description, values: "pd.Series[str]", is_input: bool) -> "Segment":
-        """Many numbers are cut into quartiles. Rare levels are pooled, or they name people."""
-        numbers = pd.to_numeric(values, errors="coerce")
+    def of(
+        cls, about: Description, values: "pd.Series[str]", facts: pd.DataFrame, is_input: bool
+    ) -> "Segment":
+        """Many numbers are cut into quartiles, and rare levels pooled. No label is one person's."""
+        numbers, persons = pd.to_numeric(values, errors="coerce"), _persons(facts)
         are_codes = bool(about.wording or about.levels) or (is_input and not about.numeric)
         if numbers.nunique() > MOST_BANDS and numbers.count() == values.count() and not are_codes:
-            bands = pd.qcut(numbers, 4, labels=False, duplicates="drop")
-            ranges = numbers.groupby(bands).agg(lambda own: f"{own.min():.10g} to {own.max():.10g}")
-            quartiles = {name: f"band {n} of {len(ranges)}" for n, name in enumerate(ranges, 1)}
-            return cls(about, bands.map(ranges).fillna("missing"), quartiles)
+            cuts = quartile_cuts(
+                _once_per_person(numbers, persons).to_numpy(float), FEWEST_IN_A_GROUP
+            )
+            labels = _band_labels(cuts)
+            bands = pd.Series(
+                np.array(labels, object)[np.searchsorted(cuts, numbers)], values.index
+            )
+            quartiles = {name: f"band {n} of {len(labels)}" for n, name in enumerate(labels, 1)}
+            return cls(about, bands.where(numbers.notna(), "missing"), quartiles)
         said = values.map({value: about.say(value) for value in values.dropna().unique()})
         said = said.astype(object).fillna("missing")
-        counts = said.value_counts()
+        counts = _once_per_person(said, persons).value_counts()
         common = counts.index[counts >= FEWEST_IN_A_GROUP][:MOST_GROUPS]
         return cls(about, said.where(said.isin(common), "all others"))
 
@@ -72,6 +82,25 @@ class Segment:
             if feature.name != self.description.name
         }
         return sorted(strengths.items(), key=lambda pair: -pair[1])[:STAND_INS_LISTED]
+
+
+def _persons(facts: pd.DataFrame) -> "pd.Series[str]":
+    """Whose each row is: its subject's, or else its record's."""
+    ids = facts["subject"].fillna(facts["record_id"]) if "subject" in facts else facts["record_id"]
+    return plain_ids(ids)
+
+
+def _once_per_person(values: "pd.Series[Any]", persons: "pd.Series[str]") -> "pd.Series[Any]":
+    """Someone who was decided many times is still one person."""
+    return values[~pd.DataFrame({"value": values, "person": persons}).duplicated()]
+
+
+def _band_labels(cuts: list[float]) -> list[str]:
+    ends = [f"{cut:.15g}" for cut in cuts]
+    if not ends:
+        return ["any number"]
+    between = (f"over {low} to {high}" for low, high in pairwise(ends))
+    return [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
 
 
 def _counted(model: StoredModel) -> str:

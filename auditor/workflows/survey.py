@@ -13,13 +13,16 @@ from auditor.inputs.models import Decider
 from auditor.inputs.tables import Table, read_pieces
 from auditor.method.space import Bools, Floats, Ints
 from auditor.settings import Settings
+from auditor.store.ids import plain_id
 from auditor.workflows.provenance import column_digests, digest_of
+from auditor.workflows.record_ids import check_lengths, plain_ids
 from auditor.workflows.registered import Registered
 from auditor.workflows.rejections import REJECTED, decide_each
 from auditor.workflows.table_columns import TableColumns
 from auditor.workflows.watching import WatchedRule, watch
 
 ROWS_FOR_STAND_INS = 20_000
+_IDS = ("record_id", "subject")
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,8 @@ def survey(
         candidates = pd.concat([kept_facts, own])
         keep = _worth_keeping(candidates, settings)
         kept_facts, kept_inputs = candidates[keep], pd.concat([kept_inputs, inputs])[keep]
-    found = set(pd.concat(facts)["record_id"]) if facts and settings.only else set()
-    if absent := [n for n, record in enumerate(settings.only, 1) if record not in found]:
+    found = set(plain_ids(pd.concat(facts)["record_id"])) if facts and settings.only else set()
+    if absent := [n for n, record in enumerate(settings.only, 1) if plain_id(record) not in found]:
         which = "that id" if len(settings.only) == 1 else f"id number {absent[0]} of those given"
         raise NotFoundError(f"The table holds no record with {which}.")
     assert kept_inputs is not None
@@ -87,7 +90,8 @@ def _pieces(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[
         table, wanted.columns, optional=wanted.optional, rest=False, notation=settings.notation
     ):
         if settings.only:
-            piece = piece[_ids(piece, wanted.roles).isin(settings.only)]
+            piece = piece[plain_ids(_ids(piece, wanted.roles)).isin(map(plain_id, settings.only))]
+        check_lengths(piece, (c.name for fact, c in wanted.roles.items() if fact in _IDS))
         if len(piece):
             yield piece
 

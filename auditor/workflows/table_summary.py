@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.method.performance import performance
 from auditor.settings import Settings
-from auditor.store.records import ANOTHER_CLASS, Fields
+from auditor.store.records import ANOTHER_CLASS, Fields, whole_hours
 from auditor.workflows.logged import UNKNOWN, Replay, read_outcomes, replay_log
 from auditor.workflows.registered import Registered
 from auditor.workflows.segments import Segment
@@ -29,7 +29,9 @@ class TableSummary:
         self._replay = replay_log(survey, model.stored, settings)
         self._outcomes = read_outcomes(survey, model.stored, settings)
         self._segments = {
-            each.name: Segment.of(each, survey.segments[each.name], each in model.features)
+            each.name: Segment.of(
+                each, survey.segments[each.name], survey.facts, each in model.features
+            )
             for each in TableColumns.of(model.stored, settings).segments
             if survey.segments[each.name].notna().any()
         }
@@ -77,7 +79,7 @@ class TableSummary:
         if "decided_at" not in self._facts or self._facts["decided_at"].isna().all():
             return None
         times = pd.to_datetime(self._facts["decided_at"], utc=True)
-        return [times.min().isoformat(), times.max().isoformat()]
+        return whole_hours(*(each.to_pydatetime(warn=False) for each in (times.min(), times.max())))
 
     def _performance(self) -> Fields | None:
         survey, classes, policy = self._survey, self._model.stored.classes, self._model.policy

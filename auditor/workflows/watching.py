@@ -15,7 +15,6 @@ from auditor.workflows.registered import Registered
 from auditor.workflows.rejections import REJECTED
 
 MOST_FROM_RUNS = 100
-BREAKING_ROWS_LISTED = 20
 
 
 @dataclass
@@ -25,8 +24,11 @@ class WatchedRule:
     of_reference: bool = False
     """Every run of a version watches these, so only they can be compared between runs."""
     met: int = 0
-    broken: int = 0
     breaking_rows: list[int] = field(default_factory=list)
+
+    @property
+    def broken(self) -> int:
+        return len(self.breaking_rows)
 
     def conditions(self, model: Registered) -> str:
         return say_terms(self.terms, model.codebook.descriptions)
@@ -64,8 +66,7 @@ def watch(
         met = np.logical_and.reduce([decisions != REJECTED, *(meeting[t] for t in rule.terms)])
         breaking = piece.index[met & (decisions != rule.decision)]
         rule.met += int(met.sum())
-        rule.broken += len(breaking)
-        rule.breaking_rows += breaking[: BREAKING_ROWS_LISTED - len(rule.breaking_rows)].tolist()
+        rule.breaking_rows += breaking.tolist()
 
 
 def most_broken_first(rules: Sequence[WatchedRule]) -> list[WatchedRule]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from auditor.method.groups import group_rates
+from auditor.method.groups import group_rates, quartile_cuts
 
 
 def ratios(levels, favoured):
@@ -37,3 +37,25 @@ def test_rates_are_plain_shares_even_where_a_group_is_all_of_one_kind():
         assert (group.rows, group.rate.value) == pytest.approx((own.sum(), favoured[own].mean()))
         if not group.too_small:
             assert group.missed == pytest.approx(1 - favoured[own & (deserved == 1)].mean())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_cut_is_near_a_quartile_and_is_nobodys_own_number(seed):
+    rng = np.random.default_rng(seed)
+    size, scale = rng.choice([13, 40, 101, 2000]), 10.0 ** rng.integers(-4, 9)
+    numbers = (rng.normal(rng.choice([0, 100]), 30, size).round(rng.integers(0, 4)) * scale).clip(
+        rng.choice([-np.inf, 0])
+    )
+    cuts, margin = quartile_cuts(numbers, 5), max(size // 100, 2) + 1
+    assert np.bincount(np.searchsorted(cuts, numbers)).min() >= 5
+    assert len(cuts) == 3 or size < 50 or numbers.min() == 0
+    for cut in cuts:
+        assert (numbers == cut).sum() not in range(1, 5)
+        below, up_to = (numbers < cut).sum(), (numbers <= cut).sum()
+        assert any(below - margin <= size * q <= up_to + margin for q in (0.25, 0.5, 0.75))
+
+
+def test_cuts_are_round():
+    assert quartile_cuts(np.arange(1000) * 79.9 + 0.37, 5) == [20_000, 40_000, 60_000]
+    assert quartile_cuts(np.arange(21.0, 61), 5) == [30.5, 40.5, 50.5]
+    assert quartile_cuts(np.r_[np.zeros(80), np.arange(20) + 7654.321], 5) == [0]

@@ -8,6 +8,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from auditor.store.history.filters import Filters
+from auditor.store.ids import same_id
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.history import dated_at, run_history
 from auditor.store.tables.results import predictions
@@ -21,6 +22,10 @@ MODEL = (models.c.name.label("model"), models.c.version)
 
 def equal(column: ColumnElement[Any], value: object) -> Clauses:
     return [] if value is None else [column == value]
+
+
+def has_id(column: ColumnElement[Any], value: object) -> Clauses:
+    return [] if value is None else [same_id(column, value)]
 
 
 def at_least(column: ColumnElement[Any], bound: object) -> Clauses:
@@ -40,8 +45,8 @@ def of_predictions(filters: Filters, *columns: Any) -> Query:
             *equal(_Unindexed(models.c.name), filters.model_name),
             *equal(models.c.version, filters.model_version),
             *equal(predictions.c.run_id, filters.run),
-            *equal(predictions.c.record_id, filters.record),
-            *equal(predictions.c.subject, filters.subject),
+            *has_id(predictions.c.record_id, filters.record),
+            *has_id(predictions.c.subject, filters.subject),
             *equal(predictions.c.decision, filters.decision),
             *at_least(dated_at, filters.since),
             *at_most(dated_at, filters.until),

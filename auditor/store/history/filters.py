@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from auditor.store.ids import plain_id
 from auditor.store.records import Severity
 
 
@@ -25,6 +26,7 @@ def _moment(value: Any, time_of_day: time) -> datetime:
 Start = Annotated[datetime, BeforeValidator(lambda value: _moment(value, time.min))]
 End = Annotated[datetime, BeforeValidator(lambda value: _moment(value, time.max))]
 Text = Annotated[str, BeforeValidator(str)]
+Id = Annotated[str, BeforeValidator(plain_id)]
 Bound = Annotated[float, Field(ge=-1, le=1)]
 Count = Annotated[int, Field(ge=0, lt=2**62)]
 Verdict = Literal["supported", "inconclusive", "contradicted", "left out", "unknown"]
@@ -37,8 +39,8 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     run: Count | None = None
     since: Start | None = None
     until: End | None = None
-    record: Text | None = None
-    subject: Text | None = None
+    record: Id | None = None
+    subject: Id | None = None
     decision: Text | None = None
     feature: Text | None = None
     value: Text | None = None

@@ -6,6 +6,7 @@ from itertools import islice
 
 from sqlalchemy import Connection, select
 
+from auditor.display import listed
 from auditor.errors import NotFoundError
 from auditor.store.history import listings, runs, summaries
 from auditor.store.history.clauses import Query
@@ -16,6 +17,7 @@ from auditor.store.types import Moment, Real
 
 EVERYTHING = "everything"
 ROWS_AT_A_TIME = 2000
+OLD_ROWS_PER_RULE = 20
 
 _OF_RUNS = frozenset({"model", "run", "since", "until", "limit", "offset"})
 _OF_RECORDS = _OF_RUNS | {"record", "subject", "decision"}
@@ -54,13 +56,16 @@ class Answer:
     """Each name, with its pandas dtype where the values alone may not show it."""
     rows: Iterator[Fields]
     """Read as they are asked for, so they last no longer than the connection."""
+    note: str | None = None
+    """What the rows leave out, though the filters ask for it."""
 
 
 def answer(connection: Connection, question: str, filters: Filters) -> Answer:
     if (build := QUESTIONS[question].query) is None:
         return _everything(connection, filters)
     query = build(filters).limit(filters.limit).offset(filters.offset or None)
-    return Answer(question, _columns(query), _rows(connection, query, filters.limit))
+    note = _unstored_breaks(connection, filters) if question == "breaks-rule" else None
+    return Answer(question, _columns(query), _rows(connection, query, filters.limit), note)
 
 
 def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
@@ -69,6 +74,20 @@ def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
     if (found := connection.scalar(own)) is None:
         raise NotFoundError(f"Run {run_id} holds no prediction for row {row_number}.")
     return int(found)
+
+
+def _unstored_breaks(connection: Connection, filters: Filters) -> str | None:
+    cut = [
+        str(run_id)
+        for run_id, summary in connection.execute(runs.old_summaries(filters))
+        if any(rule["broken"] > OLD_ROWS_PER_RULE for rule in summary.get("rules_broken", ()))
+    ]
+    if not cut:
+        return None
+    return (
+        f"Version 0.1.0 stored only the first {OLD_ROWS_PER_RULE} rows that break each rule, so "
+        f"some are missing from {'runs' if cut[1:] else 'run'} {listed(cut)}."
+    )
 
 
 def _everything(connection: Connection, filters: Filters) -> Answer:

@@ -2,10 +2,10 @@
 
 from sqlalchemy import Boolean, case, func, or_, select, type_coerce
 
-from auditor.store.history.clauses import Query, equal, of_runs
+from auditor.store.history.clauses import Query, equal, has_id, of_runs
 from auditor.store.history.filters import Filters
 from auditor.store.records import SEVERITIES, now
-from auditor.store.tables.catalogue import findings, flagged_rows
+from auditor.store.tables.catalogue import findings, flagged_rows, runs
 from auditor.store.tables.history import run_history
 from auditor.store.tables.results import predictions
 
@@ -77,6 +77,12 @@ def breaking_rules(filters: Filters) -> Query:
     return _flagged(filters, "breaks_rule").add_columns(flagged_rows.c.rule)
 
 
+def old_summaries(filters: Filters) -> Query:
+    """Of the runs that version 0.1.0 began."""
+    query = of_runs(filters, _run.run_id, runs.c.summary).join(runs, runs.c.id == _run.run_id)
+    return query.where(runs.c.format.is_(None), runs.c.summary.is_not(None)).order_by(_run.run_id)
+
+
 def _flagged(filters: Filters, kind: str) -> Query:
     row = flagged_rows.c
     facts = row["row_number", "subject", "decision", "score"]
@@ -85,8 +91,8 @@ def _flagged(filters: Filters, kind: str) -> Query:
         .join(flagged_rows, row.run_id == _run.run_id)
         .where(
             row.kind == kind,
-            *equal(row.record_id, filters.record),
-            *equal(row.subject, filters.subject),
+            *has_id(row.record_id, filters.record),
+            *has_id(row.subject, filters.subject),
             *equal(row.decision, filters.decision),
         )
         .order_by(row.run_id.desc(), row.position)

@@ -65,6 +65,7 @@ runs = Table(
     required("status", Words),  # running, incomplete, complete, empty or abandoned
     required("started_at", Moment),
     Column("finished_at", Moment),
+    Column("format", Words),  # That of the database when it began; NULL for a run of version 0.1.0.
     Index(None, "model_id"),
     Index(None, "work_key"),
 )

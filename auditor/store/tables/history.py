@@ -2,8 +2,10 @@
 
 from sqlalchemy import Boolean, Index, column, func, table
 
+from auditor.store.ids import search_key
 from auditor.store.tables.catalogue import flagged_rows
 from auditor.store.tables.results import predictions
+from auditor.store.tables.schedule import seen_rows
 from auditor.store.types import Json, Moment, Whole, Words
 
 dated_at = func.coalesce(predictions.c.decided_at, predictions.c.audited_at)
@@ -11,6 +13,10 @@ dated_at = func.coalesce(predictions.c.decided_at, predictions.c.audited_at)
 
 Index("ix_predictions_dated_at", dated_at, predictions.c.id)
 Index(None, flagged_rows.c.record_id)
+
+for _table in (predictions, flagged_rows, seen_rows):
+    for _id in _table.c["record_id", "subject"]:
+        Index(f"ix_{_table.name}_{_id.name}_key", search_key(_id), _table=_table)
 
 run_history = table(
     "run_history",

@@ -62,7 +62,6 @@ seen_rows = Table(
     Column("subject", Words),
     UniqueConstraint("job", "digest"),
     Index(None, "place"),
-    Index(None, "subject"),
 )
 
 # What stays of a seen row that was erased or purged.

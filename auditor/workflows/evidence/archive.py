@@ -94,11 +94,21 @@ def _links(
 ) -> Iterator[tuple[Link, bool]]:
     """Takes each record out of `records` as its entry comes."""
     erased = {each["item"] for each in _read_lines(archive, CHAIN) if each["kind"] == ERASURE}
+    latest = {
+        _record_of(each): each["position"]
+        for each in _read_lines(archive, CHAIN)
+        if each["position"] in records
+    }
     for values in _read_lines(archive, CHAIN):
         record = records.pop(values["position"], {})
         entry = Entry(salt=record.get("salt"), **values)
-        expected = bool(record) or (whole_run is not None and entry.run_id == whole_run)
-        yield Link(entry, record.get("record"), entry.position in erased), expected
+        amended = entry.position in erased and entry.position < latest.get(_record_of(values), 0)
+        expected = bool(record) or amended or (whole_run is not None and entry.run_id == whole_run)
+        yield Link(entry, record.get("record"), entry.position in erased, amended), expected
+
+
+def _record_of(entry: Fields) -> tuple[str, int, int | None]:
+    return entry["kind"], entry["item"], entry["run_id"]
 
 
 def _read_lines(archive: ZipFile, name: str) -> Iterator[Fields]:

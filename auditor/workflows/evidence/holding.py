@@ -1,15 +1,23 @@
 """Legal holds, which keep records from being erased or purged."""
 
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 
 import pandas as pd
 
 from auditor.errors import NotFoundError, UsageError
-from auditor.store import holds
+from auditor.store import holds, people
 from auditor.store.database import open_database
 from auditor.store.engine import Location
 from auditor.store.holds import Hold
 from auditor.workflows.evidence.scopes import read_scope
+
+
+@dataclass(frozen=True)
+class PlacedHold(Hold):
+    matched: int | None = None
+    """For a hold on a person: how many rows are stored under that very id."""
+    near: list[str] = field(default_factory=list)
+    """Stored ids that differ from it only in letter case or leading zeros. They are held too."""
 
 
 def hold(
@@ -20,13 +28,17 @@ def hold(
     model: str | None = None,
     run: int | None = None,
     db: Location = None,
-) -> Hold:
+) -> PlacedHold:
     """Hold whatever matches all that is given, now or later; with nothing given, everything."""
     if not reason.strip():
         raise UsageError("A hold needs a reason.")
     with open_database(db) as database, database.writing() as connection:
         scope = read_scope(connection, subject, record, model, run)
-        return holds.insert_hold(connection, scope, reason)
+        placed = vars(holds.insert_hold(connection, scope, reason))
+        if not scope.is_person:
+            return PlacedHold(**placed)
+        matched, near = people.sightings(connection, scope), people.near_ids(connection, scope)
+        return PlacedHold(**placed, matched=len(matched), near=near)
 
 
 def release(number: int, *, db: Location = None) -> Hold:

@@ -9,6 +9,7 @@ from auditor.errors import UsageError
 from auditor.store import chain, predictions, runs
 from auditor.store.database import Connection
 from auditor.store.documents import FLAGGED_ROW, PREDICTION
+from auditor.store.ids import plain_id
 from auditor.store.records import Fields, StoredRun
 from auditor.workflows.preparation import Work
 
@@ -46,7 +47,8 @@ def _has_the_same_rows(connection: Connection, run: StoredRun, work: Work, ids: 
     cells = work.examiner.brief.model.codebook.cells
     planned = {each.facts["row_number"]: each for each in work.assignments}
     same = [
-        stored["inputs"] == cells(own.row) and all(stored[n] == own.facts.get(n) for n in ids)
+        stored["inputs"] == cells(own.row)
+        and all(plain_id(stored[n]) == plain_id(own.facts.get(n)) for n in ids)
         for stored in predictions.audited_inputs(connection, run)
         if (own := planned.get(stored["row_number"]))
     ]

@@ -71,7 +71,7 @@ def replay(
     """Audit a record again from its stored model, row, settings and seed. Nothing is stored."""
     with open_database(db) as database:
         with database.reading() as connection:
-            found = predictions.find_prediction(connection, model, str(record), run, row)
+            found = predictions.find_prediction(connection, model, record, run, row)
             then = predictions.get_prediction(connection, found)
             its_run = runs.get_run(connection, then.fields["run_id"])
             stored = models.get_model(connection, its_run.model_id)

@@ -1,15 +1,15 @@
 """Erasing one person, and purging what is past its retention period."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from auditor.display import Shown
 from auditor.errors import BusyError, UsageError
-from auditor.store import erasure, holds, people, runs, upkeep
+from auditor.store import amendments, erasure, holds, people, runs, upkeep
 from auditor.store.database import Connection, Database, open_database
-from auditor.store.documents import HOLD
+from auditor.store.documents import HOLD, WORK_KEY, Kind
 from auditor.store.engine import Location
 from auditor.store.erasure import Removal, Rows, RunState
 from auditor.store.people import Scope, Sighting
@@ -31,6 +31,12 @@ class Erasure(Shown):
     held_runs: list[int] = field(default_factory=list)
     """Those of which a legal hold keeps all or part."""
     out_of_reach: list[str] = field(default_factory=list)
+    matched: int | None = None
+    """For `erase`: how many rows are stored under the person's id."""
+    near: list[str] = field(default_factory=list)
+    """Stored ids that differ from it only in letter case or leading zeros. They stay."""
+    amended: Counter[str] = field(default_factory=Counter)
+    """By kind, the records that stay, without the values that version 0.1.0 put in them."""
 
 
 def erase(
@@ -59,7 +65,10 @@ def erase(
             _refuse_if_held(connection, person, found)
             if yes:  # A run in progress may have yet to store the person.
                 _refuse_if_in_progress(database, connection, erasure.run_states(connection))
-            _carry_out(connection, _of_person(connection, person, found, unsampled), result)
+            result.matched, result.near = len(found), people.near_ids(connection, person)
+            removals = list(_of_person(connection, person, found, unsampled))
+            _amend(connection, _old_runs_with_values(connection, found, removals), removals, result)
+            _carry_out(connection, removals, result)
         if yes:
             scrub(database)
     return result
@@ -132,16 +141,57 @@ def _purge_run(connection: Connection, run: RunState, result: Erasure) -> None:
     if _wholly_held(run, in_force):
         result.held_runs.append(run.id)
         return
-    people_held = (each.scope for each in in_force if each.scope.is_person)
-    found = (each for person in people_held for each in people.sightings(connection, person))
-    rows = Rows(run.id, people.rows_by_run(found).get(run.id, ()), all_but=True)
+    rows = Rows(run.id, _held_rows(connection, in_force).get(run.id, ()), all_but=True)
     removals = [erasure.own_records(connection, rows)]
     if rows.numbers:  # The run is the context of a held record.
         result.held_runs.append(run.id)
     else:
         removals += [erasure.run_traces(connection, run, rows)]
         removals += [erasure.free_text(connection, [run.id], ())]
+        _amend(connection, amendments.old_runs(connection).keys() & {run.id}, removals, result)
     _carry_out(connection, removals, result)
+
+
+def _old_runs_with_values(
+    connection: Connection, found: set[Sighting], removals: Iterable[Removal]
+) -> set[int]:
+    """Those of version 0.1.0 that held the person, or anyone erased before, or quote a value."""
+    losing = {each.run_id for each in removals if WORK_KEY in each.items}
+    inputs = amendments.inputs_at(connection, people.rows_by_run(found))
+    return {
+        run_id
+        for run_id, lost_someone in amendments.old_runs(connection).items()
+        if lost_someone or run_id in losing or amendments.quotes_any(connection, run_id, inputs)
+    }
+
+
+def _amend(
+    connection: Connection, run_ids: Collection[int], removals: Iterable[Removal], result: Erasure
+) -> None:
+    """A run that a hold covers, in whole or part, stays as it is until a later erasure."""
+    if not run_ids:
+        return
+    going: dict[Kind, set[int]] = defaultdict(set)
+    for kind, items in (pair for removal in removals for pair in removal.items.items()):
+        going[kind].update(items)
+    in_force = holds.holds_in_force(connection)
+    held_rows = _held_rows(connection, in_force)
+    for run in (each for each in erasure.run_states(connection) if each.id in run_ids):
+        changes = amendments.plan(connection, run.id, going)
+        counts = +Counter({kind.name: len(items) for kind, items in changes.items()})
+        if counts and (run.id in held_rows or _wholly_held(run, in_force)):
+            result.held_runs.append(run.id)
+            continue
+        result.amended.update(counts)
+        if result.done:
+            amendments.amend(connection, run.id, changes)
+
+
+def _held_rows(connection: Connection, in_force: Iterable[holds.Hold]) -> dict[int, set[int]]:
+    persons = (each.scope for each in in_force if each.scope.is_person)
+    return people.rows_by_run(
+        each for person in persons for each in people.held_sightings(connection, person)
+    )
 
 
 def _carry_out(connection: Connection, removals: Iterable[Removal], result: Erasure) -> None:
@@ -162,7 +212,8 @@ def _wholly_held(run: RunState, in_force: Iterable[holds.Hold]) -> bool:
 def _refuse_if_held(connection: Connection, person: Scope, found: set[Sighting]) -> None:
     for hold in holds.holds_in_force(connection):
         if hold.scope.is_person:
-            held = hold.scope == person or bool(found & people.sightings(connection, hold.scope))
+            covered = people.held_sightings(connection, hold.scope)
+            held = hold.scope == person or bool(found & covered)
         else:
             held = any(hold.scope.reaches(each.model, each.run_id) for each in found)
         if held:

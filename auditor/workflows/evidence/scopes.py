@@ -4,6 +4,7 @@ from auditor.errors import UsageError
 from auditor.inputs.features import as_text
 from auditor.store import models, people, runs
 from auditor.store.database import Connection
+from auditor.store.ids import plain_id
 from auditor.store.people import Scope, Sighting
 
 
@@ -12,7 +13,8 @@ def read_scope(
 ) -> Scope:
     if subject is not None and record is not None:
         raise UsageError("Give --subject or --record, not both.")
-    if any(each is not None and not as_text(each) for each in (subject, record)):
+    ids = [None if each is None else plain_id(as_text(each) or "") for each in (subject, record)]
+    if "" in ids:
         raise UsageError("A subject or a record id cannot be blank.")
     if model is not None and "@" in model:
         raise UsageError("Name the model without a version; --run narrows it to one run.")
@@ -22,7 +24,7 @@ def read_scope(
         models.find_model(connection, model)
     elif run is not None:
         runs.get_run(connection, run)
-    return Scope(as_text(subject), as_text(record), model, run)
+    return Scope(ids[0], ids[1], model, run)
 
 
 def find_person(connection: Connection, person: Scope) -> set[Sighting]:

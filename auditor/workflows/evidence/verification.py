@@ -32,6 +32,8 @@ class Verification(Shown):
     records: Counter[str] = field(default_factory=Counter)
     """By kind, those that match their digests."""
     erased: int = 0
+    amended: int = 0
+    """Records that an erasure changed and sealed again. No earlier head covers them."""
     signers: dict[str, list[str]] = field(default_factory=dict)
     """By the fingerprint of each key, the names under which it signed."""
     after_kept_head: int | None = None
@@ -116,7 +118,8 @@ def _check_record(link: Link, found: Verification) -> None:
     entry, document = link.entry, link.document
     what = named(entry.kind, entry.item, entry.run_id, (document or {}).get("record_id"))
     if entry.kind == ERASURE or (link.erased and entry.kind in ERASABLE):
-        found.erased += link.erased
+        found.erased += link.erased and not link.amended
+        found.amended += link.amended
         if document is not None or entry.salt is not None:
             found.note([Problem("added", f"{what}, or its salt, after it was erased")])
     elif document is None:

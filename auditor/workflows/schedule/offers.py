@@ -13,6 +13,7 @@ from auditor.store import seen
 from auditor.store.database import Database
 from auditor.store.records import Fields
 from auditor.store.seen import SeenFile
+from auditor.workflows.record_ids import check_lengths
 from auditor.workflows.schedule.rows import PLACE, Layout
 
 
@@ -62,6 +63,7 @@ class Reader:
                     raise TableError(
                         f"Row {blank.idxmax()} of {where} has no id in column {layout.id!r}."
                     )
+                check_lengths(piece, [layout.id, layout.subject])
                 yield layout.by_digest(piece)
 
     def offer(self, pieces: Iterable[pd.DataFrame], sort_by: Sequence[str] = ()) -> Offer | None:

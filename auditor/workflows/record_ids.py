@@ -1,0 +1,22 @@
+"""The ids of a table's rows, compared and limited as the store compares and limits them."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from auditor.errors import TableError
+from auditor.store.ids import LONGEST_ID, PADDING
+
+
+def plain_ids(ids: "pd.Series[str]") -> "pd.Series[str]":
+    return ids.astype("string").str.strip(PADDING)
+
+
+def check_lengths(piece: pd.DataFrame, id_columns: Iterable[str | None]) -> None:
+    for name in filter(None, id_columns):
+        too_long = piece[name].astype("string").str.len().fillna(0) > LONGEST_ID
+        if too_long.any():
+            raise TableError(
+                f"Row {too_long.idxmax()} has an id of over {LONGEST_ID} characters in column "
+                f"{name!r}; name a column of shorter ids."
+            )
