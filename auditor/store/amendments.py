@@ -63,7 +63,7 @@ def plan(connection: Connection, run_id: int, going: Mapping[Kind, Collection[in
     """The records that are `going` need no change."""
     summary = _summary(connection, run_id)
     query = select(*predictions.c["id", "segments"]).filter_by(run_id=run_id)
-    groups = dict(connection.execute(query.where(predictions.c.segments.is_not(None))).all())
+    groups = {number: own for number, own in connection.execute(query) if own}
     labels = _labels(summary, groups.values())
     renamed = {number: _renamed(own, labels) for number, own in groups.items()}
     texts = _reworded_findings(connection, run_id, labels if summary else None)
