@@ -35,11 +35,17 @@ class Pieces:
             self.values.take(places, out=matrix[part], mode="clip")  # Unchecked, and so faster.
         return matrix
 
+    def largest_sum(self, weights: Floats) -> float:
+        """A bound on `abs(matrix(rows)) @ abs(weights)` for any rows."""
+        return float(np.maximum.reduceat(np.abs(self.values), self.starts) @ np.abs(weights))
+
     def weighted_sum(self, weights: Floats, space: Space) -> Callable[[Codes], Floats]:
         """`matrix(rows) @ weights`, at one look-up for each feature however many columns it has."""
         points = [np.zeros(feature.size) for feature in space.features]
         for feature, start, weight in zip(self.features, self.starts, weights, strict=True):
-            points[feature] += weight * self.values[start : start + len(points[feature])]
+            points[feature] += weight * self.values[start : start + len(points[feature])].astype(
+                float
+            )
         folded, ones = Pieces.of(points, np.arange(space.width)), np.ones(space.width)
 
         def total(rows: Codes) -> Floats:

@@ -2,21 +2,24 @@
 
 That is sound only where no encoded column depends on two features. So every step must be of a
 kind known to treat columns apart, and the pieces must give the Pipeline's own matrix and
-answers on probe rows. Anything else takes the plain route.
+answers on probe rows. The last step gets that matrix in the form that the Pipeline would give it,
+since the form can change its answer. Anything else takes the plain route.
 """
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from auditor.inputs import forest, linear
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.models import Decider
 from auditor.inputs.pieces import Matrix, Pieces, cut
-from auditor.method.space import Codes, Floats, Ints, Space
+from auditor.method.space import Bools, Codes, Floats, Ints, Space
 
 PROBE_ROWS = 512
 MOST_COLUMNS = 1000
@@ -41,11 +44,11 @@ _COLUMNWISE = {
     "TargetEncoder",
     "VarianceThreshold",
 }
-# These read an absent entry of a sparse matrix as 0, where XGBoost reads it as missing.
-_SPARSE_IS_DENSE = ("sklearn.linear_model", "sklearn.ensemble", "sklearn.tree", "sklearn.neural")
+_TREES = (*forest.KINDS, "DecisionTreeClassifier", "GradientBoostingClassifier")
 
 
-class Route(NamedTuple):
+@dataclass(frozen=True)
+class Route:
     """A way from rows of codes to the model's answers."""
 
     decider: Decider
@@ -56,6 +59,21 @@ class Route(NamedTuple):
 
     def score(self, rows: Codes) -> Floats:
         return np.asarray(self.decider.scores(self.prepare(rows)))
+
+
+@dataclass(frozen=True)
+class LinearRoute(Route):
+    """Adds up in another order than the model, so it leaves rows on the threshold to the model."""
+
+    plain: Route
+    on_threshold: Callable[[Floats], Bools]
+
+    def decide(self, rows: Codes) -> Ints:
+        margins = self.prepare(rows)
+        decisions = self.decider.decide(margins)
+        if (close := self.on_threshold(margins)).any():
+            decisions[close] = self.plain.decide(rows[close])
+        return decisions
 
 
 def quickest_route(decider: Decider, codebook: Codebook) -> Route:
@@ -79,13 +97,15 @@ def _shortcut(plain: Route, space: Space) -> Route | None:
 
     def encode(rows: Codes) -> Any:
         frame = plain.prepare(rows)
-        return transform(frame if hasattr(model, "feature_names_in_") else frame.to_numpy())
+        encoded = transform(frame if hasattr(model, "feature_names_in_") else frame.to_numpy())
+        _check_only_numbers_matter(encoded, final)
+        return encoded
 
     probe = _probe_rows(space)
     encoded, pieces = encode(probe), cut(space, lambda rows: _dense(encode(rows)))
     if not pieces or not np.array_equal(pieces.matrix(probe), _dense(encoded), equal_nan=True):
         return None
-    short = _through_last_step(plain.decider, final, pieces, space, like=encoded)
+    short = _through_last_step(plain, final, pieces, space, like=encoded)
     return short if short and _answer_alike(short, plain, probe) else None
 
 
@@ -97,26 +117,52 @@ def _probe_rows(space: Space) -> Codes:
 
 
 def _through_last_step(
-    decider: Decider, final: Any, pieces: Pieces, space: Space, like: Any
+    plain: Route, final: Any, pieces: Pieces, space: Space, like: Any
 ) -> Route | None:
     # Our stand-ins check nothing, so they get only what the real step would never refuse.
-    finite = np.isfinite(pieces.values).all()
-    if _kind(final) in linear.KINDS and len(final.classes_) == 2 and finite:
-        margins = pieces.weighted_sum(np.ravel(final.coef_), space)
-        return Route(decider.on(linear.quick_linear(final)), margins)
+    decider, finite = plain.decider, np.isfinite(pieces.values).all()
+    if finite and _is_linear_in_doubles(final, pieces):
+        quick, weights = linear.quick_linear(final), np.ravel(final.coef_)
+        on_threshold = quick.on_threshold(decider.policy, pieces.largest_sum(weights))
+        margins = pieces.weighted_sum(weights, space)
+        return LinearRoute(decider.on(quick), margins, plain, on_threshold)
     if len(pieces.features) > MOST_COLUMNS:
         return None
-    if _kind(final) in forest.KINDS and not np.isinf(pieces.values).any():
-        return Route(decider.on(forest.QuickForest(final)), pieces.matrix)
-    container = _container(like, final)
+    # Trees refuse a missing value in a sparse matrix, and are otherwise blind to the form.
+    if _is_of_own_trees(final) and (finite or not issparse(like)):
+        if _kind(final) in forest.KINDS and not np.isinf(pieces.values.astype(np.float32)).any():
+            return Route(decider.on(forest.QuickForest(final)), pieces.matrix)
+        return Route(decider.on(final), pieces.matrix)
+    container = _container(like)
     return Route(decider.on(final), lambda rows: container(pieces.matrix(rows)))
+
+
+def _is_linear_in_doubles(step: Any, pieces: Pieces) -> bool:
+    if _kind(step) not in linear.KINDS or len(step.classes_) != 2:
+        return False
+    return bool(np.result_type(step.coef_, pieces.values) == np.float64)
+
+
+def _is_of_own_trees(step: Any) -> bool:
+    """Boosting may start from any estimator."""
+    return _kind(step) in _TREES and getattr(step, "init", None) is None
+
+
+def _check_only_numbers_matter(encoded: Any, last_step: Any) -> None:
+    """Pieces hold numbers alone: no pandas category, and no stored zero beside an absent one."""
+    if isinstance(encoded, pd.DataFrame) and any(t.kind not in "biuf" for t in encoded.dtypes):
+        raise ValueError("The last step may read a column by its dtype.")
+    zero_is_absent = _kind(last_step) in linear.KINDS or _is_of_own_trees(last_step)
+    if issparse(encoded) and not zero_is_absent and not encoded.data.all():
+        raise ValueError("The last step may read an absent entry as missing, as XGBoost does.")
 
 
 def _answer_alike(short: Route, plain: Route, rows: Codes) -> bool:
     if not np.array_equal(short.decide(rows), plain.decide(rows)):
         return False
+    rounding = linear.ROUNDING if isinstance(short, LinearRoute) else 0
     return not plain.decider.has_scores or np.allclose(
-        short.score(rows), plain.score(rows), atol=1e-6
+        short.score(rows), plain.score(rows), rounding, rounding
     )
 
 
@@ -142,9 +188,11 @@ def _dense(encoded: Any) -> Matrix:
     return matrix if matrix.dtype.kind == "f" else matrix.astype(float)
 
 
-def _container(encoded: Any, last_step: object) -> Callable[[Matrix], Any]:
-    if isinstance(encoded, pd.DataFrame):
-        return lambda matrix: pd.DataFrame(matrix, columns=encoded.columns, copy=False)
-    if hasattr(encoded, "toarray") and not type(last_step).__module__.startswith(_SPARSE_IS_DENSE):
+def _container(encoded: Any) -> Callable[[Matrix], Any]:
+    """Even the order in memory counts, since it sets the order of a sum."""
+    if issparse(encoded):
         return type(encoded)
-    return lambda matrix: matrix
+    in_order = np.asfortranarray if np.isfortran(np.asarray(encoded)) else np.ascontiguousarray
+    if isinstance(encoded, pd.DataFrame):
+        return lambda matrix: pd.DataFrame(in_order(matrix), columns=encoded.columns, copy=False)
+    return in_order

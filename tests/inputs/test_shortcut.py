@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.compose import make_column_transformer
@@ -6,6 +8,7 @@ from sklearn.ensemble import (
     ExtraTreesClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
+    VotingClassifier,
 )
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -114,3 +117,40 @@ def test_a_quick_forest_answers_exactly_as_the_forest_does(kind, classes, leaf):
     assert (quick.predict_proba(rows) == forest.predict_proba(rows)).all()
     assert (quick.predict(rows) == forest.predict(rows)).all()
     assert (quick.predict(rows[:1]) == forest.predict(rows[:1])).all()
+
+
+def random_rows(codebook, count=3000):
+    sizes = [feature.size for feature in codebook.space.features]
+    return np.random.default_rng(5).integers(sizes, size=(count, 6)).astype(np.int32)
+
+
+@pytest.mark.parametrize("text", [OneHotEncoder(handle_unknown="ignore"), ORDINAL])
+def test_xgboost_inside_an_ensemble_still_sees_absent_entries(text):
+    voting = VotingClassifier([("trees", XGBClassifier(n_estimators=9, n_jobs=1))], voting="soft")
+    decider, codebook = built([SimpleImputer()], voting, text, sparse=1)
+    route, rows = quickest_route(decider, codebook), random_rows(codebook)
+    assert route.decider is not decider
+    assert type(route.prepare(rows)) is type(
+        decider.model.estimator[:-1].transform(codebook.decode(rows))
+    )
+    assert (route.score(rows) == decider.scores(codebook.decode(rows))).all()
+
+
+def test_a_stored_zero_is_not_taken_for_an_absent_entry():
+    splines = SplineTransformer(sparse_output=True)
+    decider, codebook = built([SimpleImputer(), splines], XGBClassifier(n_estimators=9), sparse=1)
+    assert not decider.model.estimator[:-1].transform(TABLE[FEATURES]).data.all()
+    assert quickest_route(decider, codebook).decider is decider
+
+
+@pytest.mark.parametrize("positive", ["False", "True"])
+@pytest.mark.parametrize("classifier", [LogisticRegression(max_iter=1000), LinearSVC()])
+def test_a_row_on_the_threshold_is_decided_by_the_model(classifier, positive):
+    decider, codebook = built([SimpleImputer(), StandardScaler()], classifier, sparse=1)
+    rows = random_rows(codebook, 12)
+    given = codebook.decode(rows)
+    for score in decider.scores(given)[:, decider.classes.index(positive)]:
+        deployed = replace(decider, policy=Policy(positive=positive, threshold=score))
+        route = quickest_route(deployed, codebook)
+        assert route.decider is not deployed
+        assert (route.decide(rows) == deployed.decide(given)).all()
