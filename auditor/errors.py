@@ -35,6 +35,10 @@ class RowsRejectedError(ModelError):
     """A working model refused some of the rows that it was given."""
 
 
+class ChangedModelError(ModelError):
+    """A model no longer answers as it did when it was added."""
+
+
 class StoreError(AuditorError):
     """The database cannot be reached, or has another schema."""
 
@@ -51,6 +55,13 @@ class IncompleteError(AuditorError):
     """The work was cut short, and the same call takes it up."""
 
     exit_status = ExitStatus.INCOMPLETE
+
+
+class UnavailableError(ModelError, IncompleteError):
+    """A served model failed, or another answered in its place. It may come back."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} Once the model is back, the same command does what is missing."
 
 
 class BusyError(IncompleteError):

@@ -60,6 +60,8 @@ class Result:
     prediction: Prediction
     changed_rows: Codes
     """Suggested changes, which the whole model has yet to confirm."""
+    worker_rows: int = 0
+    """All that a worker has sent to its own copy of the model since its previous result."""
 
 
 class Examiner:

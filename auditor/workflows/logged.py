@@ -1,6 +1,7 @@
 """What an audited table logs of its own rows: decisions, scores and outcomes."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ from auditor.method.performance import replay_scores
 from auditor.method.space import Bools, Floats, Ints
 from auditor.settings import Settings
 from auditor.store.records import Fields, StoredModel
-from auditor.workflows.survey import Survey
+
+if TYPE_CHECKING:
+    from auditor.workflows.survey import Survey
 
 UNKNOWN = -1
 MOST_FOREIGN_OUTCOMES = 0.01
@@ -39,7 +42,7 @@ class Replay:
         }
 
 
-def replay_log(survey: Survey, model: StoredModel, settings: Settings) -> Replay | None:
+def replay_log(survey: "Survey", model: StoredModel, settings: Settings) -> Replay | None:
     if not (settings.logged_decision or settings.logged_score):
         return None
     compared, other_decision, other_score = np.zeros((3, len(survey.facts)), bool)
@@ -63,7 +66,19 @@ def replay_log(survey: Survey, model: StoredModel, settings: Settings) -> Replay
     return Replay(compared, other_decision, other_score, scores)
 
 
-def _logged_scores(survey: Survey, model: StoredModel, column: str) -> Floats:
+def unlike_the_log(facts: pd.DataFrame, scores: Floats | None, model: StoredModel) -> Bools:
+    """For a part of a table: the rows that may come to be flagged as not replayed."""
+    decisions, unlike = facts["decision"].to_numpy(), np.zeros(len(facts), bool)
+    if "logged_decision" in facts:
+        written = facts["logged_decision"]
+        unlike |= written.notna().to_numpy() & (_class_indices(written, model) != decisions)
+    if "logged_score" in facts and scores is not None:
+        logged = facts["logged_score"].to_numpy(float, na_value=np.nan)
+        unlike |= replay_scores(logged, scores, decisions)[1]
+    return unlike
+
+
+def _logged_scores(survey: "Survey", model: StoredModel, column: str) -> Floats:
     scores = survey.facts["logged_score"].to_numpy(float, na_value=np.nan)
     foreign = ((scores < 0) | (scores > 1)).sum() > np.isfinite(scores).sum() / 2
     if foreign and model.profile["probabilities"]:
@@ -74,7 +89,7 @@ def _logged_scores(survey: Survey, model: StoredModel, column: str) -> Floats:
     return scores
 
 
-def read_outcomes(survey: Survey, model: StoredModel, settings: Settings) -> Ints:
+def read_outcomes(survey: "Survey", model: StoredModel, settings: Settings) -> Ints:
     """Each row's outcome as a class, or UNKNOWN."""
     unknown = np.full(len(survey.facts), UNKNOWN)
     if "outcome" not in survey.facts:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from auditor.errors import UsageError
+from auditor.inputs.models.metered import MeteredDecider
 from auditor.method.ranking import Cell
 from auditor.settings import Settings
 from auditor.store import models, predictions, runs
@@ -26,6 +27,7 @@ from auditor.workflows.watching import rules_to_watch
 class Work:
     key: str
     """Of the model, the settings and the claims. It leaves out the table, to outlive erasures."""
+    decider: MeteredDecider
     examiner: Examiner
     assignments: Sequence[Assignment]
     rejected: Sequence[Prediction]
@@ -50,7 +52,7 @@ class Work:
             "grid": brief.grid,
             "planned": len(self.assignments) + len(self.rejected),
             "summary": self.summary,
-            "libraries": library_versions() | self.examiner.decider.model.libraries,
+            "libraries": library_versions() | self.decider.model.libraries,
         }
         run = runs.insert_run(connection, values, self.flagged)
         predictions.insert_predictions(connection, run, self.rejected)
@@ -79,6 +81,7 @@ def prepare(database: Database, stored: StoredModel, request: Request) -> Work:
     asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
     return Work(
         key=digest_of([*asked, claims.digest(surveyed)]),
+        decider=decider,
         examiner=Examiner(brief, decider),
         assignments=assignments,
         rejected=rejected_rows(surveyed, summary),

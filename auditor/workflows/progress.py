@@ -1,13 +1,14 @@
 """Carrying out prepared work: audit what is missing, commit as it goes, and check the whole."""
 
 import logging
+import math
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
-from auditor.errors import BusyError
+from auditor.errors import BusyError, IncompleteError
 from auditor.settings import Execution
 from auditor.store import predictions, runs
 from auditor.store.database import Database
@@ -34,6 +35,11 @@ class Budget:
         return time.monotonic() - self._started
 
     @property
+    def deadline(self) -> float:
+        """On the clock of `time.monotonic`."""
+        return self._started + (self.how.max_seconds or math.inf)
+
+    @property
     def spent(self) -> bool:
         limits = (self.how.max_seconds, self.seconds), (self.how.max_model_rows, self.model_rows)
         return any(limit is not None and used >= limit for limit, used in limits)
@@ -48,16 +54,34 @@ def carry_out(database: Database, work: Work, run: StoredRun, budget: Budget) ->
             run = runs.set_status(connection, run, "running")
             done = predictions.stored_row_numbers(connection, run)
         missing = [each for each in work.assignments if each.facts["row_number"] not in done]
-        stored = 0
-        with closing(_audited(work.examiner, missing, budget)) as results:
-            for batch in _batches(results):
-                _store(database, work.examiner, run, batch)
-                stored += len(batch)
+        try:
+            stored = _audit_and_store(database, work, run, missing, budget)
+        except IncompleteError as error:
+            if not isinstance(error, BusyError):  # Then the run is another process's.
+                _leave_incomplete(database, run)
+            raise
         if stored < len(missing):
             log.warning("Run %d met its budget.", run.id, extra={"run": run.id})
-            with database.writing() as connection:
-                return runs.set_status(connection, run, "incomplete")
+            return _leave_incomplete(database, run)
         return _finish(database, work, run)
+
+
+def _audit_and_store(
+    database: Database, work: Work, run: StoredRun, missing: Sequence[Assignment], budget: Budget
+) -> int:
+    stored = 0
+    with closing(_audited(work, missing, budget)) as results:
+        for batch in _batches(results):
+            _store(database, work.examiner, run, batch)
+            stored += len(batch)
+    budget.model_rows += work.decider.take_row_count()
+    return stored
+
+
+def _leave_incomplete(database: Database, run: StoredRun) -> StoredRun:
+    with database.writing() as connection:
+        run = runs.get_run(connection, run.id)
+        return run if run.finished_at else runs.set_status(connection, run, "incomplete")
 
 
 def is_being_worked_on(database: Database, run: StoredRun) -> bool:
@@ -83,15 +107,15 @@ def _holding(database: Database, run: StoredRun) -> Iterator[None]:
 
 
 def _audited(
-    examiner: Examiner, assignments: Sequence[Assignment], budget: Budget
+    work: Work, assignments: Sequence[Assignment], budget: Budget
 ) -> Generator[Result, None, None]:
     """Results, until all are done or the budget is spent."""
     with (
         progress_bar(total=len(assignments), unit="row", wanted=budget.how.progress) as bar,
-        closing(examine_all(examiner, assignments, budget.how)) as results,
+        closing(examine_all(work.examiner, assignments, budget.how, budget.deadline)) as results,
     ):
         for result in results:
-            budget.model_rows += result.prediction.fields.get("model_rows", 0)
+            budget.model_rows += result.worker_rows + work.decider.take_row_count()
             bar.update()
             yield result
             if budget.spent:
@@ -114,9 +138,8 @@ def _batches(results: Iterable[Result]) -> Iterator[list[Result]]:
 
 
 def _store(database: Database, examiner: Examiner, run: StoredRun, batch: list[Result]) -> None:
-    if examiner.brief.model.artifact.format == "endpoint":  # It may be redeployed at any time.
-        examiner.brief.model.check_unchanged(examiner.decider)
     confirmed = examiner.confirm(batch)
+    examiner.brief.model.check_still_served(examiner.decider)
     with database.writing() as connection:
         # A restart of the server frees the run's lock, so another copy may have taken over.
         if predictions.holds_row(connection, run, confirmed[0].fields["row_number"]):

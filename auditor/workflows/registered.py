@@ -6,11 +6,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from auditor.errors import ModelError
+from auditor.errors import ChangedModelError, UnavailableError
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.columns import Column
 from auditor.inputs.features import Description, by_name
 from auditor.inputs.models import Artifact, Decider, Policy, fingerprint, load
+from auditor.inputs.models.metered import MeteredDecider
+from auditor.inputs.models.served import ServedModel
 from auditor.inputs.tables import for_model, read_table
 from auditor.store import models
 from auditor.store.blobs import unpack_frame
@@ -59,19 +61,33 @@ class Registered:
     def inputs(self) -> Sequence[Column]:
         return self.codebook.columns
 
-    def decider(self, *, trust: bool) -> Decider:
+    @property
+    def is_served(self) -> bool:
+        return self.artifact.format == "endpoint"
+
+    def decider(self, *, trust: bool) -> MeteredDecider:
         """The model, once it has shown that it still answers as it did when it was added."""
         model = load(self.artifact, trust=trust)
-        decider = Decider(model, self.policy, self.stored.classes, self.inputs)
-        self.check_unchanged(decider)
-        return decider
-
-    def check_unchanged(self, decider: Decider) -> None:
-        if fingerprint(decider, probe_rows(self.codebook)) != self.stored.fingerprint:
-            raise ModelError(
+        decider = MeteredDecider(model, self.policy, self.stored.classes, self.inputs)
+        if isinstance(model, ServedModel):  # First, so that the fingerprint vouches for them.
+            model.use_controls(probe_rows(self.codebook), has_scores=decider.has_scores)
+        if not self._has_its_fingerprint(decider):
+            raise ChangedModelError(
                 f"{self.stored.title} no longer answers as it did when it was added, so its "
                 "results would be mixed with another model's; add it as a new version."
             )
+        return decider
+
+    def check_still_served(self, decider: Decider) -> None:
+        """To be called after a model's answers, and before any of them is kept."""
+        if self.is_served and not self._has_its_fingerprint(decider):
+            raise self.changed_meanwhile()
+
+    def changed_meanwhile(self) -> UnavailableError:
+        return UnavailableError(f"{self.stored.title} changed its answers while it was in use.")
+
+    def _has_its_fingerprint(self, decider: Decider) -> bool:
+        return fingerprint(decider, probe_rows(self.codebook)) == self.stored.fingerprint
 
     def stored_rows(self, inputs: Sequence[Fields]) -> pd.DataFrame:
         """Audited rows, from what `predictions.inputs` holds of them."""

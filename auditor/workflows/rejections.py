@@ -8,7 +8,6 @@ from auditor.inputs.models import Decider
 from auditor.method.space import Ints
 
 REJECTED = -1
-MOST_REJECTED = 1000
 TRIAL_ROWS = 16
 
 
@@ -28,8 +27,6 @@ def decide_each(decider: Decider, rows: pd.DataFrame) -> tuple[Ints, dict[int, s
                 pending += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
             else:
                 reasons[rows.index[start]] = str(error)
-            if len(reasons) > MOST_REJECTED:
-                raise ModelError(f"Over {MOST_REJECTED:,} rows do not fit. {error}") from None
     return decisions, reasons
 
 

@@ -10,10 +10,12 @@ from auditor.errors import NotFoundError, TableError
 from auditor.inputs.columns import Column
 from auditor.inputs.features import Description
 from auditor.inputs.models import Decider
+from auditor.inputs.models.trials import SCORE_NOISE
 from auditor.inputs.tables import Table, read_pieces
 from auditor.method.space import Bools, Floats, Ints
 from auditor.settings import Settings
 from auditor.store.ids import plain_id
+from auditor.workflows.logged import unlike_the_log
 from auditor.workflows.provenance import column_digests, digest_of
 from auditor.workflows.record_ids import check_lengths, plain_ids
 from auditor.workflows.registered import Registered
@@ -61,6 +63,8 @@ def survey(
     for piece in _pieces(table, wanted, settings):
         digests.append(column_digests(piece))
         own, own_scores = _decide(piece, model, decider, roles, settings.seed)
+        if model.is_served:
+            _confirm_differences(piece, own, own_scores, model, decider)
         facts.append(own)
         scores.append(own_scores)
         levels.append(pd.DataFrame({s.name: _levels(s, piece) for s in segments}, piece.index))
@@ -74,6 +78,7 @@ def survey(
         which = "that id" if len(settings.only) == 1 else f"id number {absent[0]} of those given"
         raise NotFoundError(f"The table holds no record with {which}.")
     assert kept_inputs is not None
+    model.check_still_served(decider)
     everything = pd.concat(facts)
     return Survey(
         fingerprint=digest_of(digests),
@@ -121,6 +126,25 @@ def _decide(
     lots = pd.util.hash_array(ids.to_numpy(object), hash_key=f"{seed:016x}")
     failure = pd.Series(reasons, dtype=object)
     return facts.assign(record_id=ids, decision=decisions, failure=failure, lot=lots), scores
+
+
+def _confirm_differences(
+    piece: pd.DataFrame, facts: pd.DataFrame, scores: Floats, model: Registered, decider: Decider
+) -> None:
+    """A difference from the log is evidence against someone, so the server must repeat it."""
+    decisions = facts["decision"].to_numpy()
+    unlike = unlike_the_log(facts, scores if decider.has_scores else None, model.stored)
+    if not (doubted := unlike & (decisions != REJECTED)).any():
+        return
+    model.check_still_served(decider)
+    given, first = model.for_model(piece[doubted]), scores[doubted]
+    repeated = decide_each(decider, given)[0] == decisions[doubted]
+    if (threshold := model.policy.threshold) is not None:  # Rounding may differ between batches.
+        repeated |= np.isclose(first, threshold, SCORE_NOISE, 0).any(axis=1)
+    if (second := decider.scores(given)) is not None:
+        repeated &= np.isclose(first, second, SCORE_NOISE, SCORE_NOISE).all(axis=1)
+    if not repeated.all():
+        raise model.changed_meanwhile()
 
 
 def _levels(segment: Description, piece: pd.DataFrame) -> np.ndarray | None:

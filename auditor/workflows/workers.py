@@ -1,12 +1,15 @@
 """Spreads assignments over processes or a Dask cluster. Results come back in order."""
 
 import logging
+import math
 import pickle
 import threading
+import time
 import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from typing import Any
@@ -17,10 +20,12 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.errors import IncompleteError, UsageError
+from auditor.errors import ChangedModelError, IncompleteError, RowsRejectedError, UsageError
+from auditor.inputs.models.metered import MeteredDecider
 from auditor.settings import Execution
 from auditor.workflows.examiner import Assignment, Examiner, Result
 from auditor.workflows.provenance import library_versions
+from auditor.workflows.registered import Registered
 
 log = logging.getLogger(__name__)
 
@@ -28,20 +33,27 @@ Results = Generator[Result, None, None]
 Packed = NDArray[np.uint8]
 CONNECT_SECONDS = 15
 TASKS_AHEAD = 4
+SECONDS_BETWEEN_ROLL_CALLS = 5
 _TAKES_UP = "The same command takes up where this one stopped."
 
-_examiners: dict[str, Examiner] = {}
+_examiners: dict[str, tuple[Examiner, MeteredDecider]] = {}
 _one_at_a_time = threading.Lock()  # The stock libraries use global random state.
 
 
-def examine_all(examiner: Examiner, assignments: Sequence[Assignment], how: Execution) -> Results:
+def examine_all(
+    examiner: Examiner,
+    assignments: Sequence[Assignment],
+    how: Execution,
+    deadline: float = math.inf,
+) -> Results:
+    """The results of a cluster, which may have no workers left, end at the deadline."""
     jobs = min(joblib.effective_n_jobs(how.jobs or 1), len(assignments))
     if not assignments or (how.scheduler is None and jobs == 1):
         return (examiner.examine(each) for each in assignments)
     # As an array, a large brief reaches joblib's workers once, through a memory map.
     packed = np.frombuffer(cloudpickle.dumps((library_versions(), examiner.brief)), np.uint8)
     if how.scheduler:
-        return _on_cluster(how.scheduler, packed, assignments)
+        return _on_cluster(how.scheduler, packed, assignments, deadline)
     return _in_processes(jobs, packed, assignments)
 
 
@@ -51,9 +63,18 @@ def _examine(token: str, packed: Packed, assignment: Assignment) -> Result:
             _examiners.clear()
             versions, brief = pickle.loads(packed.data)
             _check_same_libraries(versions)
-            # The process that sends the work has already checked its user's trust.
-            _examiners[token] = Examiner(brief, brief.model.decider(trust=True))
-        return _examiners[token].examine(assignment)
+            decider = _load(brief.model)
+            _examiners[token] = Examiner(brief, decider), decider
+        examiner, decider = _examiners[token]
+        return replace(examiner.examine(assignment), worker_rows=decider.take_row_count())
+
+
+def _load(model: Registered) -> MeteredDecider:
+    """The process that sends the work has already checked its user's trust, and the model."""
+    try:
+        return model.decider(trust=True)
+    except (ChangedModelError, RowsRejectedError) as error:
+        raise model.changed_meanwhile() if model.is_served else error from None
 
 
 def _check_same_libraries(sender: dict[str, str]) -> None:
@@ -76,12 +97,14 @@ def _in_processes(jobs: int, packed: Packed, assignments: Sequence[Assignment]) 
         ) from error
 
 
-def _on_cluster(address: str, packed: Packed, assignments: Sequence[Assignment]) -> Results:
+def _on_cluster(
+    address: str, packed: Packed, assignments: Sequence[Assignment], deadline: float
+) -> Results:
     with _connect(address) as client:
         from distributed import KilledWorker
 
         try:
-            yield from _submitted(client, packed, assignments)
+            yield from _submitted(client, packed, assignments, deadline)
         except KilledWorker as error:
             raise IncompleteError(f"Several workers died on one row. {_TAKES_UP}") from error
         except (CancelledError, OSError) as error:
@@ -99,18 +122,29 @@ def _connect(address: str) -> Any:
         raise UsageError(f"No Dask scheduler answers at {address}.") from error
 
 
-def _submitted(client: Any, packed: Packed, assignments: Sequence[Assignment]) -> Results:
+def _submitted(
+    client: Any, packed: Packed, assignments: Sequence[Assignment], deadline: float
+) -> Results:
     try:
         client.run(version, "auditor")
     except PackageNotFoundError as error:
         raise UsageError("A Dask worker lacks the auditor package; install it there.") from error
     token, threads = uuid4().hex, sum(client.nthreads().values())
-    if not threads:
-        log.warning("The Dask scheduler has no workers yet; the run waits for one.")
     # A task rather than scattered data, so that it outlives the workers that hold it.
     shipped = client.submit(np.asarray, packed, key=f"brief-{token}")
     futures = (client.submit(_examine, token, shipped, each, pure=False) for each in assignments)
     running = deque(islice(futures, TASKS_AHEAD * max(2, threads)))
-    while running:
+    while running and _ends_in_time(client, running[0], deadline):
         yield running.popleft().result()
         running.extend(islice(futures, 1))
+
+
+def _ends_in_time(client: Any, task: Any, deadline: float) -> bool:
+    warned = False
+    while not task.done() and (left := deadline - time.monotonic()) > 0:
+        try:
+            task.exception(timeout=min(left, SECONDS_BETWEEN_ROLL_CALLS))
+        except TimeoutError:
+            if not warned and (warned := not client.nthreads()):
+                log.warning("The Dask scheduler has no workers; the run waits for one.")
+    return bool(task.done())

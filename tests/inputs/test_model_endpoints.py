@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.errors import ModelError, RowsRejectedError
+from auditor.errors import ModelError, RowsRejectedError, UnavailableError
 from auditor.inputs.models import Artifact, Decider, Policy, capture, fingerprint, load
 from tests.inputs.model_examples import LOANS, NUMBERS, decider_for, own_configuration  # noqa: F401
 
@@ -107,8 +107,8 @@ def test_passing_failures_are_retried(server):
 @pytest.mark.parametrize(
     ("status", "attempts", "kind"),
     [
-        (503, 4, ModelError),
-        (500, 4, ModelError),
+        (503, 4, UnavailableError),
+        (500, 4, UnavailableError),
         (401, 1, ModelError),
         (307, 1, ModelError),
         (400, 1, RowsRejectedError),
@@ -125,14 +125,13 @@ def test_failures_are_bounded_and_repeat_no_secret(server, caplog, status, attem
     assert "north" not in shown
 
 
-def test_rows_are_blamed_for_a_500_only_while_others_still_work(server):
-    server.statuses = [200, 500, 200, 500] + [500] * 8
-    decider = connect(server)
-    decider.decide(LOANS)
-    for kind in (RowsRejectedError, ModelError):
-        with pytest.raises(ModelError) as caught:
-            decider.decide(LOANS)
-        assert caught.type is kind
+@pytest.mark.parametrize("cycle", [[500, 200], [500, 500, 200], [400, 200], [200, 500, 500, 200]])
+def test_a_broken_replica_is_not_taken_for_a_bad_row(server, monkeypatch, cycle):
+    monkeypatch.setenv("AUDITOR_ENDPOINT_RETRIES", "9")
+    decider, row = connect(server), LOANS[:1]
+    expected = decider.decide(row)
+    server.statuses = cycle * 50
+    assert all(decider.decide(row) == expected for _ in range(5))
 
 
 def test_a_slow_server_times_out(server, monkeypatch):
@@ -149,7 +148,7 @@ def test_a_stopped_server_is_not_blamed_on_the_rows(server):
     server.server_close()
     with pytest.raises(ModelError, match="cannot be reached") as caught:
         connect(server).decide(LOANS)
-    assert caught.type is ModelError
+    assert caught.type is UnavailableError
 
 
 def test_an_answer_that_is_not_predictions(server):

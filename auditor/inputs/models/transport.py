@@ -1,7 +1,8 @@
 """JSON over HTTP, with a token, a rate limit and retries. No message quotes a body or header."""
 
 import weakref
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import httpx
 import numpy as np
@@ -17,7 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from auditor.errors import ModelError, RowsRejectedError
+from auditor.errors import ModelError, RowsRejectedError, UnavailableError
 from auditor.inputs.models.pacing import wait_for_turn
 
 PREFIX = "AUDITOR_ENDPOINT_"
@@ -28,6 +29,9 @@ ADVICE = {
     413: f"; lower {PREFIX}BATCH",
     429: f"; lower {PREFIX}RATE",
 }
+PASSING = (408, 429, 500, 502, 503, 504)
+REFUSING = (400, 422)
+T = TypeVar("T")
 _Printable = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[ -~]*$")]
 
 
@@ -49,7 +53,7 @@ def _read_settings() -> EndpointSettings:
         raise ModelError(f"{name} is not valid: {fault['msg'].lower()}.") from None
 
 
-class _PassingError(ModelError):
+class PassingError(ModelError):
     """A failure that may pass if the request is sent again."""
 
     def __init__(self, message: str, retry_after: str = "") -> None:
@@ -62,7 +66,7 @@ class Transport:
         self.url = url
         self.settings = _read_settings()
         self._client = self._new_client()
-        self._last_accepted: Any = None
+        self._has_answered = False
 
     def _new_client(self) -> httpx.Client:
         token = self.settings.token
@@ -76,56 +80,49 @@ class Transport:
         return client
 
     def post(self, body: Any) -> Any:
-        response = self._retrying(self._post, body)
-        if response.status_code in (400, 422):
-            raise self._rejection(response)
+        """One attempt, to be made through `retrying`."""
+        response = self._send("POST", self.url, body)
+        status = response.status_code
+        # MLServer answers 500 when the model raises, and 404 while a model is being reloaded.
+        if status in REFUSING or (status == 500 and self._has_answered):
+            raise RowsRejectedError(
+                f"The endpoint {self.url} rejected its input (HTTP {status}); "
+                "the server's log has the reason."
+            )
+        if status in PASSING or (status == 404 and self._has_answered):
+            raise self._passing(response)
         if not response.is_success:
             raise ModelError(self._describe(response))
-        self._last_accepted = body
-        return self._json(response)
+        answer = self._json(response)
+        self._has_answered = True
+        return answer
 
     def get(self, url: str) -> Any:
         """None where the server does not offer it."""
-        response = self._retrying(self._send, "GET", url)
-        return self._json(response) if response.is_success else None
 
-    def _retrying(self, request: Any, *arguments: Any) -> httpx.Response:
-        def checked() -> httpx.Response:
-            response: httpx.Response = request(*arguments)
-            if response.status_code in (408, 429, 500, 502, 503, 504):
-                raise _PassingError(
-                    self._describe(response), response.headers.get("Retry-After", "")
-                )
-            return response
+        def attempt() -> Any:
+            response = self._send("GET", url)
+            if response.status_code in PASSING:
+                raise self._passing(response)
+            return self._json(response) if response.is_success else None
 
+        return self.retrying(attempt)
+
+    def retrying(self, attempt: Callable[..., T], *arguments: Any) -> T:
         try:
             return Retrying(
-                retry=retry_if_exception_type(_PassingError),
+                retry=retry_if_exception_type(PassingError),
                 stop=stop_after_attempt(self.settings.retries + 1),
                 wait=self._pause,
                 reraise=True,
-            )(checked)
-        except _PassingError as error:
-            raise ModelError(str(error)) from None
+            )(attempt, *arguments)
+        except PassingError as error:
+            raise UnavailableError(str(error)) from None
 
     def _pause(self, state: RetryCallState) -> float:
         asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
         doubled = self.settings.backoff * 2.0 ** (state.attempt_number - 1)
         return min(max(asked, doubled), LONGEST_WAIT)
-
-    def _post(self, body: Any) -> httpx.Response:
-        response = self._send("POST", self.url, body)
-        # MLServer answers 500 when the model raises. The rows are to blame if they fail
-        # again while rows that worked before still do.
-        if response.status_code == 500 and self._still_works():
-            response = self._send("POST", self.url, body)
-            if response.status_code == 500:
-                raise self._rejection(response)
-        return response
-
-    def _still_works(self) -> bool:
-        known = self._last_accepted
-        return known is not None and self._send("POST", self.url, known).is_success
 
     def _send(self, method: str, url: str, body: Any = None) -> httpx.Response:
         if self.settings.rate:
@@ -143,24 +140,22 @@ class Transport:
                 self._close_client()
                 self._client = self._new_client()
             return response
-        raise _PassingError(f"The endpoint {self.url} {problem}.")
+        raise PassingError(f"The endpoint {self.url} {problem}.")
 
     def _json(self, response: httpx.Response) -> Any:
         try:
             return response.json()
         except ValueError:
-            raise ModelError(f"The endpoint {self.url} did not answer in JSON.") from None
+            failure = PassingError if self._has_answered else ModelError
+            raise failure(f"The endpoint {self.url} did not answer in JSON.") from None
 
     def _describe(self, response: httpx.Response) -> str:
         status = response.status_code
         phrase = httpx.codes.get_reason_phrase(status)
         return f"The endpoint {self.url} answered {status} {phrase}{ADVICE.get(status, '')}."
 
-    def _rejection(self, response: httpx.Response) -> RowsRejectedError:
-        return RowsRejectedError(
-            f"The endpoint {self.url} rejected its input (HTTP {response.status_code}); "
-            "the server's log has the reason."
-        )
+    def _passing(self, response: httpx.Response) -> PassingError:
+        return PassingError(self._describe(response), response.headers.get("Retry-After", ""))
 
 
 def json_values(column: "pd.Series[Any]") -> list[Any]:

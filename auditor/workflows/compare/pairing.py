@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from auditor.errors import ModelError, NotFoundError, TableError
+from auditor.errors import ModelError, NotFoundError, TableError, UnavailableError
+from auditor.inputs.models import Decider
 from auditor.inputs.tables import Table, read_pieces
 from auditor.reports.wording import counted
 from auditor.settings import Settings
@@ -91,9 +92,14 @@ def from_runs(
     obstacles = []
     for side, run, other in ((before, first, new), (after, second, old)):
         if side and run and len(side.rows) and not one_version:
+            decider = None
             try:
-                found = _given_to(other, side, run, trust)
+                decider = other.decider(trust=trust)
+                found = _given_to(other, decider, side, run)
             except (ModelError, TableError) as error:
+                # A server that never answered may have been retired, so stored results may serve.
+                if isinstance(error, UnavailableError) and (decider or not (first and second)):
+                    raise
                 obstacles.append(f"{other.stored.title} could not be run on these rows: {error}")
             else:
                 return found if other is new else found.swapped()
@@ -109,8 +115,7 @@ def _label(model: StoredModel, run: StoredRun, one_version: bool) -> str:
     return f"run {run.id}" if one_version else model.title
 
 
-def _given_to(other: Registered, side: Side, run: StoredRun, trust: bool) -> Sides:
-    decider = other.decider(trust=trust)
+def _given_to(other: Registered, decider: Decider, side: Side, run: StoredRun) -> Sides:
     inputs = other.stored_rows(side.rows["inputs"].tolist()).set_axis(side.rows.index)
     decisions = decisions_of(other, decider, inputs).map(other.stored.class_name)
     rows = side.rows.loc[decisions.index]

@@ -124,4 +124,5 @@ def measure_scores(
     places = progress_bar(range(len(rows)), unit="row")
     with threadpool_limits(1):  # As in a run, so that sums come out the same.
         lines = [line for place in places for line in measured(place)]
+    model.check_still_served(decider)
     return pd.DataFrame(lines, columns=["row", *SCORE_COLUMNS]).set_index("row")
