@@ -23,7 +23,7 @@ Options = dict[str, Any]
 CONTROLS_WITH_SCORES = 32
 CONTROLS_WITH_LABELS = 256
 """Another model moves nearly every score, but few labels."""
-SUSPECTS_TURNS = tuple(turn.bit_count() % 2 == 0 for turn in range(1, 13))
+SUSPECTS_TURNS = tuple(turn.bit_count() % 2 == 0 for turn in range(12))
 """When a refused row is sent again, and when a good one. The order (Thue-Morse) has no period, so
 a broken replica that takes every second or third request cannot pass for a bad row."""
 
@@ -80,7 +80,7 @@ class ServedModel(AnsweringModel):
         except RowsRejectedError:
             if (good := self._accepted) is None:
                 raise
-            for is_suspects_turn in SUSPECTS_TURNS if len(rows) == 1 else [False]:
+            for is_suspects_turn in SUSPECTS_TURNS if len(rows) == 1 else SUSPECTS_TURNS[:3]:
                 if is_suspects_turn:
                     with suppress(RowsRejectedError):
                         return self._exchange(rows, options)
