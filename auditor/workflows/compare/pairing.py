@@ -37,7 +37,7 @@ def on_table(
     first, second = old.decider(trust=trust), new.decider(trust=trust)
     surveyed = survey(table, old, first, settings)
     chosen, decided, kept = surveyed.sample.index, [], []
-    for piece in read_pieces(table, new.inputs, rest=False):
+    for piece in read_pieces(table, new.inputs, rest=False, notation=settings.notation):
         decided.append(decisions_of(new, second, piece))
         kept.append(piece[piece.index.isin(chosen)])
     facts = surveyed.facts[["record_id", "decision"]].assign(later=pd.concat(decided))
