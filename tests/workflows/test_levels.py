@@ -92,6 +92,14 @@ def test_a_name_may_be_repeated_if_it_is_unused_or_its_copies_agree(sqlite, tmp_
         assert stored.profile["decisions"] == np.bincount(model.predict(frame)).tolist()
 
 
+def test_a_model_without_names_is_given_one_copy_of_a_repeated_column(sqlite):
+    frame = pd.DataFrame({"noise": NOISE, "size": range(80)})
+    model = LogisticRegression().fit(frame.to_numpy(), NOISE > 0)
+    joined = frame[["noise", "size", "noise"]]
+    stored = auditor.add_model("m", model, joined, columns="reference", db=sqlite)
+    assert stored.profile["decisions"] == np.bincount(model.predict(frame.to_numpy())).tolist()
+
+
 def test_too_many_features_are_refused_before_the_table_is_read(tmp_path):
     path = tmp_path / "wide.csv"
     pd.DataFrame(np.full((2, 1001), 2.5)).add_prefix("f").to_csv(path, index=False)

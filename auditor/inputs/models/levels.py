@@ -20,7 +20,7 @@ def is_open(column: Column) -> bool:
 
 def never_missing(model: Model | None, names: Sequence[str]) -> set[str]:
     """CatBoost refuses a missing category, so an `NA` that it was trained on was a level."""
-    step = model and unwrap(model.estimator)
+    step = unwrap(model.estimator) if model else None
     if step is None or library_of(step) != "catboost":
         return set()
     places = set(step.get_cat_feature_indices())

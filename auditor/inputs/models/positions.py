@@ -27,7 +27,7 @@ def settle_order(
         return
     present = header(table)
     claimed = {spelt(name, present) for name in roles if name}
-    free = [name for name in present if name not in claimed]
+    free = [name for name in dict.fromkeys(present) if name not in claimed]
     is_array = isinstance(table, np.ndarray)
     if columns is None and not is_array and _have_an_order(free):
         if model.width is not None:  # It says how many columns it takes, but not which.

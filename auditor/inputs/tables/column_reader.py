@@ -17,7 +17,7 @@ from auditor.inputs.tables.spellings import AMBIGUOUS, Spelling, parsed, spellin
 from auditor.notation import Notation
 
 _EXPECTED = {
-    "number": "a number written like those above it (or by --decimal)",
+    "number": "a plain number with the column's decimal mark (see --decimal)",
     "boolean": "true or false",
     "timestamp": "a date written like those above it (as 2024-01-31, or by --date-format)",
 }
