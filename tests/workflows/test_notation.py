@@ -44,6 +44,7 @@ def table(tmp_path, sqlite):
         ("features init TABLE --id id", "features.toml"),
         ("rules TABLE --target outcome --id id --only A20", "A20 is high"),
         ("rules TABLE --model lender --only A20", "A20 is high"),
+        ("compare lender lender TABLE --sample 2", "on 40 rows"),
     ],
 )
 def test_commands_take_the_options(table, sqlite, cli, command, printed):
