@@ -86,8 +86,11 @@ class Segment:
 
 def _persons(facts: pd.DataFrame) -> "pd.Series[str]":
     """Whose each row is: its subject's, or else its record's."""
-    ids = facts["subject"].fillna(facts["record_id"]) if "subject" in facts else facts["record_id"]
-    return plain_ids(ids)
+    records = plain_ids(facts["record_id"])
+    if "subject" not in facts:
+        return records
+    subjects = plain_ids(facts["subject"]).fillna("")
+    return subjects.where(subjects != "", records)
 
 
 def _once_per_person(values: "pd.Series[Any]", persons: "pd.Series[str]") -> "pd.Series[Any]":

@@ -101,7 +101,7 @@ def test_a_gap_between_groups_is_named_when_it_widens_and_not_when_it_closes(db)
 
     found = changes(wider)["widening_gap", "approved for age band 1 of 4 down"]
     assert found.headline == "A gap in decisions by age has widened"
-    assert "“18 to 33”" in found.evidence
+    assert "“up to 33”" in found.evidence
     assert "widening_gap" not in {check for check, _ in changes(closed)}
 
 

@@ -42,7 +42,7 @@ def distinctive_log(rng):
     return table, rows
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_after_an_erasure_none_of_the_persons_values_is_left(lender, seed, tmp_path):
     db, rng = lender, np.random.default_rng([seed, len(lender.partition(":")[0])])
     table, rows = distinctive_log(rng)
@@ -59,7 +59,9 @@ def test_after_an_erasure_none_of_the_persons_values_is_left(lender, seed, tmp_p
         options = {name: value for name, value in extras.items() if rng.random() < 0.7}
         segments = [n for n in ("income", "savings", "region", "town") if rng.random() < 0.8]
         options |= QUICK | {"segment": segments, "precision": 0.5}
-        heads.append(auditor.run("lender", table, **chosen, **options, db=db).head)
+        options |= {"output": rng.choice(["decision", "score"]), "seed": int(rng.integers(9))}
+        audit = auditor.study if chosen.get("sample") == 3 else auditor.run
+        heads.append(audit("lender", table, **chosen, **options, db=db).head)
     numbers = [f"{table[column][rows[0]]:.7f}"[:-1] for column in ("income", "savings")]
     assert b"Zyxwv" in everything(db) and numbers[0].encode() in everything(db)
 

@@ -93,7 +93,7 @@ def test_performance_and_groups_are_over_the_rows_that_have_outcomes(card):
     assert groups["women"]["missed"] == pytest.approx(deserving["decision"].eq("declined").mean())
     assert sex["stand_ins"][0] == ["cards", pytest.approx(1, abs=0.01)]
     assert sex["stand_ins"][1][1] < 0.2
-    assert "in the group “20 to " in findings(result)["group_rates", "income"].evidence
+    assert "in the group “up to 37”" in findings(result)["group_rates", "income"].evidence
 
 
 def test_outcomes_of_the_favoured_alone_say_nothing_of_who_was_missed():

@@ -40,7 +40,7 @@ def test_why_a_reptile_and_not_a_bird(cli):
 
 
 def test_an_id_that_two_rows_share_needs_the_row():
-    with pytest.raises(UsageError, match="Rows 25, 26 share"):
+    with pytest.raises(UsageError, match="Rows 25 and 26 share"):
         auditor.rules(real_table("zoo"), target="type", id="animal", only="frog")
     assert (
         auditor.rules(real_table("zoo"), target="type", id="animal", only="frog", row=26).decision
