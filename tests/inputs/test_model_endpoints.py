@@ -158,9 +158,9 @@ def test_an_answer_that_is_not_predictions(server):
 
 
 def test_a_swapped_model_has_another_fingerprint(server):
-    before = fingerprint(decider := decider_for(server.url), LOANS)
+    before = fingerprint(decider_for(server.url), LOANS)
     server.predict = older_than(42)
-    assert fingerprint(decider, LOANS) != before
+    assert fingerprint(decider_for(server.url), LOANS) != before
 
 
 def test_a_url_from_the_database_is_not_called(server):

@@ -154,6 +154,19 @@ def test_a_model_that_changed_before_the_run_is_refused(server, sqlite):
     assert caught.value.exit_status == 2
 
 
+def test_a_swap_while_a_model_is_added_does_not_reach_its_reference(server, sqlite, monkeypatch):
+    monkeypatch.setenv("AUDITOR_ENDPOINT_BATCH", "100")
+    url = f"http://127.0.0.1:{server.server_port}/invocations"
+    add = partial(auditor.add_model, model=url, reference=REFERENCE, id="id", db=sqlite)
+    server.behave()
+    first = add("calm")
+    requests = len(server.sizes)
+    for number in range(requests - 11, requests + 1):  # Those whose answers are stored.
+        server.behave(between(number, number, 16.0))
+        again = add(f"m{number}")
+        assert (again.fingerprint, again.profile) == (first.fingerprint, first.profile)
+
+
 def test_a_difference_from_the_log_is_kept_only_if_it_is_repeated(server, sqlite):
     server.add(sqlite, "labels")
     table = TABLE.copy()

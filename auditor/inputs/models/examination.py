@@ -11,6 +11,7 @@ import pandas as pd
 from auditor.errors import ModelError
 from auditor.inputs.models.base import Labels, Model, Threshold, are_certain, class_name
 from auditor.inputs.models.decision import Decider, Ints, Policy, labels_of, scores_of
+from auditor.inputs.models.served import ServedModel
 from auditor.inputs.models.trials import SCORE_NOISE, spread
 from auditor.inputs.names import loosely
 
@@ -35,6 +36,8 @@ def examine(model: Model, frame: pd.DataFrame, policy: Policy) -> Examination:
     decider = Decider(model, _settle(policy, model.threshold, classes, has_scores), classes)
     _check_threshold(decider, frame)
     _check_repeatable(decider, spread(frame, PROBE_ROWS))
+    if isinstance(model, ServedModel):
+        model.use_controls(frame, has_scores=has_scores)
     decisions = np.concatenate([decider.decide(piece) for piece in _pieces(frame)])
     _check_varied(decisions, decider)
     return Examination(classes, decider.policy, decisions)
