@@ -13,6 +13,7 @@ from auditor.store.ids import LONGEST_ID, PADDING, same_id, same_or_near_id
 from auditor.store.people import PERSONAL_TABLES
 from tests.formats.make import QUICK, remember_as_a_job
 from tests.lender import applications, sql
+from tests.workflows.scheduling import Nightly
 from tests.workflows.test_evidence_erase import count, everything
 
 
@@ -111,3 +112,12 @@ def test_an_id_has_one_limit_on_both_databases(lender, column):
     key = "record" if column == "id" else "subject"
     assert len(auditor.history(**{key: longest}, db=lender)) == 1
     assert auditor.history(**{key: longest[:-1]}, db=lender).empty
+
+
+def test_a_job_refuses_a_file_with_too_long_an_id_and_takes_the_others(lender, tmp_path):
+    job = Nightly(tmp_path / "job", lender)
+    job.deliver("bad", people("C1", "x" * 3000))
+    job.deliver("good", applications(1, seed=6))
+    with pytest.raises(TableError, match="over 500 characters"):
+        job()
+    assert job.audited() == ["A6-0000"]
