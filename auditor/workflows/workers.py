@@ -134,17 +134,22 @@ def _submitted(
     shipped = client.submit(np.asarray, packed, key=f"brief-{token}")
     futures = (client.submit(_examine, token, shipped, each, pure=False) for each in assignments)
     running = deque(islice(futures, TASKS_AHEAD * max(2, threads)))
-    while running and _ends_in_time(client, running[0], deadline):
-        yield running.popleft().result()
+    while running and (result := _awaited(client, running.popleft(), deadline)):
+        yield result
         running.extend(islice(futures, 1))
 
 
-def _ends_in_time(client: Any, task: Any, deadline: float) -> bool:
+def _awaited(client: Any, task: Any, deadline: float) -> Result | None:
+    """None after the deadline. Even a task that is done may lose its result with its worker."""
     warned = False
-    while not task.done() and (left := deadline - time.monotonic()) > 0:
+    while (left := deadline - time.monotonic()) > 0:
         try:
-            task.exception(timeout=min(left, SECONDS_BETWEEN_ROLL_CALLS))
+            result: Result = task.result(timeout=min(left, SECONDS_BETWEEN_ROLL_CALLS))
         except TimeoutError:
+            if task.status == "error":  # The task's own.
+                raise
             if not warned and (warned := not client.nthreads()):
                 log.warning("The Dask scheduler has no workers; the run waits for one.")
-    return bool(task.done())
+        else:
+            return result
+    return None
