@@ -30,7 +30,8 @@ from threadpoolctl import threadpool_limits
 import auditor
 from auditor.inputs.shortcut import Route, quickest_route
 from auditor.inputs.tables import read_table
-from auditor.method.bench import Bench, Case
+from auditor.method.audited_row import AuditedRow, DrawCache
+from auditor.method.draws import IndependentDraws
 from auditor.method.recourse import MOST_SUGGESTIONS, find_changes
 from auditor.store.database import open_database
 from auditor.workflows.registered import Registered
@@ -65,9 +66,13 @@ def ours(stored, decider, rows, as_in_a_run):
     """A run encodes each value once and calls the pipeline's last step, where that is exact."""
     codebook, codes = stored.codebook.including(rows)
     route = quickest_route(decider, codebook) if as_in_a_run else Route(decider, codebook.decode)
-    bench = Bench(codebook.space, route.decide, route.score, seed=0)
-    freedoms = [domain.freedom(codebook.space, j) for j, domain in enumerate(codebook.domains)]
-    return [codebook.decode(find_changes(Case(bench, row, 0), freedoms)) for row in codes]
+    cache = DrawCache(
+        codebook.space, IndependentDraws(codebook.space), route.decide, route.score, seed=0
+    )
+    constraints = [
+        domain.constraint(codebook.space, j) for j, domain in enumerate(codebook.domains)
+    ]
+    return [codebook.decode(find_changes(AuditedRow(cache, row, 0), constraints)) for row in codes]
 
 
 def dice(model, train, rows):

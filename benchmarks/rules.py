@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from auditor.method import rules
-from auditor.method.rules.sets import hold_out
+from auditor.method.rules.covering import hold_out
 from auditor.method.space import Feature, Space
 
 TABLES = {"german": ["risk", "application_id"], "adult": ["income"]}

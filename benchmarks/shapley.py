@@ -13,7 +13,8 @@ import pandas as pd
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.feature_file import settle_features
 from auditor.inputs.tables import describe, read_table
-from auditor.method.bench import Bench, Case
+from auditor.method.audited_row import AuditedRow, DrawCache
+from auditor.method.draws import IndependentDraws
 from auditor.method.neighbourhoods import build_neighbourhoods, perturb
 from auditor.method.shapley import ALWAYS_ENUMERATED, shapley_by_row
 from benchmarks.workloads import DATA, german
@@ -97,21 +98,21 @@ ESTIMATORS = {
 }
 
 
-def trials(case):
+def trials(audited):
     def output(rows):
-        return case.inside(rows).astype(float)
+        return audited.inside(rows).astype(float)
 
-    rng = case.rng("benchmark")
-    background = build_neighbourhoods(case, "perturb", perturb, ["outside"], rng)[0].rows
-    truth = permutations(output, case.row, background, TRUE_PAIRS, rng)
+    rng = audited.rng("benchmark")
+    background = build_neighbourhoods(audited, "perturb", perturb, ["outside"], rng)[0].rows
+    truth = permutations(output, audited.row, background, TRUE_PAIRS, rng)
     for pairs in (1, 4):
         for name, estimate in ESTIMATORS.items():
-            case.model_rows = 0
-            error = np.mean((estimate(output, case.row, background, pairs, rng) - truth) ** 2)
+            audited.model_rows = 0
+            error = np.mean((estimate(output, audited.row, background, pairs, rng) - truth) ** 2)
             yield {
                 "effort": pairs,
                 "estimator": name,
-                "model rows": case.model_rows,
+                "model rows": audited.model_rows,
                 "error": error,
             }
 
@@ -123,14 +124,20 @@ if __name__ == "__main__":
     model, frame = workload.train("boosting"), read_table(workload.inputs)
     columns = describe(frame)
     codebook = Codebook.of(frame, columns, settle_features(frame, columns))
-    bench = Bench(codebook.space, lambda rows: model.predict(codebook.decode(rows)), None, seed=0)
+    cache = DrawCache(
+        codebook.space,
+        IndependentDraws(codebook.space),
+        lambda rows: model.predict(codebook.decode(rows)),
+        None,
+        seed=0,
+    )
     rows = codebook.reference[:AUDITED_ROWS]
     cases = (
-        Case(bench, row, int(decision), key)
-        for key, (row, decision) in enumerate(zip(rows, bench.decide(rows), strict=True))
+        AuditedRow(cache, row, int(decision), key)
+        for key, (row, decision) in enumerate(zip(rows, cache.decide(rows), strict=True))
     )
     means = (
-        pd.DataFrame(t for case in cases for t in trials(case))
+        pd.DataFrame(t for audited in cases for t in trials(audited))
         .groupby(["effort", "estimator"])
         .mean()
     )

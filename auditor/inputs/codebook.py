@@ -11,7 +11,7 @@ import pandas as pd
 from auditor.inputs.columns import Column
 from auditor.inputs.features import Description, Plain, Term, plain
 from auditor.inputs.tables import for_model
-from auditor.method.recourse import Freedom, freedom
+from auditor.method.recourse import FeatureConstraint, constraint
 from auditor.method.rules import Condition
 from auditor.method.space import Codes, Feature, Floats, Space
 
@@ -65,7 +65,7 @@ class Domain:
             return "unseen" if code >= self.seen else None
         return None if self._range[0] <= self.numbers[code] <= self._range[1] else "out of range"
 
-    def freedom(self, space: Space, feature: int) -> Freedom | None:
+    def constraint(self, space: Space, feature: int) -> FeatureConstraint | None:
         about = self.description
         if about.immutable or about.protected:
             return None
@@ -73,7 +73,7 @@ class Domain:
         if about.levels:
             places = {level: float(place) for place, level in enumerate(about.levels)}
             position = np.array([places.get(level, np.nan) for level in self._levels])
-        return freedom(
+        return constraint(
             space,
             feature,
             position,

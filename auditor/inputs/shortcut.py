@@ -19,6 +19,7 @@ from auditor.inputs import forest, linear
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.models import Decider
 from auditor.inputs.pieces import Matrix, Pieces, cut
+from auditor.method.draws import IndependentDraws
 from auditor.method.space import Bools, Codes, Floats, Ints, Space
 
 PROBE_ROWS = 512
@@ -113,7 +114,9 @@ def _probe_rows(space: Space) -> Codes:
     rng = np.random.default_rng(0)
     # Half are uniform over the codes, so that rare and unseen values are tried too.
     uniform = rng.integers([f.size for f in space.features], size=(PROBE_ROWS, space.width))
-    return np.concatenate([uniform.astype(np.int32), space.draw(PROBE_ROWS, rng)])
+    return np.concatenate(
+        [uniform.astype(np.int32), IndependentDraws(space).sample(PROBE_ROWS, rng)]
+    )
 
 
 def _through_last_step(

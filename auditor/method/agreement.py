@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.method.contexts import Contexts
 from auditor.method.explainers import Explanation
-from auditor.method.sets import Members, rough_scores
+from auditor.method.feature_sets import Members, rough_scores
 from auditor.method.space import Floats
 
 GROUP_SIZES = (2, 3, 4)
@@ -44,6 +44,11 @@ def agreement(explanation: Explanation, scores: Floats) -> Agreement:
     return _agreement(explanation, 1, magnitude(explanation.importance), scores)
 
 
+def stability(first: Explanation, second: Explanation) -> float | None:
+    assert first.importance is not None and second.importance is not None
+    return kendall_tau(magnitude(first.importance), magnitude(second.importance))
+
+
 def grouped_agreement(contexts: Contexts, explanations: Sequence[Explanation]) -> list[Agreement]:
     """Slide windows over each ranking, score each window as a set, and compare their orders."""
     windows = [
@@ -70,7 +75,7 @@ def grouped_agreement(contexts: Contexts, explanations: Sequence[Explanation]) -
 def _windows(contexts: Contexts, explanation: Explanation, size: int) -> list[Members]:
     assert explanation.importance is not None
     strength = magnitude(explanation.importance)
-    ranked = contexts.case.alternatives.exist & ~np.isnan(strength)
+    ranked = contexts.audited.alternatives.exist & ~np.isnan(strength)
     order = [j for j in np.argsort(-strength, kind="stable").tolist() if ranked[j]]
     return [tuple(sorted(order[start : start + size])) for start in range(len(order) - size + 1)]
 

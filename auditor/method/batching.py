@@ -10,27 +10,27 @@ from numpy.typing import NDArray
 
 from auditor.method.space import Codes, Ints
 
-Answer = TypeVar("Answer", bound=np.generic)
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 FOR_A_MODEL = 2_000_000
-"""Cells in a batch: enough to make up for the cost of a call."""
+"""Values in a batch: enough to make up for the cost of a call."""
 IN_CACHE = 1 << 15
-"""Cells in a batch whose temporary arrays stay in the processor's cache."""
+"""Values in a batch whose temporary arrays stay in the processor's cache."""
 
 
-def batches(count: int, cells_each: int, most_cells: int = FOR_A_MODEL) -> Iterator[slice]:
-    size = max(1, most_cells // max(cells_each, 1))
+def batches(count: int, values_each: int, most_values: int = FOR_A_MODEL) -> Iterator[slice]:
+    size = max(1, most_values // max(values_each, 1))
     return (slice(start, start + size) for start in range(0, count, size))
 
 
 def ask(
-    model: Callable[[Codes], NDArray[Answer]], rows: Codes, most_cells: int = FOR_A_MODEL
-) -> NDArray[Answer]:
-    parts = batches(len(rows), rows.shape[1], most_cells)
+    model: Callable[[Codes], NDArray[Scalar]], rows: Codes, most_values: int = FOR_A_MODEL
+) -> NDArray[Scalar]:
+    parts = batches(len(rows), rows.shape[1], most_values)
     return np.concatenate([model(rows[part]) for part in parts])
 
 
-def split_like(values: NDArray[Answer], parts: Iterable[Sized]) -> list[NDArray[Answer]]:
+def split_like(values: NDArray[Scalar], parts: Iterable[Sized]) -> list[NDArray[Scalar]]:
     """Answers to several parts that were asked together, cut back to each part's length."""
     return np.split(values, np.cumsum([len(part) for part in parts])[:-1])
 

@@ -98,11 +98,11 @@ class Metric:
     def squared_distances(self, rows: Codes, row: Codes) -> Points:
         return self.squared_norms(self.locate(rows), self.locate(row[None]).toarray())
 
-    def pull(self, row: Codes) -> Points:
-        """A point's squared distance from the row is its squared norm less `point @ pull`, plus
-        a constant."""
-        pull: Points = 2 * self._whitening @ (self.locate(row[None]) @ self._whitening)[0]
-        return pull
+    def distance_weights(self, row: Codes) -> Points:
+        """A point's squared distance from the row is its squared norm less `point @ weights`,
+        plus a constant."""
+        weights: Points = 2 * self._whitening @ (self.locate(row[None]) @ self._whitening)[0]
+        return weights
 
 
 def _whitening(points: Points) -> Points:

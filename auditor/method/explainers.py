@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import distinct, split_like
-from auditor.method.bench import Case
 from auditor.method.neighbourhoods import MIXES, SIZE, Neighbourhood
-from auditor.method.shapley import Output, shapley_by_row
+from auditor.method.shapley import shapley_by_row
 from auditor.method.space import Codes, Floats
 
 STANDARD = "standard"
@@ -28,21 +28,21 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Explainer:
-    explain: Callable[
-        [Case, Output, Sequence[Neighbourhood], np.random.Generator], list[Explanation]
-    ]
+    explain: Callable[[AuditedRow, Sequence[Neighbourhood], np.random.Generator], list[Explanation]]
     """Gets all the neighbourhoods of a generator at once, to share work between them."""
     mixes: tuple[str, ...]
 
 
 def shap(
-    case: Case, output: Output, neighbourhoods: Sequence[Neighbourhood], rng: np.random.Generator
+    audited: AuditedRow, neighbourhoods: Sequence[Neighbourhood], rng: np.random.Generator
 ) -> list[Explanation]:
     """Shapley values with each neighbourhood as the background; a shared row is solved once."""
     rows = np.concatenate([each.rows for each in neighbourhoods])
     first, inverse = distinct(rows)
     # A short background gets the effort of a full one, so that its values are as precise.
-    values = shapley_by_row(output, case.row, rows[first], -(-SIZE // len(first)), rng)[inverse]
+    values = shapley_by_row(audited.output, audited.row, rows[first], -(-SIZE // len(first)), rng)[
+        inverse
+    ]
     return [
         Explanation("shap", each.name, part.mean(axis=0))
         for each, part in zip(
@@ -52,21 +52,21 @@ def shap(
 
 
 def lime(
-    case: Case, output: Output, neighbourhoods: Sequence[Neighbourhood], _: np.random.Generator
+    audited: AuditedRow, neighbourhoods: Sequence[Neighbourhood], _: np.random.Generator
 ) -> list[Explanation]:
     """The lime library's fit: ridge regression, weighted by its kernel around the audited row."""
-    samples = [np.concatenate([case.row[None], each.rows]) for each in neighbourhoods]
-    targets = split_like(output(np.concatenate(samples)), samples)
+    samples = [np.concatenate([audited.row[None], each.rows]) for each in neighbourhoods]
+    targets = split_like(audited.output(np.concatenate(samples)), samples)
     return [
-        _linear_fit(each.name, lime_design(case, rows), target)
+        _linear_fit(each.name, lime_design(audited, rows), target)
         for each, rows, target in zip(neighbourhoods, samples, targets, strict=True)
     ]
 
 
-def lime_design(case: Case, rows: Codes) -> Floats:
+def lime_design(audited: AuditedRow, rows: Codes) -> Floats:
     """Numbers standardised; a category is 1 where it is the audited row's."""
-    design: Floats = (rows == case.row).astype(float)
-    for feature, scaled in case.bench.standardised.items():
+    design: Floats = (rows == audited.row).astype(float)
+    for feature, scaled in audited.cache.standardised.items():
         design[:, feature] = scaled[rows[:, feature]]
     return design
 
@@ -86,11 +86,11 @@ def _linear_fit(neighbourhood: str, design: Floats, target: Floats) -> Explanati
 
 
 def dice(
-    case: Case, _: Output, neighbourhoods: Sequence[Neighbourhood], __: np.random.Generator
+    audited: AuditedRow, neighbourhoods: Sequence[Neighbourhood], _: np.random.Generator
 ) -> list[Explanation]:
     """The share of the counterfactuals in which each feature differs from the audited row."""
     return [
-        Explanation("dice", each.name, (each.rows != case.row).mean(axis=0))
+        Explanation("dice", each.name, (each.rows != audited.row).mean(axis=0))
         for each in neighbourhoods
     ]
 

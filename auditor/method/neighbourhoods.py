@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import distinct
-from auditor.method.bench import Case
 from auditor.method.space import Bools, Codes, Ints
 
 SIZE = 200
 FIRST_CANDIDATES = 2000
 MOST_CANDIDATES = 16_000
 
-Generator = Callable[[Case, int, np.random.Generator], Codes]
+Sampler = Callable[[AuditedRow, int, np.random.Generator], Codes]
 
 MIXES: dict[str, float | None] = {
     "": None,
@@ -26,24 +26,24 @@ MIXES: dict[str, float | None] = {
 """Each mix's share of outside rows; None takes them as they fall."""
 
 
-def random(case: Case, count: int, rng: np.random.Generator) -> Codes:
-    return case.space.draw(count, rng)
+def random(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
+    return audited.cache.draws.sample(count, rng)
 
 
-def perturb(case: Case, count: int, rng: np.random.Generator) -> Codes:
+def perturb(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
     """The audited row with k features changed, where k runs evenly over 1..d."""
-    changeable = np.flatnonzero(case.alternatives.exist)
-    rows = np.tile(case.row, (count, 1))
+    changeable = np.flatnonzero(audited.alternatives.exist)
+    rows = np.tile(audited.row, (count, 1))
     if len(changeable):
         keys = rng.random((count, len(changeable)), np.float32)
         changes = (np.arange(count) + rng.integers(len(changeable))) % len(changeable)
         chosen = keys <= np.sort(keys, axis=1)[np.arange(count), changes][:, None]
         which, place = np.divmod(np.flatnonzero(chosen), len(changeable))
-        rows[which, changeable[place]] = case.alternatives.draw(changeable[place], rng)
+        rows[which, changeable[place]] = audited.alternatives.draw(changeable[place], rng)
     return rows
 
 
-GENERATORS: dict[str, Generator] = {"random": random, "perturb": perturb}
+GENERATORS: dict[str, Sampler] = {"random": random, "perturb": perturb}
 
 
 def neighbourhood_name(generator: str, mix: str) -> str:
@@ -59,13 +59,17 @@ class Neighbourhood:
 
 
 def build_neighbourhoods(
-    case: Case, name: str, generator: Generator, mixes: Iterable[str], rng: np.random.Generator
+    audited: AuditedRow,
+    name: str,
+    generator: Sampler,
+    mixes: Iterable[str],
+    rng: np.random.Generator,
 ) -> list[Neighbourhood]:
     """One generator's neighbourhoods, which share a pool of candidates and its model calls."""
     shares = {mix: MIXES[mix] for mix in mixes}
     wanted = [_sides(share) for share in shares.values() if share is not None]
-    rows, inside = _pool(case, generator, np.max([(0, 0), *wanted], axis=0), rng)
-    order = case.bench.metric.squared_distances(rows, case.row).argsort(kind="stable")
+    rows, inside = _pool(audited, generator, np.max([(0, 0), *wanted], axis=0), rng)
+    order = audited.cache.metric.squared_distances(rows, audited.row).argsort(kind="stable")
     picks = {mix: order[_nearest(inside[order], share)] for mix, share in shares.items()}
     return [
         Neighbourhood(neighbourhood_name(name, mix), rows[each], inside[each])
@@ -88,17 +92,17 @@ def _nearest(inside: Bools, share_outside: float | None) -> Ints:
 
 
 def _pool(
-    case: Case, generator: Generator, wanted: Ints, rng: np.random.Generator
+    audited: AuditedRow, generator: Sampler, wanted: Ints, rng: np.random.Generator
 ) -> tuple[Codes, Bools]:
     """Distinct candidates, until each side has twice what is `wanted` or the budget is spent."""
-    rows, inside = np.empty((0, case.space.width), np.int32), np.empty(0, bool)
+    rows, inside = np.empty((0, audited.space.width), np.int32), np.empty(0, bool)
     drawn, count = 0, FIRST_CANDIDATES
     while count > 0:
-        rows = np.concatenate([rows, generator(case, count, rng)])
+        rows = np.concatenate([rows, generator(audited, count, rng)])
         rows = rows[distinct(rows)[0]]
         if len(rows) == len(inside):
             break
-        inside = np.concatenate([inside, case.inside(rows[len(inside) :])])
+        inside = np.concatenate([inside, audited.inside(rows[len(inside) :])])
         drawn += count
         shortage = (2 * wanted / np.maximum(np.bincount(inside, minlength=2), 1)).max()
         if shortage <= 1:

@@ -8,30 +8,30 @@ from auditor.method import strata
 from auditor.method.batching import batches
 from auditor.method.contexts import Contexts
 from auditor.method.space import Bools, Floats, Ints
-from auditor.method.strata import CELLS, DIFFERS, MIXED, SAME, STRATA, Summary
+from auditor.method.strata import CELLS, DIFFERS, MIXED, SAME, STRATA, ScoreEstimates
 
 FEWEST_IN_A_STRATUM = 4
 FASTEST_GROWTH = 3
 
 
-class Tally:
+class ProbeTables:
     """The 2x2 tables of feature sets, which are the rows of the mask `sets`.
 
     Each set must hold a feature that can be changed.
     """
 
     def __init__(self, contexts: Contexts, sets: Bools, purpose: str) -> None:
-        self._contexts, self._case = contexts, contexts.case
+        self._contexts, self._case = contexts, contexts.audited
         self._sets = sets & self._case.alternatives.exist
         self._rng = self._case.rng(purpose)
         self._strata = np.empty((len(sets), 0), np.int8)
         self._sizes = np.zeros((len(sets), STRATA), np.intp)
         self.tables = np.zeros((len(sets), STRATA, CELLS), np.intp)
 
-    def summary(self) -> Summary:
+    def summary(self) -> ScoreEstimates:
         return strata.summarise(self.tables, self._sizes)
 
-    def start(self, probes: int) -> "Tally":
+    def start(self, probes: int) -> "ProbeTables":
         """A first round of about `probes` for each set, half of them on either side."""
         self._sort_new_contexts()
         by_side = self._sizes.reshape(-1, 3, 2)
@@ -39,7 +39,9 @@ class Tally:
         self._probe_up_to(shares.reshape(-1, STRATA) * probes / 2)
         return self
 
-    def refine(self, half_widths: Callable[[Summary], Floats], budget: int) -> Summary:
+    def refine(
+        self, half_widths: Callable[[ScoreEstimates], Floats], budget: int
+    ) -> ScoreEstimates:
         """More rounds, until each set's scores are as narrow as asked or its budget is spent."""
         while True:
             summary, done = self.summary(), self.tables.sum(axis=2)

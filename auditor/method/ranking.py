@@ -56,8 +56,8 @@ def rank_explainers(
     # A mean over a few rows can be high by luck, or because those rows were the easy ones.
     best = next(cell for cell in order if rows[cell] >= 0.8 * max(rows.values()))
     compared = [cell for cell in order if rows[cell] >= min(FEWEST_COMPARED, rows[best])]
-    gaps = {cell: bootstrap_mean(taus[best] - taus[cell], weights) for cell in compared}
-    standings = tuple(Standing(cell, rows[cell], means[cell], gaps.get(cell)) for cell in order)
+    behind = {cell: bootstrap_mean(taus[best] - taus[cell], weights) for cell in compared}
+    standings = tuple(Standing(cell, rows[cell], means[cell], behind.get(cell)) for cell in order)
     return Ranking(
         standings,
         standings[order.index(best)],

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import distinct, split_like
-from auditor.method.bench import Case
 from auditor.method.space import Codes, Floats, Space
 
 MOST_SUGGESTIONS = 3
 MOST_CHANGED = 8
 VALUES_TRIED = 12
 BEAM = 10
-STEPS_BACK = 24
-BLIND_TRIES = 2000
+SHRINKING_STEPS = 24
+RANDOM_TRIES = 2000
 
 
 @dataclass(frozen=True)
-class Freedom:
+class FeatureConstraint:
     """How one feature may move."""
 
     allowed: Codes
@@ -44,7 +44,7 @@ class Freedom:
         return np.append(on_the_way[:: 1 if reach > 0 else -1], np.int32(code))
 
 
-def freedom(
+def constraint(
     space: Space,
     feature: int,
     position: Floats | None,
@@ -52,41 +52,41 @@ def freedom(
     direction: int = 0,
     bounds: tuple[float, float] = (-np.inf, np.inf),
     barred: Sequence[int] = (),
-) -> Freedom:
+) -> FeatureConstraint:
     counts = np.bincount(space.reference[:, feature], minlength=space.features[feature].size)
     counts[list(barred)] = 0
     seen = np.flatnonzero(counts).astype(np.int32)
     if position is None:
         # A level that only one row holds may well identify that row's person.
         seen = seen[counts[seen] > 1]
-        return Freedom(seen[np.argsort(-counts[seen], kind="stable")][: 4 * VALUES_TRIED])
+        return FeatureConstraint(seen[np.argsort(-counts[seen], kind="stable")][: 4 * VALUES_TRIED])
     seen = seen[(position[seen] >= bounds[0]) & (position[seen] <= bounds[1])]
-    return Freedom(seen[position[seen].argsort(kind="stable")], position, direction)
+    return FeatureConstraint(seen[position[seen].argsort(kind="stable")], position, direction)
 
 
-def find_changes(case: Case, freedoms: Sequence[Freedom | None]) -> Codes:
+def find_changes(audited: AuditedRow, constraints: Sequence[FeatureConstraint | None]) -> Codes:
     """Rows with another decision, fewest changes first. None marks a feature that is fixed.
 
     No row's changed features include all of another's.
     """
     options = {
         feature: values
-        for feature, free in enumerate(freedoms)
-        if free and len(values := _values_to_try(free, case.row[feature]))
+        for feature, limits in enumerate(constraints)
+        if limits and len(values := _values_to_try(limits, audited.row[feature]))
     }
     if not options:
-        return np.empty((0, case.space.width), np.int32)
-    found = _climb(case, options)
+        return np.empty((0, audited.space.width), np.int32)
+    found = _beam_search(audited, options)
     if not len(found):
-        found = _stumble(case, options)
+        found = _random_search(audited, options)
     if not len(found):
         return found
-    return _different(case, _draw_back(case, _different(case, found), freedoms))
+    return _different(audited, _shrink(audited, _different(audited, found), constraints))
 
 
-def _values_to_try(free: Freedom, own: int) -> Codes:
-    moves = free.moves(own)
-    return moves if free.position is None else _thinned(moves, VALUES_TRIED)
+def _values_to_try(limits: FeatureConstraint, own: int) -> Codes:
+    moves = limits.moves(own)
+    return moves if limits.position is None else _thinned(moves, VALUES_TRIED)
 
 
 def _thinned(values: Codes, count: int) -> Codes:
@@ -102,48 +102,48 @@ def _with_each(rows: Codes, features: Codes, codes: Codes) -> Codes:
     return moved.reshape(-1, rows.shape[1])
 
 
-def _climb(case: Case, options: dict[int, Codes]) -> Codes:
+def _beam_search(audited: AuditedRow, options: dict[int, Codes]) -> Codes:
     """Try every single move; then follow the score down, one more feature at a time."""
     features = np.repeat(list(options), [len(values) for values in options.values()])
     codes = np.concatenate(list(options.values()))
-    rows = _with_each(case.row[None], features, codes)
-    found = rows[~case.inside(rows)]
-    if case.bench.score is None or len(_different(case, found)) == MOST_SUGGESTIONS:
+    rows = _with_each(audited.row[None], features, codes)
+    found = rows[~audited.inside(rows)]
+    if audited.cache.score is None or len(_different(audited, found)) == MOST_SUGGESTIONS:
         return found
 
     # Each feature's best move, leaving out features that do the job alone.
-    order = case.score(rows).argsort(kind="stable")
-    order = order[~(found != case.row).any(axis=0)[features[order]]]
+    order = audited.score(rows).argsort(kind="stable")
+    order = order[~(found != audited.row).any(axis=0)[features[order]]]
     best = order[np.sort(np.unique(features[order], return_index=True)[1])][: 3 * BEAM]
     beam = rows[best[:BEAM]]
     for changed in range(2, min(MOST_CHANGED, len(best)) + 1):
         enough = len(found) > 0  # Go one step past the smallest change, and no further.
         rows = _with_each(beam, features[best], codes[best])
         rows = rows[distinct(rows)[0]]
-        rows = rows[(rows != case.row).sum(axis=1) == changed]
-        inside = case.inside(rows)
+        rows = rows[(rows != audited.row).sum(axis=1) == changed]
+        inside = audited.inside(rows)
         found = np.concatenate([found, rows[~inside]])
-        if enough or inside.sum() == 0 or len(_different(case, found)) == MOST_SUGGESTIONS:
+        if enough or inside.sum() == 0 or len(_different(audited, found)) == MOST_SUGGESTIONS:
             break
-        beam = rows[inside][case.score(rows[inside]).argsort(kind="stable")[:BEAM]]
+        beam = rows[inside][audited.score(rows[inside]).argsort(kind="stable")[:BEAM]]
     return found
 
 
-def _stumble(case: Case, options: dict[int, Codes]) -> Codes:
+def _random_search(audited: AuditedRow, options: dict[int, Codes]) -> Codes:
     """Random moves, for a model whose score gives no lead."""
-    rng = case.rng("changes")
-    rows = np.tile(case.row, (BLIND_TRIES, 1))
-    chance = np.linspace(min(2 / len(options), 0.5), 1, BLIND_TRIES)
+    rng = audited.rng("changes")
+    rows = np.tile(audited.row, (RANDOM_TRIES, 1))
+    chance = np.linspace(min(2 / len(options), 0.5), 1, RANDOM_TRIES)
     for feature, values in options.items():
-        moved = np.flatnonzero(rng.random(BLIND_TRIES) < chance)
+        moved = np.flatnonzero(rng.random(RANDOM_TRIES) < chance)
         rows[moved, feature] = rng.choice(values, len(moved))
-    found: Codes = rows[~case.inside(rows)]
+    found: Codes = rows[~audited.inside(rows)]
     return found
 
 
-def _different(case: Case, rows: Codes) -> Codes:
-    changed = rows != case.row
-    distance = case.bench.metric.squared_distances(rows, case.row)
+def _different(audited: AuditedRow, rows: Codes) -> Codes:
+    changed = rows != audited.row
+    distance = audited.cache.metric.squared_distances(rows, audited.row)
     order = np.lexsort((distance, changed.sum(axis=1)))
     chosen: list[int] = []
     while len(order) and len(chosen) < MOST_SUGGESTIONS:
@@ -152,20 +152,22 @@ def _different(case: Case, rows: Codes) -> Codes:
     return rows[chosen]
 
 
-def _draw_back(case: Case, rows: Codes, freedoms: Sequence[Freedom | None]) -> Codes:
+def _shrink(
+    audited: AuditedRow, rows: Codes, constraints: Sequence[FeatureConstraint | None]
+) -> Codes:
     """Move each changed value back toward the row's own, as far as the new decision holds."""
     rows = rows.copy()
-    changed = [np.flatnonzero(row != case.row) for row in rows]
+    changed = [np.flatnonzero(row != audited.row) for row in rows]
     for turn in range(max(map(len, changed))):
         trials = {
-            index: _ways_back(case, rows[index], features[turn], freedoms[features[turn]])
+            index: _smaller_moves(audited, rows[index], features[turn], constraints[features[turn]])
             for index, features in enumerate(changed)
             if turn < len(features)
         }
         tried = np.concatenate(list(trials.values()))
         if not len(tried):
             continue
-        outside = ~case.inside(tried)
+        outside = ~audited.inside(tried)
         for (index, each), works in zip(
             trials.items(), split_like(outside, trials.values()), strict=True
         ):
@@ -174,11 +176,13 @@ def _draw_back(case: Case, rows: Codes, freedoms: Sequence[Freedom | None]) -> C
     return rows
 
 
-def _ways_back(case: Case, row: Codes, feature: int, free: Freedom | None) -> Codes:
+def _smaller_moves(
+    audited: AuditedRow, row: Codes, feature: int, limits: FeatureConstraint | None
+) -> Codes:
     """The row with one feature nearer its own value, the nearest first. Only those in doubt."""
-    assert free is not None
-    own = case.row[feature]
-    codes = _thinned(free.between(own, row[feature]), STEPS_BACK)[:-1]
-    if (row != case.row).sum() > 1:
+    assert limits is not None
+    own = audited.row[feature]
+    codes = _thinned(limits.between(own, row[feature]), SHRINKING_STEPS)[:-1]
+    if (row != audited.row).sum() > 1:
         codes = np.append(own, codes)
     return _with_each(row[None], np.full(len(codes), feature), codes)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import batches
-from auditor.method.bench import Case
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.method.space import Codes, Feature, Floats, Ints, Space
 
@@ -73,19 +73,19 @@ def _value_shares(feature: Feature, column: Codes) -> tuple[Ints, Floats]:
 
 
 def shortfalls(
-    case: Case, groups: Mapping[str, ComparisonGroup], probabilities: bool
+    audited: AuditedRow, groups: Mapping[str, ComparisonGroup], probabilities: bool
 ) -> list[Explanation]:
     """How far each factor of an adverse decision falls below each average; 0 where above."""
 
     def points(features: Ints, codes: Ints) -> Floats:
-        rows = np.tile(case.row, (len(features) + 1, 1))
+        rows = np.tile(audited.row, (len(features) + 1, 1))
         rows[np.arange(len(features)), features] = codes
-        scores = _log_odds(case.score(rows)) if probabilities else case.score(rows)
+        scores = _log_odds(audited.score(rows)) if probabilities else audited.score(rows)
         return np.asarray(scores[-1] - scores[:-1])
 
     explanations = []
     for name, group in groups.items():
-        parts = batches(len(group.codes), case.space.width)
+        parts = batches(len(group.codes), audited.space.width)
         below = np.concatenate([points(group.features[part], group.codes[part]) for part in parts])
         average = np.bincount(group.features, below * group.shares)
         explanations.append(Explanation(name, STANDARD, np.maximum(average, 0)))

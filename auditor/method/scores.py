@@ -1,4 +1,4 @@
-"""Sufficiency, necessity and effect of each feature, and the principal reasons."""
+"""Sufficiency, necessity and effect of each feature."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,10 @@ import numpy as np
 
 from auditor.method.contexts import Contexts
 from auditor.method.intervals import Estimate
-from auditor.method.probing import Tally
+from auditor.method.probing import ProbeTables
 from auditor.method.space import Floats
-from auditor.method.strata import EFFECT, NECESSITY, SUFFICIENCY, Summary
+from auditor.method.strata import EFFECT, NECESSITY, SUFFICIENCY
 
-MOST_REASONS = 4
 # The first round goes past what the intervals ask for, since agreement ranks small scores too.
 FIRST_PROBES = 300
 FEWEST_FIRST_PROBES_IN_ALL = 6000
@@ -22,7 +21,7 @@ NONE_INSIDE = "no similar case got this decision"
 
 
 @dataclass(frozen=True)
-class Scores:
+class FeatureScores:
     """One feature's scores. One that is undefined is None, and `undefined` says why."""
 
     sufficiency: Estimate | None
@@ -38,45 +37,30 @@ def probe_budget(precision: float) -> int:
     return round(10 / precision**2)
 
 
-def score_features(contexts: Contexts, precision: float) -> tuple[Scores, ...]:
+def score_features(contexts: Contexts, precision: float) -> tuple[FeatureScores, ...]:
     """Sample until every interval's half-width is at most `precision`, or the budget is spent."""
-    changeable = contexts.case.alternatives.exist
-    scores = [Scores(None, None, None, undefined=CONSTANT)] * len(changeable)
+    changeable = contexts.audited.alternatives.exist
+    scores = [FeatureScores(None, None, None, undefined=CONSTANT)] * len(changeable)
     sets = np.eye(len(changeable), dtype=bool)[changeable]
     if not len(sets):
         return tuple(scores)
     budget = probe_budget(precision)
-    tally = Tally(contexts, sets, f"scores {contexts.stream}")
-    tally.start(min(max(FIRST_PROBES, FEWEST_FIRST_PROBES_IN_ALL // len(sets)), budget // 4))
-    summary = tally.refine(lambda _: np.array(precision), budget)
+    probed = ProbeTables(contexts, sets, f"scores {contexts.stream}")
+    probed.start(min(max(FIRST_PROBES, FEWEST_FIRST_PROBES_IN_ALL // len(sets)), budget // 4))
+    summary = probed.refine(lambda _: np.array(precision), budget)
     for index, feature in enumerate(np.flatnonzero(changeable)):
-        sufficiency, necessity = (estimate(summary, index, of) for of in (SUFFICIENCY, NECESSITY))
-        scores[feature] = Scores(
+        sufficiency, necessity = (summary.of(index, of) for of in (SUFFICIENCY, NECESSITY))
+        scores[feature] = FeatureScores(
             sufficiency,
             necessity,
-            estimate(summary, index, EFFECT),
-            counts=tuple(tally.tables[index].sum(axis=0).tolist()),
+            summary.of(index, EFFECT),
+            counts=tuple(probed.tables[index].sum(axis=0).tolist()),
             undefined=NONE_OUTSIDE if not sufficiency else NONE_INSIDE if not necessity else None,
         )
     return tuple(scores)
 
 
-def estimate(summary: Summary, index: int, score: int) -> Estimate | None:
-    value, low, high = (a.item(index, score) for a in (summary.value, summary.low, summary.high))
-    return None if np.isnan(value) else Estimate(value, low, high)
-
-
-def score_values(scores: Sequence[Scores]) -> Floats:
+def score_values(scores: Sequence[FeatureScores]) -> Floats:
     """Sufficiency and necessity by feature, as two rows, with NaN where undefined."""
     pairs = [(each.sufficiency, each.necessity) for each in scores]
     return np.array([[e.value if e else np.nan for e in pair] for pair in pairs]).T
-
-
-def principal_reasons(scores: Sequence[Scores]) -> tuple[int, ...]:
-    """The features whose effect is above 0 with confidence, by falling sufficiency."""
-    ranked = sorted(
-        (-each.sufficiency.value, -each.effect.value, feature)
-        for feature, each in enumerate(scores)
-        if each.sufficiency and each.effect and each.effect.low > 0
-    )
-    return tuple(feature for *_, feature in ranked[:MOST_REASONS])

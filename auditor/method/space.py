@@ -43,23 +43,17 @@ class Space:
         return len(self.features)
 
     @cached_property
-    def _sorted_columns(self) -> Codes:
+    def sorted_columns(self) -> Codes:
         return np.sort(np.ascontiguousarray(self.reference.T), axis=1)
-
-    def draw(self, count: int, rng: np.random.Generator) -> Codes:
-        """Rows whose features each come independently from their reference column."""
-        rows = len(self.reference)
-        picks = rng.integers(rows, size=(count, self.width)) + np.arange(self.width) * rows
-        return self._sorted_columns.take(picks)
 
     def alternatives(self, row: Codes) -> "Alternatives":
         spans = np.array(
             [
                 column.searchsorted(np.array([code, code + 1], np.int32))
-                for column, code in zip(self._sorted_columns, row, strict=True)
+                for column, code in zip(self.sorted_columns, row, strict=True)
             ]
         )
-        return Alternatives(self._sorted_columns, spans[:, 0], spans[:, 1] - spans[:, 0])
+        return Alternatives(self.sorted_columns, spans[:, 0], spans[:, 1] - spans[:, 0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """The shap, lime and dice-ml libraries, left to sample for themselves.
 
-None of them takes text, gaps and mixed types as they come, so each sees plain numbers, and what
-it makes up is moved to the nearest value of the reference before the model is asked.
+None of them takes text, missing values and mixed types as they come, so each sees plain numbers.
+What it makes up is moved to the nearest value of the reference before the model is asked.
 """
 
 import contextlib
@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import AuditorError
+from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import batches
-from auditor.method.bench import Case
 from auditor.method.explainers import STANDARD, Explanation
-from auditor.method.shapley import Output
 from auditor.method.space import Codes, Floats
 
 BACKGROUND_ROWS = 100
@@ -26,24 +25,20 @@ COUNTERFACTUALS = 200
 NONE_FOUND = "no counterfactual was found"
 
 
-def stock_explanations(case: Case, output: Output, purpose: str) -> list[Explanation]:
+def stock_explanations(audited: AuditedRow, purpose: str) -> list[Explanation]:
     """One explanation from each library. One that fails on this row is recorded as that."""
     explanations = []
     for name, explain in (("shap", _shap), ("lime", _lime), ("dice", _dice)):
-        rng = case.rng(f"{purpose} stock {name}")
+        rng = audited.rng(f"{purpose} stock {name}")
         try:
-            with _contained(_seed(rng)):
-                explanations.append(explain(case, output, rng))
+            with _contained(int(rng.integers(2**31))):
+                explanations.append(explain(audited, rng))
         except AuditorError:
             raise
         except Exception as error:
             failure = f"the library raised {type(error).__name__}: {str(error)[:200]}"
             explanations.append(Explanation(name, STANDARD, None, failure))
     return explanations
-
-
-def _seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**31))
 
 
 @contextlib.contextmanager
@@ -65,22 +60,22 @@ def _contained(seed: int) -> Iterator[None]:
         np.random.set_state(states[1])
 
 
-def _sample(case: Case, count: int, rng: np.random.Generator) -> Codes:
-    reference = case.space.reference
+def _sample(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
+    reference = audited.space.reference
     return reference[rng.choice(len(reference), min(count, len(reference)), replace=False)]
 
 
-def _shap(case: Case, output: Output, rng: np.random.Generator) -> Explanation:
+def _shap(audited: AuditedRow, rng: np.random.Generator) -> Explanation:
     import shap
 
-    background = _sample(case, BACKGROUND_ROWS, rng)
+    background = _sample(audited, BACKGROUND_ROWS, rng)
     # As the library does with real rows, leave out features that the background never varies.
-    varies = (background != case.row).any(axis=0)
+    varies = (background != audited.row).any(axis=0)
 
     def worth(masks: Floats) -> Floats:
         def mean_output(part: slice) -> Floats:
-            rows = np.where(masks[part, None] > 0, case.row, background)
-            outputs = output(rows.reshape(-1, len(varies))).reshape(-1, len(background))
+            rows = np.where(masks[part, None] > 0, audited.row, background)
+            outputs = audited.output(rows.reshape(-1, len(varies))).reshape(-1, len(background))
             return np.asarray(outputs.mean(axis=1))
 
         return np.concatenate([mean_output(part) for part in batches(len(masks), background.size)])
@@ -93,13 +88,13 @@ def _shap(case: Case, output: Output, rng: np.random.Generator) -> Explanation:
 class _Numbers:
     """Rows as plain numbers and back. A missing number lies below all the others."""
 
-    def __init__(self, case: Case) -> None:
-        self._case = case
+    def __init__(self, audited: AuditedRow) -> None:
+        self._case = audited
         self.positions: dict[int, Floats] = {}
         self._grids: dict[int, Codes] = {}
-        for feature, scaled in case.bench.standardised.items():
-            seen = np.unique(case.space.reference[:, feature])
-            numbers = np.asarray(case.space.features[feature].numbers)
+        for feature, scaled in audited.cache.standardised.items():
+            seen = np.unique(audited.space.reference[:, feature])
+            numbers = np.asarray(audited.space.features[feature].numbers)
             self.positions[feature] = np.where(np.isnan(numbers), scaled[seen].min() - 1, scaled)
             self._grids[feature] = seen[self.positions[feature][seen].argsort(kind="stable")]
 
@@ -121,22 +116,22 @@ class _Numbers:
         return rows
 
 
-def _lime(case: Case, output: Output, rng: np.random.Generator) -> Explanation:
+def _lime(audited: AuditedRow, rng: np.random.Generator) -> Explanation:
     from lime.lime_tabular import LimeTabularExplainer
 
-    numbers, width = _Numbers(case), case.space.width
+    numbers, width = _Numbers(audited), audited.space.width
     explainer = LimeTabularExplainer(
-        numbers.of(_sample(case, TRAINING_ROWS, rng)),
+        numbers.of(_sample(audited, TRAINING_ROWS, rng)),
         categorical_features=[j for j in range(width) if j not in numbers.positions],
-        random_state=_seed(rng),
+        random_state=int(rng.integers(2**31)),
     )
 
     def both_sides(samples: Floats) -> Floats:
-        outputs = output(numbers.nearest(samples))
+        outputs = audited.output(numbers.nearest(samples))
         return np.column_stack([1 - outputs, outputs])
 
     found = explainer.explain_instance(
-        numbers.of(case.row[None])[0], both_sides, labels=(1,), num_features=width
+        numbers.of(audited.row[None])[0], both_sides, labels=(1,), num_features=width
     )
     importance = np.array([weight for _, weight in sorted(found.local_exp[1])])
     return Explanation("lime", STANDARD, importance, fit=float(found.score))
@@ -145,9 +140,9 @@ def _lime(case: Case, output: Output, rng: np.random.Generator) -> Explanation:
 class _DiceModel:
     """Shows dice-ml a classifier of two classes: 1 inside, 0 outside."""
 
-    def __init__(self, case: Case) -> None:
-        self._case, self._numbers = case, _Numbers(case)
-        self.names = [f"f{feature}" for feature in range(case.space.width)]
+    def __init__(self, audited: AuditedRow) -> None:
+        self._case, self._numbers = audited, _Numbers(audited)
+        self.names = [f"f{feature}" for feature in range(audited.space.width)]
         self.continuous = [self.names[feature] for feature in self._numbers.positions]
         self._categories = [name not in self.continuous for name in self.names]
 
@@ -167,12 +162,14 @@ class _DiceModel:
         return np.column_stack([~inside, inside]).astype(float)
 
 
-def _dice(case: Case, _: Output, rng: np.random.Generator) -> Explanation:
+def _dice(audited: AuditedRow, rng: np.random.Generator) -> Explanation:
     import dice_ml
     from raiutils.exceptions import UserConfigValidationException
 
-    model = _DiceModel(case)
-    training = model.frame(np.concatenate([case.row[None], _sample(case, TRAINING_ROWS, rng)]))
+    model = _DiceModel(audited)
+    training = model.frame(
+        np.concatenate([audited.row[None], _sample(audited, TRAINING_ROWS, rng)])
+    )
     data = dice_ml.Data(
         dataframe=training.assign(inside=np.arange(len(training)) % 2),
         continuous_features=model.continuous,
@@ -193,7 +190,7 @@ def _dice(case: Case, _: Output, rng: np.random.Generator) -> Explanation:
             raise
         return Explanation("dice", STANDARD, None, NONE_FOUND)
     rows = model.rows(found.cf_examples_list[0].final_cfs_df)
-    rows = rows[~case.inside(rows)]
+    rows = rows[~audited.inside(rows)]
     if not len(rows):
         return Explanation("dice", STANDARD, None, NONE_FOUND)
-    return Explanation("dice", STANDARD, (rows != case.row).mean(axis=0))
+    return Explanation("dice", STANDARD, (rows != audited.row).mean(axis=0))

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.intervals import wilson
+from auditor.method.intervals import Estimate, wilson
 from auditor.method.space import Floats, Ints
 
 BOTH_OUTSIDE, REVERSED, DECISIVE, BOTH_INSIDE = range(4)  # 2 * kept inside + changed inside
@@ -33,13 +33,13 @@ _PRIOR = 0.5 * _POSSIBLE
 
 
 @dataclass(frozen=True)
-class Summary:
+class ScoreEstimates:
     value: Floats
     """NaN where a score is undefined."""
     low: Floats
     high: Floats
     spread: Floats
-    """Each stratum's share times the deviation of one probe's influence on the score."""
+    """Each stratum's share times the deviation of one probe's contribution to the score."""
     probe_variance: Floats
     context_variance: Floats
 
@@ -47,8 +47,12 @@ class Summary:
     def half_width(self) -> Floats:
         return (self.high - self.low) / 2
 
+    def of(self, index: int, score: int) -> Estimate | None:
+        value, low, high = (each.item(index, score) for each in (self.value, self.low, self.high))
+        return None if np.isnan(value) else Estimate(value, low, high)
 
-def summarise(tables: Ints, sizes: Ints) -> Summary:
+
+def summarise(tables: Ints, sizes: Ints) -> ScoreEstimates:
     """Scores and intervals from the probes' `tables` and the `sizes` of the strata."""
     probes = tables.sum(axis=2)
     shares = np.where(probes > 0, sizes, 0) / sizes.sum(axis=1, keepdims=True)
@@ -61,9 +65,9 @@ def summarise(tables: Ints, sizes: Ints) -> Summary:
         value = (observed @ _NUMERATOR.T) / (observed @ _DENOMINATOR.T)
         base = smoothed @ _DENOMINATOR.T
         ratio = (smoothed @ _NUMERATOR.T) / base
-        influence = (_NUMERATOR - ratio[..., None] * _DENOMINATOR) / base[..., None]
-        mean = influence @ rates.mT
-        spread = shares[:, None] * np.sqrt(np.maximum(influence**2 @ rates.mT - mean**2, 0))
+        gradient = (_NUMERATOR - ratio[..., None] * _DENOMINATOR) / base[..., None]
+        mean = gradient @ rates.mT
+        spread = shares[:, None] * np.sqrt(np.maximum(gradient**2 @ rates.mT - mean**2, 0))
         probe_variance = (spread**2 / probes[:, None]).sum(axis=2)
         context_variance = (shares[:, None] * mean**2).sum(axis=2) / sizes.sum(axis=1)[:, None]
         variance = probe_variance + context_variance
@@ -73,7 +77,7 @@ def summarise(tables: Ints, sizes: Ints) -> Summary:
 
     low[:, EFFECT], high[:, EFFECT] = _effect_interval(value, low, high, variance)
     parts = value, low, high, spread, probe_variance, context_variance
-    return Summary(*(part[:, :_GAIN] for part in parts))
+    return ScoreEstimates(*(part[:, :_GAIN] for part in parts))
 
 
 def _effect_interval(
@@ -93,7 +97,7 @@ def _effect_interval(
     )
 
 
-def needs(summary: Summary, half_width: Floats) -> tuple[Floats, Floats]:
+def needs(summary: ScoreEstimates, half_width: Floats) -> tuple[Floats, Floats]:
     """The probes in each stratum, and the factor on the contexts, that reach `half_width`."""
     wanting = summary.half_width > half_width
     with np.errstate(divide="ignore", invalid="ignore"):

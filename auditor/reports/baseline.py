@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
-from auditor.method.differences import Difference, holm
-from auditor.method.drift import Sample, shift
+from auditor.method.differences import Sample, Shift, holm, shift
 from auditor.reports import wording
 from auditor.reports.figures import RunFigures
 from auditor.reports.measures import (
@@ -57,7 +56,7 @@ CONCERNS: dict[str, Callable[[float, float], bool]] = {
 @dataclass(frozen=True, eq=False)
 class Change:
     measure: Measure
-    difference: Difference
+    difference: Shift
     p_value: float
     """Corrected for every comparison of the run."""
 

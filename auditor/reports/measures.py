@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.inputs.features import Description
-from auditor.method.drift import FEWEST_ROWS, Count, Observed, Ratio, Sample
+from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, Sample
 from auditor.method.intervals import effective_counts
 from auditor.method.reasons import CONTRADICTED
 from auditor.method.space import Floats

@@ -9,7 +9,7 @@ from auditor.errors import TableError
 from auditor.inputs.attributions import read_attributions
 from auditor.inputs.features import plain
 from auditor.inputs.sent_reasons import read_reasons
-from auditor.method.audit import Extras
+from auditor.method.audit import RowOptions
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.settings import Settings
 from auditor.store.records import Fields, Prediction, now
@@ -90,10 +90,10 @@ def _by_row_number(attributions: pd.DataFrame) -> bool:
     return pd.api.types.is_integer_dtype(attributions.index.get_level_values(0))
 
 
-def extras_for(place: int, settings: Settings, study: bool) -> Extras:
+def extras_for(place: int, settings: Settings, study: bool) -> RowOptions:
     """The first rows of a run get a closer look."""
     stock = place < settings.stock
-    return Extras(stock, ceiling=study or stock, stability=study and place < STABILITY_ROWS)
+    return RowOptions(stock, ceiling=study or stock, stability=study and place < STABILITY_ROWS)
 
 
 def assign(

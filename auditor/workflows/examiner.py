@@ -10,9 +10,10 @@ from threadpoolctl import ThreadpoolController
 from auditor.errors import RowsRejectedError
 from auditor.inputs.models import Decider
 from auditor.inputs.shortcut import quickest_route
-from auditor.method.audit import Extras, Plan, audit
+from auditor.method.audit import AuditPlan, RowOptions, audit
+from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.batching import split_like
-from auditor.method.bench import Bench, Case
+from auditor.method.draws import IndependentDraws
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
 from auditor.method.neighbourhoods import GENERATORS
 from auditor.method.ranking import Cell
@@ -50,7 +51,7 @@ class Assignment:
     facts: Fields
     row: Codes
     decision: int
-    extras: Extras = field(default_factory=Extras)
+    extras: RowOptions = field(default_factory=RowOptions)
     sent_reasons: Sequence[str] = ()
 
 
@@ -71,13 +72,16 @@ class Examiner:
         self._threads = ThreadpoolController()
 
     @cached_property
-    def bench(self) -> Bench:
+    def cache(self) -> DrawCache:
         route = quickest_route(self.decider, self._codebook)
         score = route.score if self.decider.has_scores else None
-        return Bench(self._codebook.space, route.decide, score, self.brief.settings.seed)
+        space = self._codebook.space
+        return DrawCache(
+            space, IndependentDraws(space), route.decide, score, self.brief.settings.seed
+        )
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> AuditPlan:
         brief, codebook, space = self.brief, self._codebook, self._codebook.space
         answers, settings = brief.model.answers, brief.settings
         decisions, on_score = answers["decision"].to_numpy(), settings.output == "score"
@@ -87,12 +91,11 @@ class Examiner:
             groups = comparison_groups(
                 space, decisions, adverse, answers["adverse_score"].to_numpy()
             )
-        return Plan(
+        return AuditPlan(
             miner=Miner(space, decisions),
-            freedoms=[domain.freedom(space, j) for j, domain in enumerate(codebook.domains)],
+            constraints=[domain.constraint(space, j) for j, domain in enumerate(codebook.domains)],
             precision=settings.precision,
             locality=settings.locality,
-            explain_score=on_score,
             max_strength=settings.max_strength,
             grid=brief.grid,
             grouped=ORDINARY if brief.study else (),
@@ -105,25 +108,26 @@ class Examiner:
             probabilities=brief.model.stored.profile["probabilities"],
         )
 
-    def case(self, row: Codes, decision: int) -> Case:
+    def audited(self, row: Codes, decision: int) -> AuditedRow:
         """Its random streams come from its values, and so not from the rows audited beside it."""
-        return Case(self.bench, row, decision, int(digest_of(self._codebook.cells(row))[:32], 16))
+        key = int(digest_of(self._codebook.cells(row))[:32], 16)
+        return AuditedRow(self.cache, row, decision, key, self.brief.settings.output == "score")
 
     def examine(self, assignment: Assignment) -> Result:
         row, inputs = assignment.row, self._codebook.cells(assignment.row)
         fields = assignment.facts | {"inputs": inputs, "audited_at": now()}
         # One thread: workers do not crowd the cores, and sums come out the same in each of them.
         with self._threads.limit(limits=1):
-            case = self.case(row, assignment.decision)
+            audited = self.audited(row, assignment.decision)
             try:
-                found = audit(case, self._plan_for(assignment), assignment.extras)
+                found = audit(audited, self._plan_for(assignment), assignment.extras)
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
                 return Result(assignment, Prediction(fields | {"failure": failure}), row[None][:0])
         details = audit_details(found, self._codebook, row, assignment.sent_reasons)
         return Result(assignment, Prediction(fields | audit_fields(found), details), found.changes)
 
-    def _plan_for(self, assignment: Assignment) -> Plan:
+    def _plan_for(self, assignment: Assignment) -> AuditPlan:
         imported = [(each.explainer, STANDARD) for each in assignment.extras.imported]
         grouped = self.plan.grouped
         return replace(self.plan, grouped=[*grouped, *imported]) if grouped else self.plan

@@ -10,10 +10,9 @@ from auditor.errors import UsageError
 from auditor.inputs.codebook import Codebook
 from auditor.inputs.models import Decider
 from auditor.inputs.tables import read_table
-from auditor.method.bench import Case
+from auditor.method.audited_row import AuditedRow
 from auditor.method.explainers import Explainer, Explanation
-from auditor.method.neighbourhoods import MIXES, SIZE, Generator, Neighbourhood
-from auditor.method.shapley import Output
+from auditor.method.neighbourhoods import MIXES, SIZE, Neighbourhood, Sampler
 from auditor.method.space import Codes, Floats
 from auditor.workflows.provenance import column_digests
 from auditor.workflows.registered import probe_rows
@@ -72,14 +71,14 @@ def as_explainer(
     plugin: CustomExplainer, codebook: Codebook, decider: Decider, explain_score: bool
 ) -> Explainer:
     def explain(
-        case: Case, _: Output, neighbourhoods: Sequence[Neighbourhood], rng: np.random.Generator
+        audited: AuditedRow, neighbourhoods: Sequence[Neighbourhood], rng: np.random.Generator
     ) -> list[Explanation]:
         def predict(rows: pd.DataFrame) -> Floats:
-            case.model_rows += len(rows)
-            return _predictor(decider, case.decision, explain_score)(rows)
+            audited.model_rows += len(rows)
+            return _predictor(decider, audited.decision, explain_score)(rows)
 
         def on(neighbourhood: Neighbourhood) -> Explanation:
-            row, rows = codebook.decode(case.row[None]), codebook.decode(neighbourhood.rows)
+            row, rows = codebook.decode(audited.row[None]), codebook.decode(neighbourhood.rows)
             found = dict(plugin.explain(row, rows, predict, rng))
             if unknown := set(found) - set(codebook.names):
                 raise UsageError(f"Explainer {plugin.name!r} names {unknown.pop()!r}, no feature.")
@@ -93,14 +92,14 @@ def as_explainer(
     return Explainer(explain, tuple(MIXES))
 
 
-def as_generator(plugin: CustomNeighbourhood, codebook: Codebook) -> Generator:
+def as_generator(plugin: CustomNeighbourhood, codebook: Codebook) -> Sampler:
     reference = codebook.decode(codebook.reference)
     seen = np.array([domain.seen for domain in codebook.domains])
 
-    def generate(case: Case, count: int, rng: np.random.Generator) -> Codes:
-        frame = plugin.candidates(codebook.decode(case.row[None]), reference, count, rng)
+    def generate(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
+        frame = plugin.candidates(codebook.decode(audited.row[None]), reference, count, rng)
         _, rows = codebook.including(read_table(frame, codebook.columns, rest=False))
-        if (made_up := ((rows >= seen) & (rows != case.row)).any(axis=0)).any():
+        if (made_up := ((rows >= seen) & (rows != audited.row)).any(axis=0)).any():
             raise UsageError(
                 f"Neighbourhood {plugin.name!r} made up a value of "
                 f"{codebook.names[made_up.argmax()]!r}; it may use only those of the reference."

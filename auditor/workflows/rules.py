@@ -15,7 +15,8 @@ from auditor.inputs.feature_file import FeatureFile, read_feature_file
 from auditor.inputs.features import as_text
 from auditor.inputs.tables import Table, read_table
 from auditor.method import rules as mining
-from auditor.method.space import Codes, Inside, Ints
+from auditor.method.draws import IndependentDraws
+from auditor.method.space import Codes, Ints
 from auditor.notation import DecimalMark, Notation, notation_of
 from auditor.store import models
 from auditor.store.database import open_database
@@ -74,7 +75,7 @@ class _Question:
     names: Sequence[str]
     row: Codes
     decision: int
-    inside: Inside | None = None
+    check: mining.ModelCheck | None = None
 
 
 def rules(
@@ -180,7 +181,11 @@ def _by_model(
         [stored.class_name(index) for index in range(max(len(stored.classes), decision + 1))],
         own[0],
         decision,
-        lambda rows: decider.decide(codebook.decode(rows)) == decision,
+        mining.ModelCheck(
+            lambda rows: decider.decide(codebook.decode(rows)) == decision,
+            IndependentDraws(codebook.space),
+            np.random.default_rng(0),
+        ),
     )
 
 
@@ -207,8 +212,7 @@ def _search(
         max_strength=max_strength,
         budget=mining.LARGE_BUDGET,
         limit=limit,
-        inside=question.inside,
-        rng=np.random.default_rng(0),
+        check=question.check,
     )
 
     def described(found: Sequence[mining.Rule]) -> list[Fields]:

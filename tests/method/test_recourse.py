@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from auditor.method.recourse import find_changes, freedom
+from auditor.method.recourse import constraint, find_changes
 from auditor.method.regulation_b import comparison_groups, shortfalls
 from auditor.method.space import Feature, Space
-from tests.method.cases import case_of, discrete_space
+from tests.method.known_models import audited_row, discrete_space
 
 SPACE = discrete_space([(0.05,) * 20] * 4, numeric=range(4))
 WEIGHTS = np.array([3.0, 2.0, -1.0, 0.0])
@@ -16,11 +16,13 @@ def scorecard(cut_off, scored=True):
         passing = 1 / (1 + np.exp(-(x @ WEIGHTS - cut_off + 0.5) / 10))
         return np.column_stack([1 - passing, passing])
 
-    return case_of(SPACE, lambda x: x @ WEIGHTS >= cut_off, ROW, score=score if scored else None)
+    return audited_row(
+        SPACE, lambda x: x @ WEIGHTS >= cut_off, ROW, score=score if scored else None
+    )
 
 
 def free(feature, **limits):
-    return freedom(SPACE, feature, np.arange(20.0), **limits)
+    return constraint(SPACE, feature, np.arange(20.0), **limits)
 
 
 def test_each_single_change_is_the_smallest_that_works():
@@ -43,12 +45,12 @@ def test_several_features_change_where_one_cannot_do_it(scored):
 
 
 def test_regulation_b_methods_give_a_scorecards_own_points():
-    case = scorecard(45)
+    audited = scorecard(45)
     points = SPACE.reference @ WEIGHTS
     groups = comparison_groups(SPACE, (points >= 45).astype(int), 0, -points)
     narrowly = np.flatnonzero(points >= 45)[points[points >= 45].argsort(kind="stable")[:20]]
     averages = SPACE.reference[narrowly].mean(axis=0), SPACE.reference.mean(axis=0)
-    for found, average in zip(shortfalls(case, groups, True), averages, strict=True):
+    for found, average in zip(shortfalls(audited, groups, True), averages, strict=True):
         expected = np.maximum((average - ROW) * WEIGHTS, 0) / 10
         assert found.importance == pytest.approx(expected, abs=1e-9)
 
@@ -74,7 +76,7 @@ def test_regulation_b_average_keeps_long_tails_missing_values_and_rare_levels(po
         declining = 1 / (1 + np.exp(-points(numbers[x[:, 0]]) + 5 * x[:, 1]))
         return np.column_stack([declining, 1 - declining])
 
-    case = case_of(space, lambda x: x[:, 1], [100, 0], score=score)
+    audited = audited_row(space, lambda x: x[:, 1], [100, 0], score=score)
     groups = comparison_groups(space, level, 0, score(reference)[:, 0])
     expected = points(numbers[100]) - points(assets).mean(), 5 * level.mean()
-    assert shortfalls(case, groups, True)[1].importance == pytest.approx(expected, abs=tolerance)
+    assert shortfalls(audited, groups, True)[1].importance == pytest.approx(expected, abs=tolerance)

@@ -6,14 +6,25 @@ import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
 
-from auditor.method.rules import Condition, Miner, find_rules, meets, rarest, single_counts
-from auditor.method.rules.marks import roundest
+from auditor.method.draws import IndependentDraws
+from auditor.method.rules import (
+    Condition,
+    Miner,
+    ModelCheck,
+    find_rules,
+    meets,
+    rarest,
+    single_counts,
+)
+from auditor.method.rules.cut_points import roundest
 from tests.method.rule_tables import encode, labelled
 from tests.real_data import real_table
 
 
-def mine(frame, classes, index=0, **options):
+def mine(frame, classes, index=0, inside=None, **options):
     space, rows = encode(frame)
+    if inside:
+        options["check"] = ModelCheck(inside, IndependentDraws(space), np.random.default_rng(0))
     classes = np.asarray(classes, np.intp)
     return find_rules(Miner(space, classes), rows[index], classes[index], **options)
 

@@ -4,14 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import mahalanobis
 
+from auditor.method.audited_row import DrawCache
 from auditor.method.batching import distinct
-from auditor.method.bench import Bench
 from auditor.method.contexts import find_contexts, fresh_contexts
 from auditor.method.distance import Metric
-from auditor.method.scores import CONSTANT, NONE_OUTSIDE, principal_reasons, score_features
-from auditor.method.sets import rough_scores, smallest_sets
+from auditor.method.draws import IndependentDraws
+from auditor.method.feature_sets import rough_scores, smallest_sets
+from auditor.method.reasons import principal_reasons
+from auditor.method.scores import CONSTANT, NONE_OUTSIDE, score_features
 from auditor.method.space import Feature, Space
-from tests.method.cases import case_of, discrete_space, exact_scores
+from tests.method.known_models import audited_row, discrete_space, exact_scores
 
 SHARES = [(0.5, 0.5), (0.1, 0.3, 0.6), (0.25,) * 4, (0.9, 0.1), (0.1,) * 10, (0.7, 0.2, 0.1)]
 COINS = [(0.5, 0.5)] * 5
@@ -34,7 +36,7 @@ MODELS = {
 
 
 def scores_of(space, model, row, seed=0, precision=0.05, locality=1.0):
-    return score_features(find_contexts(case_of(space, model, row, seed), locality), precision)
+    return score_features(find_contexts(audited_row(space, model, row, seed), locality), precision)
 
 
 def estimates(scores):
@@ -78,7 +80,7 @@ def test_sampling_goes_on_until_the_precision_is_reached(precision):
 def test_scores_of_sets_equal_enumeration():
     model, row = MODELS["balanced"]
     sets = [(0, 1), (1, 3, 4), (2, 5)]
-    contexts = find_contexts(case_of(discrete_space(SHARES), model, row), 1.0)
+    contexts = find_contexts(audited_row(discrete_space(SHARES), model, row), 1.0)
     truth = [exact_scores(SHARES, model, row, list(members))[:2] for members in sets]
     assert pytest.approx(np.array(truth), abs=0.025) == rough_scores(contexts, sets, 8000, "test").T
 
@@ -92,7 +94,7 @@ def test_an_undefined_score_is_none_with_a_reason():
 
 def test_locality_widens_until_a_context_is_outside():
     space = discrete_space([(0.02,) * 50], numeric=[0])
-    contexts = find_contexts(case_of(space, lambda x: x[:, 0] >= 20, [0]), 0.25)
+    contexts = find_contexts(audited_row(space, lambda x: x[:, 0] >= 20, [0]), 0.25)
     assert contexts.locality == 0.5
     assert contexts.rows.max() in (24, 25)
 
@@ -116,7 +118,7 @@ def test_principal_reasons_work_toward_the_decision():
     ids=["and", "or", "xor", "and of or"],
 )
 def test_known_logic_gives_the_known_sets(model, sufficient, necessary):
-    contexts = find_contexts(case_of(discrete_space(COINS), model, [1] * 5), 1.0)
+    contexts = find_contexts(audited_row(discrete_space(COINS), model, [1] * 5), 1.0)
     scores = score_features(contexts, 0.05)
     found = {
         s.kind: set(s.features) for s in smallest_sets(contexts, fresh_contexts(contexts), scores)
@@ -143,16 +145,18 @@ def test_distance_is_mahalanobis_with_shrinkage():
     expected = [mahalanobis(each, points[0], inverse) ** 2 for each in points]
     assert metric.squared_distances(codes, codes[0]) == pytest.approx(expected, rel=1e-3)
     located = metric.locate(codes)
-    shifted = metric.squared_norms(located) - located @ metric.pull(codes[0])
+    shifted = metric.squared_norms(located) - located @ metric.distance_weights(codes[0])
     assert shifted - shifted[0] == pytest.approx(expected, abs=1e-3)
 
 
 def test_draws_that_are_not_kept_come_again_without_asking_the_model(monkeypatch):
-    monkeypatch.setattr("auditor.method.bench.KEPT_CELLS", 0)
+    monkeypatch.setattr("auditor.method.audited_row.KEPT_VALUES", 0)
     asked = []
     space = Space((Feature("c", 3),), np.arange(3, dtype=np.int32)[:, None])
-    bench = Bench(space, lambda rows: asked.append(rows) or rows[:, 0], None, seed=0)
-    first, again = bench.block(0, 1), bench.block(0, 1)
+    cache = DrawCache(
+        space, IndependentDraws(space), lambda rows: asked.append(rows) or rows[:, 0], None, seed=0
+    )
+    first, again = cache.block(0, 1), cache.block(0, 1)
     assert first is not again and len(asked) == 1
     assert (again.rows[:, 0] == first.decisions).all()
 

@@ -8,7 +8,7 @@ import pytest
 
 import auditor
 from auditor.errors import AuditorError
-from auditor.method.drift import Count, Ratio, Sample, shift
+from auditor.method.differences import Count, Ratio, Sample, shift
 from auditor.reports.baseline import CONCERNS
 from tests.lender import applications, lender_model
 from tests.workflows.scheduling import QUICK, ROLES, add_lender, add_version_that_leans_on_region

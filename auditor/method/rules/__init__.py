@@ -1,38 +1,20 @@
 """Combination rules: values that occur together in one decision and hardly in any other."""
 
-from auditor.method.rules.contrast import RARE_SHARE
-from auditor.method.rules.finding import find_rules
-from auditor.method.rules.gaps import coverage, unseen_combinations
-from auditor.method.rules.miner import Miner
-from auditor.method.rules.results import (
-    Condition,
-    Coverage,
-    Rule,
-    RuleSearch,
-    RuleSet,
-    Unseen,
-    meets,
-)
-from auditor.method.rules.search import BUDGET, LARGE_BUDGET
-from auditor.method.rules.sets import rule_sets
-from auditor.method.rules.views import rarest, single_counts
-
-__all__ = [
-    "BUDGET",
-    "LARGE_BUDGET",
-    "RARE_SHARE",
-    "Condition",
-    "Coverage",
-    "Miner",
-    "Rule",
-    "RuleSearch",
-    "RuleSet",
-    "Unseen",
-    "coverage",
-    "find_rules",
-    "meets",
-    "rarest",
-    "rule_sets",
-    "single_counts",
-    "unseen_combinations",
-]
+from auditor.method.rules.contrast import RARE_SHARE as RARE_SHARE
+from auditor.method.rules.covering import rule_sets as rule_sets
+from auditor.method.rules.finding import find_rules as find_rules
+from auditor.method.rules.finding import rarest as rarest
+from auditor.method.rules.finding import single_counts as single_counts
+from auditor.method.rules.gaps import coverage as coverage
+from auditor.method.rules.gaps import unseen_combinations as unseen_combinations
+from auditor.method.rules.miner import Miner as Miner
+from auditor.method.rules.precision import ModelCheck as ModelCheck
+from auditor.method.rules.results import Condition as Condition
+from auditor.method.rules.results import Coverage as Coverage
+from auditor.method.rules.results import Rule as Rule
+from auditor.method.rules.results import RuleSearch as RuleSearch
+from auditor.method.rules.results import RuleSet as RuleSet
+from auditor.method.rules.results import Unseen as Unseen
+from auditor.method.rules.results import meets as meets
+from auditor.method.rules.search import BUDGET as BUDGET
+from auditor.method.rules.search import LARGE_BUDGET as LARGE_BUDGET

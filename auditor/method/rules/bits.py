@@ -6,19 +6,19 @@ from numpy.typing import NDArray
 from auditor.method.batching import IN_CACHE, batches
 from auditor.method.space import Bools, Ints
 
-Bits = NDArray[np.uint64]
+Bitset = NDArray[np.uint64]
 
 
-def pack(members: Bools) -> Bits:
+def pack(members: Bools) -> Bitset:
     return np.packbits(members, axis=-1).view(np.uint64)
 
 
-def size(bits: Bits) -> Ints:
+def size(bits: Bitset) -> Ints:
     counts: Ints = np.einsum("...i->...", np.bitwise_count(bits), dtype=np.int32).astype(np.intp)
     return counts
 
 
-def intersect(table: Bits, picks: Ints) -> Bits:
+def intersect(table: Bitset, picks: Ints) -> Bitset:
     """For each row of `picks`, the intersection of those rows of `table`."""
     bits = table.take(picks[:, 0], axis=0)
     for column in picks.T[1:]:
@@ -26,14 +26,14 @@ def intersect(table: Bits, picks: Ints) -> Bits:
     return bits
 
 
-def intersection_sizes(table: Bits, picks: Ints) -> Ints:
+def intersection_sizes(table: Bitset, picks: Ints) -> Ints:
     sizes = np.empty(len(picks), np.intp)
     for part in batches(len(picks), table.shape[1], IN_CACHE):
         sizes[part] = size(intersect(table, picks[part]))
     return sizes
 
 
-def extension_sizes(table: Bits, picks: Ints, parents: Ints, added: Ints) -> Ints:
+def extension_sizes(table: Bitset, picks: Ints, parents: Ints, added: Ints) -> Ints:
     """Of each `picks[parents]` with one more row. `parents` rises, so that few are made twice."""
     if not picks.shape[1]:
         return size(table[added])

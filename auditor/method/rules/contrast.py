@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.method.rules.bits import Bits, size
+from auditor.method.rules.bits import Bitset, size
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule
 from auditor.method.space import Bools, Floats, Ints
@@ -10,7 +10,7 @@ from auditor.method.space import Bools, Floats, Ints
 RARE_SHARE = 0.01
 ENRICHMENT = 10
 """A rule is at least this many times as common with its decision as among the others."""
-LEVEL = 0.05
+ALPHA = 0.05
 
 
 class Contrast:
@@ -29,15 +29,15 @@ class Contrast:
         self.same_total, self.other_total = map(int, self.counts(miner.everything))
         self._rare_share = rare_share
 
-    def same(self, bits: Bits) -> Bits:
+    def same(self, bits: Bitset) -> Bitset:
         return np.ascontiguousarray(bits[..., self._same])
 
-    def other(self, bits: Bits) -> Bits:
+    def other(self, bits: Bitset) -> Bitset:
         if self._against is None:
             return np.delete(bits, self._same, axis=-1)
         return np.ascontiguousarray(bits[..., self._against])
 
-    def counts(self, bits: Bits) -> tuple[Ints, Ints]:
+    def counts(self, bits: Bitset) -> tuple[Ints, Ints]:
         same = size(bits[..., self._same])
         if self._against is None:
             return same, size(bits) - same
@@ -80,7 +80,7 @@ class Contrast:
     def rule(self, conditions: tuple[Condition, ...], same: int, other: int, log_p: float) -> Rule:
         p_value = float(np.exp(min(log_p, 0)))
         expected = (same + other) * self.other_total / max(self.same_total + self.other_total, 1)
-        return Rule(conditions, int(same), int(other), float(expected), p_value, p_value <= LEVEL)
+        return Rule(conditions, int(same), int(other), float(expected), p_value, p_value <= ALPHA)
 
     def _log_choose(self, total: int, chosen: Ints) -> Floats:
         log_factorial = self._miner.log_factorial

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.rules.bits import Bits, pack, size
-from auditor.method.rules.marks import round_marks
+from auditor.method.rules.bits import Bitset, pack, size
+from auditor.method.rules.cut_points import round_cut_points
 from auditor.method.rules.results import Condition
 from auditor.method.space import Codes, Floats, Ints, Space
 
 MAX_EXACT_VALUES = 10
 """A number with more distinct values than this gives an interval."""
 START_SHARE = 0.2
-"""A starting interval takes in its neighbouring cells while it holds at most this share."""
+"""A starting interval takes in its neighbouring bins while it holds at most this share."""
 CACHED_CODES = 256
 NO_BOUND = 0
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
+class NumericScale:
     """A number's reference values, and the bounds that an interval on it may have."""
 
     codes: Ints
@@ -45,17 +45,17 @@ class Miner:
             self._order[start : start + count] = np.flatnonzero(classes == index)
         self.everything = pack(self._order >= 0)
         self.code_counts = [np.bincount(column) for column in space.reference.T]
-        self._code_bits: dict[tuple[int, int], Bits] = {}
+        self._code_bits: dict[tuple[int, int], Bitset] = {}
 
         self.bound_values = [np.nan]
-        self.scales: dict[int, Scale] = {}
-        ladders = [self.everything[None]]
+        self.scales: dict[int, NumericScale] = {}
+        bound_tables = [self.everything[None]]
         for feature in range(space.width):
-            ladders += self._add_scale(feature)
-        self.bounds = np.concatenate(ladders)
+            bound_tables += self._add_scale(feature)
+        self.bounds = np.concatenate(bound_tables)
         """The rows within each one-sided bound; the first, `NO_BOUND`, holds every row."""
         self.bound_sizes: list[int] = size(self.bounds).tolist()
-        lengths = np.array([len(ladder) for ladder in ladders])
+        lengths = np.array([len(table) for table in bound_tables])
         self.steps_to_open = np.repeat(lengths.cumsum() - 1, lengths) - np.arange(lengths.sum())
         """For each bound, how many looser ones follow it."""
 
@@ -70,7 +70,7 @@ class Miner:
             return slice(0, 0)
         return slice(int(self._word_starts[index]), int(self._word_starts[index + 1]))
 
-    def rows_with(self, feature: int, code: int) -> Bits:
+    def rows_with(self, feature: int, code: int) -> Bitset:
         counts = self.code_counts[feature]
         if code >= len(counts):
             return np.zeros_like(self.everything)
@@ -106,7 +106,7 @@ class Miner:
         ends = [self.bound_values[end] if self.steps_to_open[end] else None for end in (low, high)]
         return Condition(feature, None, *ends)
 
-    def _add_scale(self, feature: int) -> list[Bits]:
+    def _add_scale(self, feature: int) -> list[Bitset]:
         """The rows within each of its lower bounds and each of its upper bounds, if it has any."""
         numbers, counts = self.space.features[feature].numbers, self.code_counts[feature]
         if numbers is None:
@@ -116,14 +116,14 @@ class Miner:
             return []
         codes = codes[numbers[codes].argsort()]
         values = numbers[codes]
-        marks = round_marks(values, counts[codes])
+        marks = round_cut_points(values, counts[codes])
         lows = [*(mark for mark in reversed(marks) if mark > values[0]), -np.inf]
         highs = [*(mark for mark in marks if mark < values[-1]), np.inf]
         first, middle = len(self.bound_values), len(self.bound_values) + len(lows)
         self.bound_values += lows + highs
         rows_below = np.concatenate([[0], counts[codes].cumsum()])
-        ladders = range(first, middle), range(middle, middle + len(highs))
-        self.scales[feature] = Scale(codes, values, rows_below, marks, *ladders)
+        bound_tables = range(first, middle), range(middle, middle + len(highs))
+        self.scales[feature] = NumericScale(codes, values, rows_below, marks, *bound_tables)
         column = numbers[self.space.reference[self._order, feature]]
         return [
             pack(column >= np.array(lows)[:, None]) & self.everything,
@@ -151,7 +151,7 @@ class Terms:
                 self.ends[feature], self.choices[feature] = miner.bounds_around(feature, number)
         self.bits = self.rows(np.arange(len(row) + 1), self.ends)
 
-    def rows(self, features: Ints, ends: Ints) -> Bits:
+    def rows(self, features: Ints, ends: Ints) -> Bitset:
         """The rows that meet each condition."""
         bounds = self.miner.bounds
         return self.matched[features] & bounds[ends[..., 0]] & bounds[ends[..., 1]]

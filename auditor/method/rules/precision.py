@@ -1,9 +1,10 @@
 """Rules checked against the model, on draws that are made to meet them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditor.method.draws import Draws
 from auditor.method.intervals import Estimate, wilson
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule
@@ -12,11 +13,19 @@ from auditor.method.space import Inside, Ints
 DRAWS = 100
 
 
-def with_precision(
-    miner: Miner, rules: tuple[Rule, ...], inside: Inside, rng: np.random.Generator
-) -> tuple[Rule, ...]:
+@dataclass(frozen=True)
+class ModelCheck:
+    """What it takes to check rules against a model."""
+
+    inside: Inside
+    draws: Draws
+    rng: np.random.Generator
+
+
+def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> tuple[Rule, ...]:
     """The rules with their precision, from one call of the model."""
-    draws = miner.space.draw(DRAWS * len(rules), rng).reshape(len(rules), DRAWS, -1)
+    inside, rng = check.inside, check.rng
+    draws = check.draws.sample(DRAWS * len(rules), rng).reshape(len(rules), DRAWS, -1)
     for rule, own_draws in zip(rules, draws, strict=True):
         for condition in rule.conditions:
             own_draws[:, condition.feature] = _codes_meeting(miner, condition, rng)

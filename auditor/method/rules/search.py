@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.method.rules.bits import extension_sizes, intersection_sizes
+from auditor.method.rules.candidates import Candidates
 from auditor.method.rules.contrast import Contrast
-from auditor.method.rules.drafts import Drafts
 from auditor.method.rules.miner import Terms
 from auditor.method.space import Bools, Ints
 
@@ -25,22 +25,22 @@ BOOKKEEPING = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    drafts: Drafts
+class MinimalRules:
+    candidates: Candidates
     searched: int
     completed_strength: int
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class Frontier:
     """The open combinations of one strength."""
 
     features: Ints
     other: Ints
     subsets: Ints
-    """For each combination, the places in the level below of those with one feature fewer."""
+    """For each combination, the places in the frontier before of those with one feature fewer."""
     places: Ints
-    """By place in the level below and added feature, the place in this level, or -1."""
+    """By place in the frontier before and added feature, the place in this one, or -1."""
 
     def extensions(self) -> Bools:
         """By combination and later feature, whether all subsets of the two together are open."""
@@ -53,68 +53,70 @@ class Level:
 
 
 @dataclass(frozen=True, eq=False)
-class Extended:
-    """Combinations of a level, each with one feature added. Spelling them all out is costly."""
+class Extensions:
+    """Combinations of a frontier, each with one feature added. Spelling them all out is costly."""
 
-    level: Level
+    frontier: Frontier
     parents: Ints
     added: Ints
     other: Ints
 
-    def __getitem__(self, picks: Ints) -> "Extended":
-        return Extended(self.level, self.parents[picks], self.added[picks], self.other[picks])
+    def __getitem__(self, picks: Ints) -> "Extensions":
+        return Extensions(self.frontier, self.parents[picks], self.added[picks], self.other[picks])
 
     def features(self) -> Ints:
-        return np.column_stack([self.level.features[self.parents], self.added])
+        return np.column_stack([self.frontier.features[self.parents], self.added])
 
     def subsets(self) -> Iterator[Ints]:
-        places = self.level.places
-        for below in self.level.subsets.T:
+        places = self.frontier.places
+        for below in self.frontier.subsets.T:
             yield places.take(below[self.parents] * places.shape[1] + self.added)
         yield self.parents
 
-    def as_level(self) -> Level:
-        places = np.full((len(self.level.other), self.level.places.shape[1]), -1)
+    def as_frontier(self) -> Frontier:
+        places = np.full((len(self.frontier.other), self.frontier.places.shape[1]), -1)
         places[self.parents, self.added] = np.arange(len(self.parents))
-        return Level(self.features(), self.other, np.column_stack([*self.subsets()]), places)
+        return Frontier(self.features(), self.other, np.column_stack([*self.subsets()]), places)
 
 
-def minimal_rules(terms: Terms, contrast: Contrast, max_strength: int, budget: int) -> Search:
+def minimal_rules(terms: Terms, contrast: Contrast, max_strength: int, budget: int) -> MinimalRules:
     width = terms.blank
     strongest = min(max_strength, width)
     found = [np.empty((0, strongest + 2), np.intp)]
     empty = np.empty((1, 0), np.intp)
-    level = Level(empty, np.array([contrast.other_total]), empty, np.empty((0, width), np.intp))
+    frontier = Frontier(
+        empty, np.array([contrast.other_total]), empty, np.empty((0, width), np.intp)
+    )
     searched, completed, budget = 0, max_strength, budget - width
     for strength in range(1, strongest + 1):
-        allowed = level.extensions()
+        allowed = frontier.extensions()
         count = int(np.count_nonzero(allowed))
         budget -= count * (terms.bits.shape[1] + BOOKKEEPING)
         if budget < 0:
             completed = strength - 1
             break
         searched += count
-        still_open, rules = _extend(level, allowed, terms, contrast)
+        still_open, rules = _extend(frontier, allowed, terms, contrast)
         found.append(np.full((len(rules), strongest + 2), terms.blank))
         found[-1][:, : rules.shape[1]] = rules
         budget -= len(still_open.other) * width * (strength + 1)
         if strength == strongest or budget < 0:
             completed = max_strength if strength == strongest else strength
             break
-        level = still_open.as_level()
+        frontier = still_open.as_frontier()
     table = np.concatenate(found)
-    drafts = Drafts.start(terms, contrast, table[:, 2:], table[:, 0], table[:, 1])
-    return Search(drafts, searched, completed)
+    candidates = Candidates.start(terms, contrast, table[:, 2:], table[:, 0], table[:, 1])
+    return MinimalRules(candidates, searched, completed)
 
 
 def _extend(
-    level: Level, allowed: Bools, terms: Terms, contrast: Contrast
-) -> tuple[Extended, Ints]:
+    frontier: Frontier, allowed: Bools, terms: Terms, contrast: Contrast
+) -> tuple[Extensions, Ints]:
     """What is still open, and the rules as rows of same count, other count and features."""
     parents, added = np.nonzero(allowed)
-    other = extension_sizes(contrast.other(terms.bits), level.features, parents, added)
-    counted = Extended(level, parents, added, other)
-    is_open = np.logical_and.reduce([other < level.other[each] for each in counted.subsets()])
+    other = extension_sizes(contrast.other(terms.bits), frontier.features, parents, added)
+    counted = Extensions(frontier, parents, added, other)
+    is_open = np.logical_and.reduce([other < frontier.other[each] for each in counted.subsets()])
     # Rows of the same decision matter only where the others are rare, which saves most counting.
     places = np.flatnonzero(is_open & contrast.is_rare(other))
     features = counted[places].features()

@@ -108,9 +108,9 @@ def measure_scores(
     examiner = Examiner(Brief(replace(model, codebook=codebook), settings, (), False), decider)
 
     def measured(place: int) -> Iterator[Fields]:
-        case = examiner.case(rows[place], int(decisions.iloc[place]))
+        audited = examiner.audited(rows[place], int(decisions.iloc[place]))
         try:
-            found = score_features(find_contexts(case, settings.locality), settings.precision)
+            found = score_features(find_contexts(audited, settings.locality), settings.precision)
         except RowsRejectedError:
             return
         for name, scores in zip(codebook.names, found, strict=True):

@@ -12,7 +12,7 @@ import numpy as np
 from auditor.display import Shown
 from auditor.errors import UsageError
 from auditor.inputs.models import Decider, load
-from auditor.method.audit import Extras
+from auditor.method.audit import RowOptions
 from auditor.method.explainers import EXPLAINERS, STANDARD, Explanation
 from auditor.method.regulation_b import METHODS
 from auditor.settings import Settings
@@ -124,7 +124,7 @@ def _audit_again(brief: Brief, decider: Decider, then: Prediction) -> Prediction
     return examiner.confirm([examiner.examine(assignment)])[0]
 
 
-def _extras(then: Prediction, brief: Brief) -> Extras:
+def _extras(then: Prediction, brief: Brief) -> RowOptions:
     """Read from what was stored, since erasures may have hidden the row's place in its run."""
     explanations = then.details["explanations"]
     standard = [each for each in explanations if each["neighbourhood"] == STANDARD]
@@ -135,7 +135,7 @@ def _extras(then: Prediction, brief: Brief) -> Extras:
         if each["explainer"] not in (*EXPLAINERS, *METHODS)
     ]
     stability = any(each["stability"] is not None for each in explanations)
-    return Extras(stock, brief.study or stock, stability, imported)
+    return RowOptions(stock, brief.study or stock, stability, imported)
 
 
 def _imported(stored: Fields, then: Prediction, features: Sequence[str]) -> Explanation:

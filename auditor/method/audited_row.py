@@ -1,4 +1,4 @@
-"""What the audited rows of one run share, and one row's view of it."""
+"""One audited row, and the decided draws that it shares with the other rows of its run."""
 
 import zlib
 from collections.abc import Callable
@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from auditor.method.batching import Answer, ask, distinct
+from auditor.method.batching import Scalar, ask, distinct
 from auditor.method.distance import Metric, Points, standardised
+from auditor.method.draws import Draws
 from auditor.method.space import Alternatives, Bools, Codes, Decide, Floats, Ints, Space
 
-Score = Callable[[Codes], Floats]
+ClassScores = Callable[[Codes], Floats]
 """The model's score for each class, for each row of codes."""
 
 
 BLOCK_DRAWS = 8192
-KEPT_CELLS = 16_000_000
+KEPT_VALUES = 16_000_000
 """Of each stream's draws. Later ones, which only wide tables have, are drawn again when needed."""
 
 
@@ -33,10 +34,13 @@ class Block:
 
 
 @dataclass(eq=False)
-class Bench:
+class DrawCache:
+    """The model, and blocks of draws that it decides once for a whole run."""
+
     space: Space
+    draws: Draws
     decide: Decide
-    score: Score | None
+    score: ClassScores | None
     seed: int
     _blocks: dict[tuple[int, int], Block] = field(default_factory=dict, init=False)
     _answers: dict[tuple[int, int], tuple[Ints, Points]] = field(default_factory=dict, init=False)
@@ -59,29 +63,30 @@ class Bench:
         key = stream, index
         if key in self._blocks:
             return self._blocks[key]
-        rows = self.space.draw(BLOCK_DRAWS, np.random.default_rng([self.seed, *key]))
+        rows = self.draws.sample(BLOCK_DRAWS, np.random.default_rng([self.seed, *key]))
         points = self.metric.locate(rows)
         if key not in self._answers:
             self._answers[key] = ask(self.decide, rows), self.metric.squared_norms(points)
         block = Block(rows, points, *self._answers[key])
-        if (index + 1) * rows.size <= KEPT_CELLS:
+        if (index + 1) * rows.size <= KEPT_VALUES:
             self._blocks[key] = block
         return block
 
 
 @dataclass(eq=False)
-class Case:
+class AuditedRow:
     """One audited row. `key` stands for the record in its random streams."""
 
-    bench: Bench
+    cache: DrawCache
     row: Codes
     decision: int
     key: int = 0
+    explain_score: bool = False
     model_rows: int = field(default=0, init=False)
 
     @property
     def space(self) -> Space:
-        return self.bench.space
+        return self.cache.space
 
     @cached_property
     def alternatives(self) -> Alternatives:
@@ -89,10 +94,10 @@ class Case:
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that adding one step changes no other step's result."""
-        return np.random.default_rng([self.bench.seed, self.key, zlib.crc32(purpose.encode())])
+        return np.random.default_rng([self.cache.seed, self.key, zlib.crc32(purpose.encode())])
 
     def decisions(self, rows: Codes) -> Ints:
-        return self._ask(self.bench.decide, rows)
+        return self._ask(self.cache.decide, rows)
 
     def inside(self, rows: Codes) -> Bools:
         inside: Bools = self.decisions(rows) == self.decision
@@ -100,10 +105,14 @@ class Case:
 
     def score(self, rows: Codes) -> Floats:
         """The model's score for this row's decision."""
-        assert self.bench.score is not None
-        return self._ask(self.bench.score, rows)[:, self.decision]
+        assert self.cache.score is not None
+        return self._ask(self.cache.score, rows)[:, self.decision]
 
-    def _ask(self, model: Callable[[Codes], NDArray[Answer]], rows: Codes) -> NDArray[Answer]:
+    def output(self, rows: Codes) -> Floats:
+        """What explainers explain: the score, or the decision as 1 or 0."""
+        return self.score(rows) if self.explain_score else self.inside(rows).astype(np.float64)
+
+    def _ask(self, model: Callable[[Codes], NDArray[Scalar]], rows: Codes) -> NDArray[Scalar]:
         first, inverse = distinct(rows)
         self.model_rows += len(first)
         return ask(model, rows[first])[inverse]

@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-from auditor.method.bench import Bench, Case
+from auditor.method.audited_row import AuditedRow, DrawCache
+from auditor.method.draws import IndependentDraws
 from auditor.method.space import Feature, Space
 
 
@@ -24,12 +25,16 @@ def discrete_space(shares, rows=200, numeric=()):
     return Space(features, np.column_stack(columns).astype(np.int32))
 
 
-def case_of(space, model, row, seed=0, score=None):
+def audited_row(space, model, row, seed=0, score=None):
     def decide(rows):
         return np.asarray(model(rows)).astype(np.intp)
 
     row = np.array(row, np.int32)
-    return Case(Bench(space, decide, score, seed), row, int(decide(row[None])[0]))
+    return AuditedRow(
+        DrawCache(space, IndependentDraws(space), decide, score, seed),
+        row,
+        int(decide(row[None])[0]),
+    )
 
 
 def exact_scores(shares, model, row, members):

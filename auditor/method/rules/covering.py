@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from auditor.method.intervals import Estimate, proportion
-from auditor.method.rules.bits import Bits
+from auditor.method.rules.bits import Bitset
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule, RuleSet, meets
@@ -32,7 +32,7 @@ def rule_sets(
     """One set for each decision in `classes`, measured on rows that it was not mined from."""
     held_out = hold_out(classes, rng)
     miner = Miner(Space(space.features, space.reference[~held_out]), classes[~held_out])
-    conditions, table = _candidates(miner)
+    conditions, table = _conditions(miner)
     # Only its totals and tables of logarithms are used, so it needs no features.
     whole = Miner(Space((), space.reference[:, :0]), classes)
     sets = []
@@ -59,7 +59,7 @@ def hold_out(classes: Ints, rng: np.random.Generator) -> Bools:
     return held_out
 
 
-def _candidates(miner: Miner) -> tuple[list[Condition], Bits]:
+def _conditions(miner: Miner) -> tuple[list[Condition], Bitset]:
     """Every common code and one-sided bound, with the rows that meet it."""
     conditions, rows = [], []
     for feature, counts in enumerate(miner.code_counts):
@@ -77,7 +77,7 @@ def _candidates(miner: Miner) -> tuple[list[Condition], Bits]:
 
 
 def _cover(
-    miner: Miner, table: Bits, decision: int, max_rules: int, max_strength: int
+    miner: Miner, table: Bitset, decision: int, max_rules: int, max_strength: int
 ) -> Iterator[list[int]]:
     """Rules as places in `table`, each the best for the rows that those before it left."""
     contrast = Contrast(miner, decision)
@@ -90,13 +90,13 @@ def _cover(
         left &= ~np.bitwise_and.reduce(table[picks])
 
 
-def _best_rule(table: Bits, contrast: Contrast, left: Bits, max_strength: int) -> list[int]:
+def _best_rule(table: Bitset, contrast: Contrast, left: Bitset, max_strength: int) -> list[int]:
     """A beam search for the rule that gains most; empty if none pays for itself."""
     # A wrong row costs a majority its odds, or covering everything would be its best rule.
     error_cost = max(1, contrast.same_total / contrast.other_total)
     condition_cost = max(CONDITION_COST * contrast.same_total, 0.5)
     same_left, other_left = contrast.counts(left)
-    beam: list[tuple[list[int], Bits]] = [([], left)]
+    beam: list[tuple[list[int], Bitset]] = [([], left)]
     best: list[int] = []
     best_gain = condition_cost
     for strength in range(1, max_strength + 1):

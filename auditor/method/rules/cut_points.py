@@ -10,22 +10,22 @@ import numpy as np
 
 from auditor.method.space import Floats, Ints
 
-CELLS = 20
+BINS = 20
 
 
-def round_marks(values: Floats, counts: Ints) -> list[float]:
+def round_cut_points(values: Floats, counts: Ints) -> list[float]:
     """Round numbers near the quantiles of distinct rising `values`, and each common value."""
-    cell = counts.sum() / CELLS
+    per_bin = counts.sum() / BINS
     finite = np.isfinite(values)
     values, counts = values[finite], counts[finite]
-    # Capped, so that a column of mostly zeros still gets marks among its other values.
-    mass = np.minimum(counts, cell).cumsum()
-    # A mark may move half a cell from its quantile to become round.
-    limits = mass.searchsorted((np.arange(CELLS) + 0.5) / CELLS * mass[-1])
+    # Capped, so that a column of mostly zeros still gets cut points among its other values.
+    mass = np.minimum(counts, per_bin).cumsum()
+    # A cut point may move half a bin from its quantile to become round.
+    limits = mass.searchsorted((np.arange(BINS) + 0.5) / BINS * mass[-1])
     first, last = limits[:-1], limits[1:]
     halfway = values[first] / 2 + values[np.minimum(first + 1, len(values) - 1)] / 2
     spans = zip(values[first].tolist(), np.maximum(values[last], halfway).tolist(), strict=True)
-    common = values[counts >= max(cell, 3)].tolist()
+    common = values[counts >= max(per_bin, 3)].tolist()
     return sorted({*(roundest(low, high) for low, high in spans), *common})
 
 
