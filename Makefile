@@ -18,7 +18,7 @@ test: .venv/.installed-dev
 test-slow: .venv/.installed-dev .venv-optbinning/.installed
 	@sh scripts/system-packages.sh pango noto openmp postgres
 	$(BIN)/pytest -q -m slow
-	.venv-optbinning/bin/pytest -q -m slow tests/inputs/test_model_scorecard.py
+	.venv-optbinning/bin/pytest -q -m slow tests/models/test_scorecard.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -24,17 +24,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import auditor
+from auditor.analysis.checks import CHECKS, drift
+from auditor.analysis.figures import RunFigures
+from auditor.engine.registered import Registered
+from auditor.engine.survey import survey
+from auditor.engine.table_summary import TableSummary
+from auditor.engine.watching import reference_rules
 from auditor.method.intervals import proportion
-from auditor.reports.figures import RunFigures
+from auditor.scheduling.news import open_findings
 from auditor.settings import Settings
 from auditor.store import models, runs
 from auditor.store.database import open_database
-from auditor.workflows.checks import CHECKS, drift
-from auditor.workflows.registered import Registered
-from auditor.workflows.schedule.news import open_findings
-from auditor.workflows.survey import survey
-from auditor.workflows.table_summary import TableSummary
-from auditor.workflows.watching import reference_rules
 from tests.lender import applications, lender_model
 
 POOL_ROWS, NIGHT_ROWS = 600, 1000

@@ -27,11 +27,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import auditor
+from auditor.api.history import ask
 from auditor.store import predictions, runs
 from auditor.store.database import open_database
 from auditor.store.records import Prediction
 from auditor.store.tables import catalogue, results
-from auditor.workflows.history import ask
 
 ROOT = Path(__file__).parents[1]
 START = datetime(2025, 1, 1, tzinfo=UTC)

@@ -28,13 +28,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import auditor
-from auditor.inputs.shortcut import Route, quickest_route
-from auditor.inputs.tables import read_table
+from auditor.data.readers import read_table
+from auditor.engine.registered import Registered
 from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.draws import IndependentDraws
 from auditor.method.recourse import MOST_SUGGESTIONS, find_changes
+from auditor.models.evaluators.shortcut import Route, quickest_route
 from auditor.store.database import open_database
-from auditor.workflows.registered import Registered
 
 FIXED = ["age", "personal_status", "foreign_worker", "credit_history", "dependents"]
 CLASSIFIERS = {

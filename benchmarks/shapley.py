@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.codebook import Codebook
-from auditor.inputs.feature_file import settle_features
-from auditor.inputs.tables import describe, read_table
+from auditor.data.codebook import Codebook
+from auditor.data.feature_file import settle_features
+from auditor.data.readers import describe, read_table
 from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.draws import IndependentDraws
 from auditor.method.neighbourhoods import build_neighbourhoods, perturb

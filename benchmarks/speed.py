@@ -18,7 +18,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import auditor
-from auditor.inputs.models.scikit import FinalStep
+from auditor.models.adapters.scikit import FinalStep
 from benchmarks.stock import FASTEST, stock_seconds
 from benchmarks.workloads import CLASSIFIERS, DATA, adult, german, synthetic
 

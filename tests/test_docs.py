@@ -19,7 +19,7 @@ from click.testing import CliRunner
 
 import auditor
 from auditor.cli import main
-from auditor.inputs.feature_file import read_feature_file
+from auditor.data.feature_file import read_feature_file
 from auditor.reports.letterhead import read_letterhead
 from tests.lender import applications, lender_model
 

@@ -10,8 +10,8 @@ from auditor.cli.printing import print_json, print_table, say
 from auditor.errors import ExitStatus
 
 if TYPE_CHECKING:
-    from auditor.workflows.evidence.replaying import Replay
-    from auditor.workflows.evidence.verification import Verification
+    from auditor.evidence.replaying import Replay
+    from auditor.evidence.verification import Verification
 
 DIFFERENCES_PRINTED = 25
 
@@ -37,7 +37,7 @@ def verify(as_json: bool, **rest: Any) -> None:
 
 def print_verification(found: "Verification") -> None:
     """Exits with status 3 if there are problems."""
-    from auditor.reports.wording import counted
+    from auditor.analysis.wording import counted
 
     for problem in found.problems:
         say(f"{problem.fault.capitalize()}: {problem.what}.")

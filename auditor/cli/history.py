@@ -73,7 +73,7 @@ def history(
     auditor history rules --feature housing --value rent
     auditor history in-force --model credit --on 2026-03-31
     """
-    from auditor.workflows.history import asking
+    from auditor.api.history import asking
 
     if limit is None and form == "table" and question != "everything":
         limit = TABLE_ROWS
@@ -109,7 +109,7 @@ def _write(lines: Iterable[str]) -> None:
 
 
 def _print_sections(question: str, rows: list[dict[str, Any]]) -> None:
-    from auditor.workflows.history_display import cell_text, sections
+    from auditor.reports.history import cell_text, sections
 
     if not rows:
         click.echo("Nothing that is stored matches.", err=True)

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from auditor.notation import Notation
 
 if TYPE_CHECKING:
-    from auditor.inputs.tables import Table
+    from auditor.data.readers import Table
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 NUMBER = click.IntRange(0, 2**63 - 1)
@@ -45,7 +45,7 @@ query = click.option("--query", metavar="SQL", help="Read the table by this quer
 
 
 def table_from(source: str, sql: str | None) -> "Table":
-    from auditor.inputs.tables import Query
+    from auditor.data.readers import Query
 
     return Query(source, sql) if sql else source
 

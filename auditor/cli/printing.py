@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from auditor.workflows.outcome import RunResult
+    from auditor.reports.run_result import RunResult
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -35,7 +35,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def print_run(result: "RunResult") -> None:
-    from auditor.reports.wording import cell_name, counted, figure, listed
+    from auditor.analysis.wording import cell_name, counted, figure, listed
 
     failed = f", {result.failed:,} failed" if result.failed else ""
     say(

@@ -10,7 +10,7 @@ from auditor.cli.printing import print_table, say
 from auditor.display import listed
 
 if TYPE_CHECKING:
-    from auditor.workflows.evidence.retention import Erasure
+    from auditor.evidence.retention import Erasure
 
 _NOUNS = {
     "fingerprint": ("fingerprint of an audited table", "fingerprints of audited tables"),
@@ -69,7 +69,7 @@ def purge(**arguments: Any) -> None:
 
 
 def _print_erasure(found: "Erasure") -> None:
-    from auditor.reports.wording import counted
+    from auditor.analysis.wording import counted
 
     if found.counts:
         runs = f" from {'runs' if found.runs[1:] else 'run'} {listed(list(map(str, found.runs)))}"

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from auditor.analysis.wording import counted, figure, listed, percent
 from auditor.display import Shown, framed
 from auditor.method.intervals import Estimate
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
-from auditor.reports.wording import counted, figure, listed, percent
 from auditor.store.records import StoredModel, now
 
 SIGNIFICANCE = 0.01

@@ -5,15 +5,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from auditor.inputs.features import Term, say_terms
-from auditor.method.explainers import STANDARD
-from auditor.method.ranking import GOOD_AGREEMENT, Cell, Standing
-from auditor.method.reasons import CONTRADICTED
-from auditor.method.regulation_b import METHODS
-from auditor.reports import wording
-from auditor.reports.baseline import since_baseline
-from auditor.reports.evidence import evidence
-from auditor.reports.figures import (
+from auditor.analysis import wording
+from auditor.analysis.baseline import since_baseline
+from auditor.analysis.figures import (
     CELL,
     LEADING_DRIVERS,
     SCORES,
@@ -21,6 +15,12 @@ from auditor.reports.figures import (
     common_share,
     weighted_means,
 )
+from auditor.data.features import Term, say_terms
+from auditor.method.explainers import STANDARD
+from auditor.method.ranking import GOOD_AGREEMENT, Cell, Standing
+from auditor.method.reasons import CONTRADICTED
+from auditor.method.regulation_b import METHODS
+from auditor.reports.evidence import evidence
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import runs

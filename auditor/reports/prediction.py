@@ -5,13 +5,13 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Literal
 
+from auditor.analysis.figures import common_share
+from auditor.data.features import by_name
 from auditor.errors import UsageError
-from auditor.inputs.features import by_name
 from auditor.method.explainers import ORDINARY, STANDARD
 from auditor.method.reasons import LEFT_OUT
 from auditor.method.regulation_b import METHODS
 from auditor.reports.evidence import evidence
-from auditor.reports.figures import common_share
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import models, predictions, runs

@@ -19,9 +19,10 @@ from jinja2 import (
     TemplateError,
 )
 
+from auditor.analysis import wording
 from auditor.errors import UsageError
 from auditor.files import PathLike, write_file
-from auditor.reports import typesetting, wording
+from auditor.reports import typesetting
 from auditor.reports.letterhead import Letterhead
 from auditor.resources import resource_folder
 

@@ -7,6 +7,7 @@ from typing import cast
 
 from flask import Blueprint, Response, request, url_for
 
+from auditor.api.history import ask
 from auditor.exports import csv_lines
 from auditor.reports.model import model_html
 from auditor.reports.prediction import Audience, prediction_html
@@ -15,7 +16,6 @@ from auditor.store import models, runs
 from auditor.store.history.questions import prediction_at
 from auditor.web.pages import NUMBER, SEARCH_FIELDS
 from auditor.web.site import arguments, navigation, reading, site
-from auditor.workflows.history import ask
 
 blueprint = Blueprint("documents", __name__)
 

@@ -2,14 +2,14 @@
 
 from flask import Blueprint, request
 
+from auditor.api.history import ask
 from auditor.errors import NotFoundError, UsageError
 from auditor.store import models, runs
 from auditor.store.history.filters import Filters
 from auditor.store.history.questions import EVERYTHING, QUESTIONS
 from auditor.store.records import SEVERITIES
 from auditor.web.site import PAGE_ROWS, arguments, listing, page, reading
-from auditor.workflows.history import ask
-from auditor.workflows.history_trends import feature_trends
+from auditor.web.trends import feature_trends
 
 blueprint = Blueprint("pages", __name__)
 

@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 
 from flask import current_app, request, url_for
 
+from auditor.api.history import ask
+from auditor.reports.history import cell_text, sections
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store.database import Connection, Database
 from auditor.store.records import Fields
-from auditor.workflows.history import ask
-from auditor.workflows.history_display import cell_text, sections
 
 PAGE_ROWS = 50
 LAST_PAGE = 10**9

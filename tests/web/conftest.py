@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 
-from tests.workflows.history_story import told_in_sqlite
+from tests.history_story import told_in_sqlite
 
 QUIET_BROWSER = (
     "--headless",

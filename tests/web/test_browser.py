@@ -5,7 +5,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.workflows.history_story import MARKUP
+from tests.history_story import MARKUP
 
 
 def each(browser, selector):

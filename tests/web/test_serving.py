@@ -17,8 +17,8 @@ from auditor.store.database import open_database
 from auditor.store.history.questions import QUESTIONS
 from auditor.web.access import Access
 from auditor.web.app import create_app
+from tests.history_story import FORMULA, QUICK, decisions
 from tests.lender import sql
-from tests.workflows.history_story import FORMULA, QUICK, decisions
 
 TOKEN = "a-token-of-some-length"
 PAGES = ["/", "/runs", "/findings", "/trends", "/search", "/model?model=lender"]

@@ -57,7 +57,7 @@ seen_rows = Table(
     key("row_number", Whole),
     Column("job", Words, ForeignKey("jobs.name")),  # NULL once an abandoned run has given it back.
     required("digest", Words),  # Of the record's id with its time, or else with its inputs.
-    required("place", Words),  # Shared by many rows: see workflows/schedule/gaps.py.
+    required("place", Words),  # Shared by many rows: see scheduling/gaps.py.
     required("record_id", Words),
     Column("subject", Words),
     UniqueConstraint("job", "digest"),

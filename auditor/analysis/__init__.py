@@ -1,0 +1,1 @@
+"""Stored results as figures and findings. Every statistic and alarm threshold on them is here."""

@@ -1,0 +1,135 @@
+"""Change since the baseline: what is beyond chance and matters, and what a report says of it."""
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+
+from auditor.analysis import wording
+from auditor.analysis.figures import RunFigures
+from auditor.analysis.measures import (
+    AGREEMENT,
+    DECISIONS,
+    DIRECTIONS,
+    DRIVERS,
+    GAPS,
+    RULES,
+    Measure,
+    measures,
+)
+from auditor.method.differences import Sample, Shift, holm, shift
+from auditor.store import models, runs
+from auditor.store.records import Fields
+
+FEATURES_LISTED = 10
+LEAST_TURN = 0.01
+"""How far past 0 an effect must be, to count as pushing the other way."""
+LISTED_ONLY_IF_CHANGED = (DIRECTIONS, GAPS, RULES)
+
+
+def _rose(before: float, after: float) -> bool:
+    return after > before
+
+
+def _turned(before: float, after: float) -> bool:
+    return min(before, after) <= -LEAST_TURN and max(before, after) >= LEAST_TURN
+
+
+def _rate_moved(before: float, after: float) -> bool:
+    """A rare decision can double within three points."""
+    return abs(after - before) >= min(0.03, before / 4, (1 - before) / 4)
+
+
+CONCERNS: dict[str, Callable[[float, float], bool]] = {
+    DRIVERS: lambda before, after: abs(after - before) >= 0.02,
+    DIRECTIONS: _turned,
+    DECISIONS: _rate_moved,
+    GAPS: lambda before, after: after <= min(before, 1) - 0.05,
+    AGREEMENT: lambda before, after: after <= before - 0.05,
+    "more_contradicted_reasons": _rose,
+    "more_not_replayed": _rose,
+    RULES: lambda before, after: after >= before + 0.03,
+    "more_unseen_combinations": _rose,
+    "more_failed_rows": _rose,
+}
+"""For each check, whether a change is worth a finding once it is beyond chance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    measure: Measure
+    difference: Shift
+    p_value: float
+    """Corrected for every comparison of the run."""
+
+    @property
+    def rose(self) -> bool:
+        return self.difference.change.value > 0
+
+    @property
+    def topic(self) -> str:
+        """A rise and a fall are two findings."""
+        return f"{self.measure.topic} {'up' if self.rose else 'down'}".strip()
+
+    def matters(self, significance: float) -> bool:
+        of_concern = CONCERNS[self.measure.check](self.difference.before, self.difference.after)
+        return of_concern and self.p_value <= significance
+
+    def say(self, value: float) -> str:
+        if isinstance(self.measure.observed, Sample):
+            return wording.figure(value, 3)
+        return f"{wording.figure(100 * value, 1)}%"
+
+    def say_change(self) -> tuple[str, str]:
+        """Its size, and its interval."""
+        value, low, high = (self.say(each) for each in astuple(self.difference.change))
+        size = f"{'+' if self.rose else ''}{value}".replace("%", " points")
+        return size, f"{low} to {high}".replace("%", "")
+
+
+def baseline_of(figures: RunFigures) -> RunFigures | None:
+    if (number := figures.run.settings.get("baseline")) is None:
+        return None
+    run = runs.get_run(figures.connection, int(number))
+    return RunFigures(figures.connection, models.get_model(figures.connection, run.model_id), run)
+
+
+def changes(before: RunFigures, after: RunFigures) -> list[Change]:
+    """Every comparison that the two runs allow, as one family of tests."""
+    earlier = {(each.check, each.topic): each for each in measures(before, after)}
+    tested = [
+        (measure, difference)
+        for measure in measures(after, before)
+        if (old := earlier.get((measure.check, measure.topic)))
+        and (difference := shift(old.observed, measure.observed))
+    ]
+    corrected = holm([difference.p_value for _, difference in tested])
+    return [Change(*each, float(p)) for each, p in zip(tested, corrected, strict=True)]
+
+
+def since_baseline(figures: RunFigures) -> Fields | None:
+    """What is marked as changed is what the run found, even if rows were erased since."""
+    before = baseline_of(figures)
+    if before is None or figures.run.status != "complete":
+        return None
+    found = {(each.check_name, each.topic) for each in figures.findings}
+    compared = changes(before, figures)
+    changed = [each for each in compared if (each.measure.check, each.topic) in found]
+    drivers = sorted(
+        (each for each in compared if each.measure.check == DRIVERS),
+        key=lambda each: (each not in changed, -max(each.difference.before, each.difference.after)),
+    )
+    return {
+        "model": before.model,
+        "run": before.run,
+        "audited": len(before.audited),
+        "compared": len(compared),
+        "findings": [each for each in figures.findings if each.check_name in CONCERNS],
+        "changed": changed,
+        "drivers": drivers[:FEATURES_LISTED],
+        "drivers_left_out": len(drivers[FEATURES_LISTED:]),
+        "others": [
+            each
+            for each in compared
+            if each.measure.check != DRIVERS
+            and (each in changed or each.measure.check not in LISTED_ONLY_IF_CHANGED)
+        ],
+    }

@@ -1,0 +1,70 @@
+"""Checks on the rows themselves: replay, failures, broken rules and unseen combinations."""
+
+from collections.abc import Iterator
+
+from auditor.analysis.figures import RunFigures
+from auditor.analysis.wording import counted, listed, percent
+from auditor.store.records import Finding
+
+
+def not_replayed(figures: RunFigures) -> Iterator[Finding]:
+    replay = figures.summary.get("replay")
+    if not replay or not (replay["decisions_differ"] or replay["scores_differ"]):
+        return
+    decisions, scores, compared = (
+        replay[n] for n in ("decisions_differ", "scores_differ", "compared")
+    )
+    what = counted(decisions, "logged decision") if decisions else counted(scores, "logged score")
+    differences = [f"decides {decisions:,} otherwise"] * bool(decisions)
+    differences += [f"gives {scores:,} the same decision but another score"] * bool(scores)
+    yield Finding(
+        "not_replayed",
+        "",
+        "high" if decisions else "medium",
+        f"{what} cannot be replayed by this model",
+        f"Asked again about {counted(compared, 'logged row')}, {figures.model.title} "
+        f"{listed(differences)}. Look for another version, an override or changed inputs.",
+        replay,
+    )
+
+
+def failed(figures: RunFigures) -> Iterator[Finding]:
+    if count := len(figures.failed):
+        yield Finding(
+            "failed_rows",
+            "",
+            "medium" if len(figures.audited) else "high",
+            f"{counted(count, 'row')} could not be audited",
+            "The model rejected the inputs, or cases like them. The report lists the errors.",
+            {"rows": count},
+        )
+
+
+def broken_rules(figures: RunFigures) -> Iterator[Finding]:
+    if broken := figures.summary.get("rules_broken"):
+        watched = counted(figures.summary["rules_watched"], "stored rule")
+        met, breaks = (sum(rule[name] for rule in broken) for name in ("met", "broken"))
+        yield Finding(
+            "broken_rules",
+            "",
+            "note",
+            f"New rows break {len(broken)} of {watched}",
+            "The rules are patterns with no exception in the model's reference data. Here they "
+            f"fail in {breaks:,} of the {counted(met, 'case')} to which they apply.",
+            {"rules": len(broken), "met": met, "broken": breaks},
+        )
+
+
+def unseen(figures: RunFigures) -> Iterator[Finding]:
+    rows = figures.audited.loc[figures.unseen["prediction_id"].unique()]
+    if len(rows):
+        share = float(rows["weight"].sum() / figures.audited["weight"].sum())
+        yield Finding(
+            "unseen_combinations",
+            "",
+            "note",
+            f"{percent(share)} of rows hold values or pairs that the reference data never held",
+            f"The model has no example to go by for {len(rows)} of the "
+            f"{counted(len(figures.audited), 'audited row')}.",
+            {"rows": len(rows), "share": share},
+        )

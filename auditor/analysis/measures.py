@@ -1,0 +1,147 @@
+"""What is measured on a run, to be compared with the same on its baseline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.analysis import wording
+from auditor.analysis.figures import CELL, RunFigures
+from auditor.data.features import Description
+from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, Sample
+from auditor.method.intervals import effective_counts
+from auditor.method.reasons import CONTRADICTED
+from auditor.method.space import Floats
+
+DRIVERS, DIRECTIONS, DECISIONS = "driver_drift", "reversed_effect", "decision_drift"
+GAPS, AGREEMENT, RULES = "widening_gap", "falling_agreement", "more_broken_rules"
+
+
+@dataclass(frozen=True)
+class Measure:
+    check: str
+    topic: str
+    label: str
+    observed: Observed
+    protected: bool = False
+    headline: str | None = None
+    """Where the label names a value, which must stay out of alerts."""
+
+
+def measures(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+    yield from _decisions(own, other)
+    yield from _groups(own)
+    yield from _whole_table(own)
+    if len(own.audited):
+        yield from _drivers(own, other)
+        yield from _directions(own, other)
+        yield from _agreement(own)
+        yield from _audited_rows(own)
+
+
+def _drivers(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+    """A feature that only the other version takes has no effect here."""
+    effects = own.scores.pivot(index="prediction_id", columns="feature", values="effect").abs()
+    weights = own.audited["weight"][effects.index].to_numpy()
+    for name, feature in (other.features | own.features).items():
+        sizes = effects[name].to_numpy() if name in effects else np.zeros(len(effects))
+        yield Measure(DRIVERS, name, feature.title, Sample(sizes, weights), feature.protected)
+
+
+def _directions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+    """Which way each kind of value pushes. Only a new version can turn that round."""
+    watched = _watched_decisions(own, other)
+    if own.model.id == other.model.id or len(watched) > 1:
+        return
+    theirs = dict(list(other.scores.groupby("feature")["value"]))
+    for name, rows in own.scores.groupby("feature"):
+        feature, weights = own.features[str(name)], rows["weight"].to_numpy()
+        push = rows["effect"].where(rows["decision"] == watched[0], -rows["effect"])
+        headline = f"The effect of {feature.title} has turned round"
+        for key, kind, signs in _kinds_of_value(feature, rows["value"], theirs.get(name)):
+            label = f"The effect of {kind} toward “{watched[0]}”"
+            pushes = Sample(push.to_numpy(float) * signs, weights)
+            yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
+
+
+def _kinds_of_value(
+    feature: Description, own: "pd.Series[str]", other: "pd.Series[str] | None"
+) -> Iterator[tuple[str, str, Floats]]:
+    """A key, words, and each row's sign: 1 for that kind, -1 for its opposite, or else NaN."""
+    if feature.kind == "number":
+        numbers, both = pd.to_numeric(own).to_numpy(float), pd.to_numeric(pd.concat([own, other]))
+        middle = both.median()
+        # Values at the median join the smaller side, or one side of a 0/1 flag would be empty.
+        high = (numbers > middle) | (numbers == middle) & (np.sign(both - middle).sum() < 0)
+        yield "high", f"a high {feature.title}", np.where(np.isnan(numbers), np.nan, 2 * high - 1)
+    elif not feature.numeric:
+        counts = own.value_counts()
+        for level in counts.index[counts >= FEWEST_ROWS]:
+            kind = f"{feature.title} = {feature.say(level)}"
+            yield level, kind, np.where(own == level, 1, np.nan)
+
+
+def _watched_decisions(own: RunFigures, other: RunFigures) -> list[str]:
+    """Of two decisions one says it all, and it is the adverse one if that is known."""
+    names = sorted({*own.model.classes, *other.model.classes})
+    adverse = {own.model.policy["adverse"], other.model.policy["adverse"]} - {None}
+    return [min(adverse, default=names[1])] if len(names) == 2 else names
+
+
+def _decisions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+    counts = own.summary.get("decisions", {})
+    for name in _watched_decisions(own, other):
+        observed = Count(counts.get(name, 0), sum(counts.values()))
+        yield Measure(DECISIONS, name, f"Rows decided “{name}”", observed)
+
+
+def _groups(own: RunFigures) -> Iterator[Measure]:
+    """Each group's rate of the decision, as a share of everybody else's."""
+    for segment in own.summary.get("segments", ()):
+        counts = [Count(g["rate"]["value"] * g["rows"], g["rows"]) for g in segment["groups"]]
+        hits, rows = sum(each.hits for each in counts), sum(each.total for each in counts)
+        headline = f"A gap in decisions by {segment['title']} has widened"
+        for group, count in zip(segment["groups"], counts, strict=True):
+            topic = f"{segment['counted']} for {segment['name']} {group['key']}"
+            who = f"{segment['title']} “{group['level']}”"
+            label = f"The rate of “{segment['counted']}” for {who} as a share of the others’"
+            ratio = Ratio(count, Count(hits - count.hits, rows - count.total))
+            yield Measure(GAPS, topic, label, ratio, segment["protected"], headline)
+
+
+def _agreement(own: RunFigures) -> Iterator[Measure]:
+    for (explainer, neighbourhood), rows in own.agreement.groupby(CELL):
+        cell = str(explainer), str(neighbourhood)
+        taus = Sample(rows["tau_sufficiency"].to_numpy(), rows["weight"].to_numpy())
+        yield Measure(AGREEMENT, " on ".join(cell), f"Agreement ({wording.cell_name(cell)})", taus)
+
+
+def _whole_table(own: RunFigures) -> Iterator[Measure]:
+    summary = own.summary
+    rejected = Count(summary.get("rejected", 0), summary.get("rows", 0))
+    yield Measure("more_failed_rows", "rejected", "Rows that the model rejects", rejected)
+    if replay := summary.get("replay"):
+        differing = Count(replay["decisions_differ"] + replay["scores_differ"], replay["compared"])
+        yield Measure("more_not_replayed", "", "Logged rows that do not replay", differing)
+    # Each version has rules of its own, so these are compared within a version only.
+    for number, (broken, met) in enumerate(summary.get("reference_rules", ()), start=1):
+        topic = f"rule {number} of {own.model.title}"
+        yield Measure(RULES, topic, "Exceptions to a rule of the reference", Count(broken, met))
+
+
+def _audited_rows(own: RunFigures) -> Iterator[Measure]:
+    sampled = pd.concat([own.audited, own.failed[own.failed["decision"].notna()]])
+    failed = _share(sampled, own.failed.index)
+    yield Measure("more_failed_rows", "neighbours", "Rows whose neighbours are rejected", failed)
+    unseen = _share(own.audited, own.unseen["prediction_id"])
+    yield Measure("more_unseen_combinations", "", "Rows with an unseen value or pair", unseen)
+    # By record, since the reasons sent to one person stand or fall together.
+    judged = own.judged_reasons
+    told = own.audited.loc[judged["prediction_id"].unique()]
+    wrong = _share(told, judged.loc[judged["verdict"] == CONTRADICTED, "prediction_id"])
+    yield Measure("more_contradicted_reasons", "", "Records sent a contradicted reason", wrong)
+
+
+def _share(rows: pd.DataFrame, hits: "pd.Series[int] | pd.Index[int]") -> Count:
+    return Count(*effective_counts(rows.index.isin(hits), rows["weight"].to_numpy(float)))

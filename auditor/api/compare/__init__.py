@@ -1,0 +1,114 @@
+"""What changed between two versions, or between two runs or periods of one. Nothing is stored."""
+
+from collections.abc import Iterator, Sequence
+
+from auditor.api.compare import changes, pairing
+from auditor.api.compare.periods import in_periods
+from auditor.api.compare.rules import changed_rules
+from auditor.data.readers import Table
+from auditor.engine.registered import Registered
+from auditor.errors import UsageError
+from auditor.files import PathLike
+from auditor.notation import DecimalMark
+from auditor.reports.comparison import Comparison, comparison_html
+from auditor.reports.letterhead import read_letterhead
+from auditor.reports.rendering import check_suffix, save
+from auditor.settings import Settings
+from auditor.store import models
+from auditor.store.database import open_database
+from auditor.store.engine import Location
+from auditor.store.records import StoredModel
+from auditor.validation import validated
+
+
+def compare(
+    before: str,
+    after: str,
+    table: Table | None = None,
+    *,
+    runs: Sequence[int] | None = None,
+    periods: Sequence[str] | None = None,
+    sample: int | None = None,
+    seed: int | None = None,
+    id: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_format: str | None = None,
+    trust: bool = False,
+    output: PathLike | None = None,
+    firm: PathLike | None = None,
+    db: Location = None,
+) -> Comparison:
+    """Set two models, each NAME or NAME@VERSION, side by side.
+
+    The rows are those of `table`; or those of two `runs`; or those of two `periods`, such as
+    `2026-03` or `2026-03-01..2026-03-14`; or else those of each version's latest run.
+    `output` names a PDF or HTML report to write.
+    """
+    reading = {"id": id, "decimal": decimal, "date_format": date_format}
+    settings = _settings(table, runs, periods, {"sample": sample, "seed": seed, **reading})
+    if output is not None:
+        check_suffix(output)
+    letterhead = read_letterhead(firm)
+    with open_database(db) as database:
+        with database.reading() as connection:
+            stored = [models.find_model(connection, title) for title in (before, after)]
+            chosen = pairing.choose_runs(connection, (before, after), stored, runs)
+            if runs:  # A run may be of an earlier version than the latest.
+                stored = [models.get_model(connection, run.model_id) for run in chosen if run]
+        _check_classes(*stored)
+        old, new = (Registered.read(database, each) for each in stored)
+        if table is not None:
+            sides = pairing.on_table(old, new, table, settings, trust)
+        elif periods:
+            sides = in_periods(database, stored, periods)
+        else:
+            sides = pairing.from_runs(database, (old, new), chosen, trust)
+    found = Comparison(
+        before=sides.before.label,
+        after=sides.after.label,
+        basis=sides.basis,
+        same_rows=sides.same_rows,
+        decisions=changes.decision_shares(sides),
+        flips=changes.flips(sides),
+        scores=changes.score_changes(sides, old.features, new.features),
+        turned=changes.turned_round(sides, new.features),
+        rules=changed_rules(old, new),
+        notes=[*sides.notes, *_other_differences(old, new)],
+        models=(old.stored, new.stored),
+    )
+    if output is not None:
+        save(comparison_html(found, letterhead), output)
+    return found
+
+
+def _settings(
+    table: Table | None,
+    runs: Sequence[int] | None,
+    periods: Sequence[str] | None,
+    options: dict[str, object],
+) -> Settings:
+    given = {name: value for name, value in options.items() if value is not None}
+    if (table is not None) + bool(runs) + bool(periods) > 1:
+        raise UsageError("Give a table, --runs or --periods, but only one of them.")
+    if any(pair and len(pair) != 2 for pair in (runs, periods)):
+        raise UsageError("A comparison takes two runs or two periods.")
+    if given and table is None:
+        option = next(iter(given)).replace("_", "-")
+        raise UsageError(f"--{option} applies only where a table is given.")
+    return validated(Settings, given, "the options")
+
+
+def _check_classes(old: StoredModel, new: StoredModel) -> None:
+    if not set(old.classes) & set(new.classes):
+        raise UsageError(
+            f"{old.title} decides {', '.join(old.classes)} and {new.title} decides "
+            f"{', '.join(new.classes)}, so their decisions cannot be compared."
+        )
+
+
+def _other_differences(old: Registered, new: Registered) -> Iterator[str]:
+    for one, other in ((new, old), (old, new)):
+        if own := [f.title for f in one.features if f.name not in other.codebook.names]:
+            yield f"Only {one.stored.title} takes {', '.join(own)}; the other counts as scoring 0."
+    if old.stored.reference_id != new.stored.reference_id:
+        yield "The two have different references, which can move scores and rules by itself."

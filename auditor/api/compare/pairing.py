@@ -1,0 +1,187 @@
+"""Finds the rows on which two sides are compared."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from auditor.analysis.wording import counted
+from auditor.api.compare.sides import (
+    Side,
+    Sides,
+    apart,
+    check_one_locality,
+    decisions_of,
+    measure_scores,
+    stored_side,
+)
+from auditor.data.readers import Table, read_pieces
+from auditor.engine.registered import Registered
+from auditor.engine.survey import survey
+from auditor.errors import ModelError, NotFoundError, TableError, UnavailableError
+from auditor.models import Decider
+from auditor.models.rejections import REJECTED
+from auditor.settings import Settings
+from auditor.store import models, runs
+from auditor.store.database import Connection, Database
+from auditor.store.records import StoredModel, StoredRun
+
+FEWEST_SHARED_ROWS = 10
+
+
+def on_table(
+    old: Registered, new: Registered, table: Table, settings: Settings, trust: bool
+) -> Sides:
+    """Both versions decide every row, and both are measured on one sample of them."""
+    first, second = old.decider(trust=trust), new.decider(trust=trust)
+    surveyed = survey(table, old, first, settings)
+    chosen, decided, kept = surveyed.sample.index, [], []
+    for piece in read_pieces(table, new.inputs, rest=False, notation=settings.notation):
+        decided.append(decisions_of(new, second, piece))
+        kept.append(piece[piece.index.isin(chosen)])
+    facts = surveyed.facts[["record_id", "decision"]].assign(later=pd.concat(decided))
+    facts = facts[facts["later"].notna() & (facts["decision"] != REJECTED)].astype({"later": int})
+    if facts.empty:
+        raise TableError("The table holds no row that both versions accept.")
+    before, after = (
+        Side(
+            model.stored.title,
+            facts[["record_id"]].assign(decision=facts[own].map(model.stored.class_name), weight=1),
+            measure_scores(model, decider, inputs, settings),
+        )
+        for model, decider, own, inputs in (
+            (old, first, "decision", surveyed.inputs.loc[chosen]),
+            (new, second, "later", pd.concat(kept)),
+        )
+    )
+    basis = (
+        f"Decisions are compared on {counted(len(facts), 'row')} of the table, and scores on "
+        f"{len(chosen):,} of them."
+    )
+    return Sides(before, after, True, basis, _left_out(surveyed.facts, facts), surveyed.sample)
+
+
+def choose_runs(
+    connection: Connection,
+    titles: Sequence[str],
+    stored: Sequence[StoredModel],
+    numbers: Sequence[int] | None,
+) -> list[StoredRun | None]:
+    """The runs asked for, or else each version's latest, if it has one."""
+    return [
+        runs.find_run(connection, title, number)
+        if number is not None or any(run.planned for run in runs.list_runs(connection, model))
+        else None
+        for title, model, number in zip(titles, stored, numbers or (None, None), strict=True)
+    ]
+
+
+def from_runs(
+    database: Database, both: Sequence[Registered], chosen: Sequence[StoredRun | None], trust: bool
+) -> Sides:
+    """One run's sample is given to the other version. Failing that, the database must do."""
+    (old, new), (first, second) = both, chosen
+    one_version = old.stored.id == new.stored.id
+    with database.reading() as connection:
+        before, after = (
+            run and stored_side(connection, _label(model.stored, run, one_version), [run])
+            for model, run in zip(both, chosen, strict=True)
+        )
+        tables = {models.dataset_fingerprint(connection, r.dataset_id) for r in chosen if r}
+    obstacles = []
+    for side, run, other in ((before, first, new), (after, second, old)):
+        if side and run and len(side.rows) and not one_version:
+            decider = None
+            try:
+                decider = other.decider(trust=trust)
+                found = _given_to(other, decider, side, run)
+            except (ModelError, TableError) as error:
+                # A server that never answered may have been retired, so stored results may serve.
+                if isinstance(error, UnavailableError) and (decider or not (first and second)):
+                    raise
+                obstacles.append(f"{other.stored.title} could not be run on these rows: {error}")
+            else:
+                return found if other is new else found.swapped()
+    if not (before and after and first and second):
+        missing = (old if before is None else new).stored.title
+        advice = f"{missing} has not been audited yet; use `auditor run`, or give a table."
+        raise NotFoundError(obstacles[0] if obstacles else advice)
+    one_table = len(tables) == 1 and None not in tables
+    return _as_stored(before, after, first, second, one_table).noting(*obstacles[:1])
+
+
+def _label(model: StoredModel, run: StoredRun, one_version: bool) -> str:
+    return f"run {run.id}" if one_version else model.title
+
+
+def _given_to(other: Registered, decider: Decider, side: Side, run: StoredRun) -> Sides:
+    inputs = other.stored_rows(side.rows["inputs"].tolist()).set_axis(side.rows.index)
+    decisions = decisions_of(other, decider, inputs).map(other.stored.class_name)
+    rows = side.rows.loc[decisions.index]
+    settings = Settings(**{name: run.settings[name] for name in ("seed", "precision", "locality")})
+    scores = measure_scores(other, decider, inputs, settings)
+    return Sides(
+        side.on(rows.index, rows),
+        Side(other.stored.title, rows.assign(decision=decisions), scores),
+        True,
+        f"Both are compared on the {counted(len(rows), 'row')} that run {run.id} audited, "
+        "weighted back to its table.",
+        (*_left_out(side.rows, rows), *_unrepresentative([run])),
+    )
+
+
+def _as_stored(
+    before: Side, after: Side, first: StoredRun, second: StoredRun, one_table: bool
+) -> Sides:
+    one_version = first.model_id == second.model_id
+    check_one_locality([first, second])
+    notes = _unrepresentative([first, second])
+    shared = shared_rows(before.rows, after.rows, same_lots=first.seed == second.seed)
+    rows = counted(len(shared), "row")
+    if one_version and one_table:
+        basis = (
+            "These are of one version and one table, so their samples can differ only by chance. "
+            f"They are compared on the {rows} that both hold."
+        )
+    elif not one_version and len(shared) >= FEWEST_SHARED_ROWS:
+        basis = (
+            f"Both are compared on the {rows} that runs {first.id} and {second.id} both audited, "
+            "each weighted by its chance of being in both samples."
+        )
+    else:
+        return apart(before, after, one_version).noting(*notes)
+    sides = before.on(shared.index, shared), after.on(pd.Index(shared["partner"]), shared)
+    return Sides(*sides, True, basis, notes)
+
+
+def shared_rows(first: pd.DataFrame, second: pd.DataFrame, same_lots: bool) -> pd.DataFrame:
+    """The rows of `first` that `second` holds too, each with its `partner` and its `weight`.
+
+    Each run samples evenly over its own decisions, so a row that flipped is in both less often
+    than one that did not. Weighting by the inverse of that chance undoes it: with one seed the
+    two samples are nested, and with two they are independent.
+    """
+    names = [sorted(rows["inputs"].iloc[0]) if len(rows) else [] for rows in (first, second)]
+    common = [name for name in names[0] if name in names[1]]
+
+    def keyed(rows: pd.DataFrame) -> pd.DataFrame:
+        values = [json.dumps([inputs[name] for name in common]) for inputs in rows["inputs"]]
+        own = rows[["record_id", "weight"]].assign(values=values, label=rows.index)
+        return own.assign(twin=own.groupby(["record_id", "values"]).cumcount())
+
+    both = keyed(first).merge(keyed(second), on=["record_id", "values", "twin"])
+    weights = (np.maximum if same_lots else np.multiply)(both["weight_x"], both["weight_y"])
+    return both.assign(partner=both["label_y"], weight=weights).set_index("label_x")
+
+
+def _left_out(everything: pd.DataFrame, kept: pd.DataFrame) -> tuple[str, ...]:
+    count = len(everything) - len(kept)
+    return (f"Left out: {counted(count, 'row')} that a version rejects.",) if count else ()
+
+
+def _unrepresentative(used: Sequence[StoredRun]) -> tuple[str, ...]:
+    return tuple(
+        f"Run {number} is unfinished or of chosen records, and may not speak for its table."
+        for number in {r.id: r for r in used if not r.sampled or r.status != "complete"}
+    )

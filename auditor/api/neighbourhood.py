@@ -1,0 +1,42 @@
+"""A stored neighbourhood, back as a table."""
+
+import pandas as pd
+
+from auditor.engine.registered import Registered
+from auditor.errors import NotFoundError
+from auditor.store import models, predictions, runs
+from auditor.store.blobs import unpack_neighbourhood
+from auditor.store.database import open_database
+from auditor.store.engine import Location
+
+
+def neighbourhood(
+    model: str,
+    record: object,
+    name: str = "perturb_outside",
+    *,
+    run: int | None = None,
+    row: int | None = None,
+    db: Location = None,
+) -> pd.DataFrame:
+    """Its rows as the model takes them, nearest first; `inside` marks the record's own decision."""
+    with open_database(db) as database:
+        with database.reading() as connection:
+            found = predictions.find_prediction(connection, model, str(record), run, row)
+            prediction = predictions.get_prediction(connection, found)
+            stored = models.get_model(
+                connection, runs.get_run(connection, prediction.fields["run_id"]).model_id
+            )
+        blobs = {each["name"]: each["content"] for each in prediction.details["neighbourhoods"]}
+        if name not in blobs:
+            raise NotFoundError(
+                f"This audit has no neighbourhood {name!r}, only {', '.join(blobs) or 'none'}."
+            )
+        registered = Registered.read(database, stored)
+    codebook, own = registered.codebook.including(
+        registered.stored_rows([prediction.fields["inputs"]])
+    )
+    rows, inside = unpack_neighbourhood(blobs[name], own[0])
+    frame = codebook.decode(rows)
+    frame["inside" if "inside" not in frame else "inside the decision"] = inside
+    return frame

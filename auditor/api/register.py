@@ -1,0 +1,242 @@
+"""Adding a model with its reference and its decision policy."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.codebook import Codebook
+from auditor.data.feature_file import FeatureFile, first_feature_file, read_feature_file
+from auditor.data.features import as_text
+from auditor.data.provenance import column_digests, digest_of
+from auditor.data.readers import Table, for_model
+from auditor.engine.registered import probe_rows
+from auditor.errors import UsageError
+from auditor.files import PathLike, with_home, write_file
+from auditor.method import rules
+from auditor.method.performance import are_probabilities
+from auditor.method.space import Ints
+from auditor.models import (
+    Decider,
+    Model,
+    Policy,
+    capture,
+    check_columns,
+    check_read_faithfully,
+    check_zones,
+    examine,
+    fingerprint,
+    load,
+)
+from auditor.models.adapters.lightgbm_categories import place_categories
+from auditor.models.chance import check_better_than_chance
+from auditor.models.positions import AS_IN_REFERENCE, check_picks_by_name, settle_order
+from auditor.models.reference import Reference, draft_reference, read_reference, working_rows
+from auditor.models.rejections import REJECTED, decide_each
+from auditor.models.sentinels import check_no_sentinel, parse_missing
+from auditor.notation import DecimalMark, notation_of
+from auditor.store import models
+from auditor.store.blobs import pack_frame
+from auditor.store.database import Database, open_database
+from auditor.store.engine import Location
+from auditor.store.records import Fields, StoredModel
+from auditor.validation import validated
+
+log = logging.getLogger(__name__)
+
+NEARLY_ALL = 0.9
+
+_IDENTITY = ("reference_id", "digest", "fingerprint", "policy", "roles", "features")
+
+
+def add_model(
+    name: str,
+    model: object,
+    reference: Table,
+    *,
+    version: str | None = None,
+    target: str | None = None,
+    id: str | None = None,
+    subject: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    missing: float | str | None = None,
+    positive: object = None,
+    threshold: float | None = None,
+    adverse: object = None,
+    features: FeatureFile | None = None,
+    decimal: DecimalMark | None = None,
+    date_format: str | None = None,
+    allow_chance: bool = False,
+    trust: bool = False,
+    db: Location = None,
+) -> StoredModel:
+    """Try a model on its reference, and store both. Adding the same again changes nothing.
+
+    `model` is a fitted estimator, a function, a file, an MLflow folder, `module:name` or a URL.
+    `columns` lists the inputs of a model that takes them by position, or is "reference" for the
+    reference's own order. `missing` is the number that an XGBoost file or Booster was trained to
+    take for a missing value, or "none". Versions count up from 1 unless one is given.
+    """
+    version = as_text(version)
+    for word in (name, *([] if version is None else [version])):
+        if not re.fullmatch(r"[^@\x00-\x1f\ud800-\udfff]{1,200}", word):
+            raise UsageError(f"A name or version needs 1 to 200 characters and no @, not {word!r}.")
+    asked = {"positive": as_text(positive), "threshold": threshold, "adverse": as_text(adverse)}
+    policy = validated(Policy, asked | {"missing": parse_missing(missing)}, "the decision policy")
+    roles = {"id": id, "subject": subject, "target": target}
+    notation = notation_of(decimal, date_format)
+    artifact = replace(capture(model, trust=trust), missing=policy.missing)
+    loaded = load(artifact)
+    declared = read_feature_file(features)
+    settle_order(loaded, columns, reference, roles.values())
+    place_categories(loaded, reference, declared)
+    table = read_reference(reference, loaded, roles, declared, notation)
+    if missing is None:
+        check_no_sentinel(loaded, table.frame, table.inputs)
+    values = _examined(loaded, table, policy, reference, None if allow_chance else target) | {
+        "name": name,
+        "format": artifact.format,
+        "digest": artifact.digest,
+        "content": artifact.content,
+        "roles": roles,
+        "libraries": loaded.libraries,
+    }
+    with open_database(db, create=True) as database:
+        return _store(database, values, version, table.frame)
+
+
+def _examined(
+    model: Model, reference: Reference, policy: Policy, original: Table, target: str | None
+) -> Fields:
+    rows = working_rows(reference)
+    given = for_model(reference.frame.iloc[rows], reference.inputs)
+    check_columns(model, given)
+    accepted = decide_each(Decider(model, Policy(), ()), given)[0] != REJECTED
+    if accepted.any() and not accepted.all():
+        log.warning("The model rejects %d reference rows; they are not used.", (~accepted).sum())
+        rows, given = rows[accepted], given[accepted]
+    check_picks_by_name(model, given)
+    check_zones(model, given, reference.inputs)
+    found = examine(model, given, policy)
+    decider = Decider(model, found.policy, found.classes)
+    if isinstance(original, pd.DataFrame):
+        check_read_faithfully(model, original, given)
+    scores = decider.scores(given)
+    del given
+    if target is not None and target in reference.frame:
+        check_better_than_chance(found, scores, reference.frame[target].iloc[rows])
+
+    answers = pd.DataFrame({"row": rows, "decision": found.decisions})
+    if scores is not None and found.policy.adverse is not None:
+        answers["adverse_score"] = scores[:, found.classes.index(found.policy.adverse)]
+    codebook = Codebook.of(reference.frame.iloc[rows], reference.inputs, reference.features)
+    return {
+        "fingerprint": fingerprint(decider, probe_rows(codebook)),
+        "classes": list(found.classes),
+        "policy": found.policy.as_stored(),
+        "inputs": [column.model_dump(mode="json") for column in reference.inputs],
+        "features": [feature.model_dump(mode="json") for feature in reference.features],
+        "answers": pack_frame(answers),
+        "profile": {
+            "rows": len(reference.frame),
+            "rejected": int((~accepted).sum()),
+            "decisions": np.bincount(found.decisions, minlength=len(found.classes)).tolist(),
+            "probabilities": scores is not None and are_probabilities(scores),
+            "other_columns": [each.model_dump(mode="json") for each in reference.others],
+            "common_values": dict(_common_values(codebook)),
+            **_rules_and_coverage(codebook, found.decisions),
+        },
+    }
+
+
+def _common_values(codebook: Codebook) -> Iterator[tuple[str, Fields]]:
+    """Each feature of which nearly all reference rows hold one value."""
+    for domain, codes in zip(codebook.domains, codebook.reference.T, strict=True):
+        shares = np.bincount(codes) / len(codes)
+        if shares.max() >= NEARLY_ALL:
+            value = domain.text(int(shares.argmax()))
+            yield domain.description.name, {"value": value, "share": float(shares.max())}
+
+
+def _rules_and_coverage(codebook: Codebook, decisions: Ints) -> Fields:
+    def with_terms(rule: rules.Rule) -> Fields:
+        return asdict(rule) | {"conditions": [codebook.term(each) for each in rule.conditions]}
+
+    space = codebook.space
+    miner = rules.Miner(space, decisions)
+    return {
+        "rule_sets": [
+            asdict(each) | {"rules": [with_terms(rule) for rule in each.rules]}
+            for each in rules.rule_sets(space, decisions, np.random.default_rng(0))
+        ],
+        "coverage": [asdict(rules.coverage(miner, t)) for t in (2, 3) if t <= space.width],
+    }
+
+
+def _store(
+    database: Database, values: Fields, version: str | None, frame: pd.DataFrame
+) -> StoredModel:
+    name, digest = values["name"], digest_of(list(column_digests(frame).items()))
+    columns = ((column, pack_frame(frame[[column]])) for column in frame.columns)
+    with database.writing() as connection:
+        values["reference_id"] = models.store_reference(connection, digest, len(frame), columns)
+        earlier = models.list_models(connection, name)
+        rivals = [each for each in earlier if each.version == version] if version else earlier[-1:]
+        if rivals and all(getattr(rivals[0], key) == values[key] for key in _IDENTITY):
+            return rivals[0]
+        if rivals and version:
+            raise UsageError(
+                f"{name}@{version} is already stored, and differs; use a new --version."
+            )
+        numbers = [int(each.version) for each in earlier if each.version.isdecimal()]
+        values["version"] = version or str(max([len(earlier), *numbers]) + 1)
+        return models.insert_model(connection, values)
+
+
+def list_models(*, db: Location = None) -> pd.DataFrame:
+    """Every stored version of every model."""
+    with open_database(db) as database, database.reading() as connection:
+        return pd.DataFrame(map(_listed, models.list_models(connection)))
+
+
+def _listed(model: StoredModel) -> dict[str, Any]:
+    return {
+        "model": model.name,
+        "version": model.version,
+        "format": model.format,
+        "classes": ", ".join(model.classes),
+        "features": len(model.features),
+        "reference_rows": model.profile["rows"],
+        "digest": model.digest[:12],
+        "added_at": model.created_at,
+    }
+
+
+def init_features(
+    table: Table,
+    output: PathLike,
+    *,
+    model: object = None,
+    target: str | None = None,
+    id: str | None = None,
+    subject: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_format: str | None = None,
+    trust: bool = False,
+) -> Path:
+    """Write a first feature file for a table, or for the columns of it that `model` takes."""
+    if with_home(output).exists():
+        raise UsageError(f"{output} already exists, and may hold somebody's wording.")
+    loaded = None if model is None else load(capture(model, trust=trust))
+    roles = {"id": id, "subject": subject, "target": target}
+    if loaded is not None:
+        with suppress(UsageError):  # A draft needs no confirmed order, and may list more columns.
+            settle_order(loaded, AS_IN_REFERENCE, table, roles.values())
+    reference = draft_reference(table, loaded, roles, notation_of(decimal, date_format))
+    return write_file(output, first_feature_file(reference.features, reference.frame).encode())

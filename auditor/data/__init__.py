@@ -1,0 +1,1 @@
+"""What users bring as tables: readers, features, and the codebook that turns values into codes."""

@@ -1,0 +1,187 @@
+"""Between tables and the method's codes: each distinct value of a feature is held once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.columns import Column
+from auditor.data.features import Description, Plain, Term, plain
+from auditor.data.readers import for_model
+from auditor.method.recourse import FeatureConstraint, constraint
+from auditor.method.rules import Condition
+from auditor.method.space import Codes, Feature, Floats, Space
+
+_DIRECTIONS = {"up": 1, "down": -1, None: 0}
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """One feature's values: row `code` of `values` holds its columns."""
+
+    description: Description
+    values: pd.DataFrame
+    seen: int
+    """How many of the values are the reference's."""
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        return self.description.numbers(self.values) if self.description.numeric else None
+
+    @cached_property
+    def _levels(self) -> np.ndarray[Any, Any]:
+        return self.description.texts(self.values)
+
+    @cached_property
+    def _cells(self) -> dict[str, Any]:
+        return {name: self.values[name].array for name in self.description.columns}
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        assert self.numbers is not None
+        seen = self.numbers[: self.seen]
+        return np.nanmin(seen, initial=np.inf), np.nanmax(seen, initial=-np.inf)
+
+    def cells(self, code: int) -> dict[str, Plain]:
+        return {name: plain(values[code]) for name, values in self._cells.items()}
+
+    def text(self, code: int) -> str | None:
+        if self.numbers is None:
+            return self._levels[code]  # type: ignore[no-any-return]
+        cell = plain(self._cells[self.description.columns[0]][code])
+        return None if cell is None else str(cell)
+
+    def number(self, code: int) -> float | None:
+        return None if self.numbers is None else float(self.numbers[code])
+
+    def oddity(self, code: int) -> str | None:
+        """What a reader should know about a value: missing, unseen or out of range."""
+        if self.text(code) is None:
+            return "missing"
+        if self.numbers is None:
+            return "unseen" if code >= self.seen else None
+        return None if self._range[0] <= self.numbers[code] <= self._range[1] else "out of range"
+
+    def constraint(self, space: Space, feature: int) -> FeatureConstraint | None:
+        about = self.description
+        if about.immutable or about.protected:
+            return None
+        position = self.numbers
+        if about.levels:
+            places = {level: float(place) for place, level in enumerate(about.levels)}
+            position = np.array([places.get(level, np.nan) for level in self._levels])
+        return constraint(
+            space,
+            feature,
+            position,
+            direction=_DIRECTIONS[about.direction],
+            bounds=about.range or (-np.inf, np.inf),
+            # Nobody is told to leave a value out.
+            barred=np.flatnonzero(self.values.iloc[:, 0].isna()).tolist(),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    columns: tuple[Column, ...]
+    domains: tuple[Domain, ...]
+    reference: Codes
+
+    @classmethod
+    def of(
+        cls, reference: pd.DataFrame, columns: Sequence[Column], features: Sequence[Description]
+    ) -> "Codebook":
+        codes = np.empty((len(reference), len(features)), np.int32)
+        domains = []
+        for index, feature in enumerate(features):
+            codes[:, index], values = _number(reference[list(feature.columns)], sort=True)
+            domains.append(Domain(feature, values, len(values)))
+        return cls(tuple(columns), tuple(domains), codes)
+
+    def including(self, frame: pd.DataFrame) -> tuple["Codebook", Codes]:
+        """A codebook that also holds the values of `frame`, and the codes of its rows."""
+        codes = np.empty((len(frame), len(self.domains)), np.int32)
+        domains = []
+        for index, domain in enumerate(self.domains):
+            known = domain.values
+            both = pd.DataFrame({name: _joined(known[name], frame[name]) for name in known})
+            numbered, values = _number(both, sort=False)
+            codes[:, index] = numbered[len(known) :]
+            domains.append(replace(domain, values=values) if len(values) > len(known) else domain)
+        return replace(self, domains=tuple(domains)), codes
+
+    @cached_property
+    def space(self) -> Space:
+        features = (Feature(d.description.name, len(d.values), d.numbers) for d in self.domains)
+        return Space(tuple(features), self.reference)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [domain.description.name for domain in self.domains]
+
+    @cached_property
+    def descriptions(self) -> dict[str, Description]:
+        return {domain.description.name: domain.description for domain in self.domains}
+
+    @cached_property
+    def _for_model(self) -> list[tuple[str, int, Any]]:
+        homes = {name: j for j, each in enumerate(self.domains) for name in each.values.columns}
+        ready = []
+        for column in self.columns:
+            home = homes[column.name]
+            values = for_model(self.domains[home].values, [column])[column.name]
+            plain_dtype = isinstance(values.dtype, np.dtype)
+            ready.append((column.name, home, values.to_numpy() if plain_dtype else values.array))
+        return ready
+
+    def decode(self, rows: Codes) -> pd.DataFrame:
+        """The rows as the model takes them."""
+        by_feature, index = np.ascontiguousarray(rows.T), pd.RangeIndex(len(rows))
+        columns = {
+            # The dtype is named so that pandas does not scan text in order to convert it.
+            name: pd.Series(values.take(by_feature[home]), index, values.dtype, copy=False)
+            for name, home, values in self._for_model
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def cells(self, row: Codes) -> dict[str, Plain]:
+        """One row's columns, in the model's order, as JSON can hold them."""
+        found: dict[str, Plain] = {}
+        for domain, code in zip(self.domains, row.tolist(), strict=True):
+            found |= domain.cells(code)
+        return {column.name: found[column.name] for column in self.columns}
+
+    def term(self, condition: Condition) -> Term:
+        domain, name = self.domains[condition.feature], self.names[condition.feature]
+        if condition.code is None:
+            return Term(name, None, condition.low, condition.high)
+        number = domain.number(condition.code)
+        number = number if number is not None and np.isfinite(number) else None
+        return Term(name, domain.text(condition.code), number, number)
+
+
+def _joined(known: "pd.Series[Any]", new: "pd.Series[Any]") -> "pd.Series[Any]":
+    if known.dtype == "float32":
+        # The model sees these in single precision, so that is where they are equal or not.
+        new = new.astype("float32")
+    elif known.dtype.kind == "i" and new.isna().all():
+        new = new.astype("Int64")  # As floats, large integers would merge.
+    elif {known.dtype.kind, new.dtype.kind} == {"i", "f"}:
+        # pandas would make them Float64, in which NaN is a value and not a gap.
+        known, new = known.astype(float), new.astype(float)
+    return pd.concat([known, new], ignore_index=True)
+
+
+def _number(columns: pd.DataFrame, sort: bool) -> tuple[Codes, pd.DataFrame]:
+    """A code for each row, and the distinct rows by code. Sorted, missing values come last."""
+    codes, *others = (
+        pd.factorize(columns[name], sort=sort, use_na_sentinel=False)[0] for name in columns
+    )
+    for other in others:
+        codes = pd.factorize(codes * (other.max() + 1) + other, sort=sort)[0]
+    example = np.empty(codes.max() + 1, np.intp)
+    example[codes] = np.arange(len(codes))
+    return codes.astype(np.int32), columns.iloc[example].reset_index(drop=True)

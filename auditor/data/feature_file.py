@@ -1,0 +1,179 @@
+"""The feature file: reading it, settling it against the reference, and writing a first one."""
+
+import re
+from ast import literal_eval
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+import tomli_w
+
+from auditor.data.columns import Column
+from auditor.data.features import Description
+from auditor.data.names import folded, spelt
+from auditor.data.one_hot import one_hot_groups
+from auditor.data.readers import GAPS
+from auditor.errors import UsageError
+from auditor.validation import read_toml, validated
+
+FeatureFile = str | PathLike[str] | Mapping[str, Any]
+
+MOST_FEATURES = 1000
+MOST_LEVELS_LISTED = 30
+
+_NOT_TEXT = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|True|False")
+
+_GUIDE = """\
+# Every key is optional. Beside those below, a feature may have:
+#   kind = "text"                        a category that is read as written, with its 007 or NA
+#   unit = "months"
+#   levels = ["low", "middle", "high"]   the order of a category's levels
+#   zone = "Europe/Paris"                the time zone of a timestamp
+#   reason_code = "R01"
+#   reason_text = "Length of the loan"
+#   direction = "up"                     or "down": the only way that it can move
+#   range = [6, 72]                      the values that a suggested change may take
+#   columns = ["amount", "log_amount"]   columns that move together, as one feature
+
+"""
+
+
+def read_feature_file(source: FeatureFile | None) -> list[Description]:
+    content = read_toml(source) if isinstance(source, str | PathLike) else source or {}
+    if not isinstance(content, Mapping):
+        raise UsageError("Give the features as a TOML file, or as a dictionary of the same shape.")
+    entries = content.get("features", {})
+    if set(content) - {"features"} or not _is_table_of_tables(entries):
+        raise UsageError("The feature file must hold only tables named [features.NAME].")
+    return [
+        validated(Description, {"name": name, **entry}, f"the feature file's entry {name!r}")
+        for name, entry in entries.items()
+    ]
+
+
+def _is_table_of_tables(entries: object) -> bool:
+    return isinstance(entries, Mapping) and all(isinstance(e, Mapping) for e in entries.values())
+
+
+def respelt(entry: Description, names: Sequence[str]) -> Description:
+    """The entry with its columns spelt as in `names`, or it would describe no feature."""
+    name = entry.name if entry.columns else spelt(entry.name, names)
+    columns = tuple(spelt(column, names) for column in entry.columns)
+    return entry.model_copy(update={"name": name, "columns": columns})
+
+
+def as_declared(column: Column, declared: Sequence[Description]) -> Column:
+    """How to read a column, where its entry says more than the model does."""
+    entry = next((e for e in declared if (e.columns or (e.name,))[0] == column.name), None)
+    if entry is None:
+        return column
+    is_text = not all(map(_NOT_TEXT.fullmatch, entry.levels))
+    said: dict[str, Any] = {"zone": entry.zone}
+    if column.dtype == "category" and not column.categories:
+        said["categories"] = tuple(entry.levels if is_text else map(literal_eval, entry.levels))
+    elif column.levels or column.dtype or column.kind not in (None, "text"):
+        pass
+    elif entry.kind == "text":
+        said |= {"kind": "text", "verbatim": True, "coded": True}
+    elif entry.numeric:
+        said["kind"] = column.kind or entry.kind
+    else:
+        said["kind"] = "text" if is_text else column.kind
+        said["levels"] = tuple(level for level in entry.levels if level in GAPS)
+        said["coded"] = entry.kind == "category" or bool(entry.levels)
+    return column.model_copy(update=said)
+
+
+def settle_features(
+    frame: pd.DataFrame, columns: Sequence[Column], declared: Sequence[Description] = ()
+) -> tuple[Description, ...]:
+    """The features that the model's `columns` make up, in their order.
+
+    Entries for columns that are not the model's are left out.
+    """
+    kinds = {column.name: column.kind for column in columns}
+    names = list(kinds)
+    own = [(each, each.columns or (each.name,)) for each in declared]
+    own = [(each, its) for each, its in own if set(its) & set(names)]
+    _check_claims(own, names)
+    claimed = {column for _, its in own for column in its}
+    groups = one_hot_groups(frame[[name for name in names if name not in claimed]])
+    unbound = {each.name: each for each in declared if not each.columns}
+    own += [
+        (unbound.get(name, Description(name=name)).model_copy(update={"kind": "one_hot"}), its)
+        for name, its in groups.items()
+    ]
+    claimed.update(*groups.values())
+    own += [(Description(name=name), (name,)) for name in names if name not in claimed]
+    check_feature_count(len(own))
+    if twice := [name for name, n in Counter(each.name for each, _ in own).items() if n > 1]:
+        raise UsageError(f"Two features are named {twice[0]!r}; rename one in the feature file.")
+    own.sort(key=lambda pair: min(map(names.index, pair[1])))
+    return tuple(_settled(each, its, kinds[its[0]], frame) for each, its in own)
+
+
+def check_feature_count(count: int) -> None:
+    if count > MOST_FEATURES:
+        raise UsageError(
+            f"The model has {count:,} features or more; the limit is {MOST_FEATURES:,}."
+        )
+
+
+def _check_claims(own: Sequence[tuple[Description, tuple[str, ...]]], names: list[str]) -> None:
+    for column, claims in Counter(column for _, its in own for column in its).items():
+        if column not in names:
+            raise UsageError(f"The feature file groups {column!r}, which the model does not take.")
+        if claims > 1:
+            raise UsageError(f"The feature file puts column {column!r} in two features.")
+
+
+def _settled(
+    entry: Description, columns: tuple[str, ...], holds: str | None, frame: pd.DataFrame
+) -> Description:
+    natural = holds if holds in ("number", "timestamp") else "category"
+    kind = "category" if entry.kind == "text" else entry.kind or natural
+    feature = entry.model_copy(update={"columns": columns, "kind": kind})
+    if fault := _fault(feature, holds, frame):
+        raise UsageError(f"In the feature file, {feature.name!r} {fault}.")
+    return feature
+
+
+def _fault(feature: Description, holds: str | None, frame: pd.DataFrame) -> str | None:
+    if feature.numeric and feature.kind != holds:
+        return f"is a {feature.kind}, but its column holds {holds}"
+    if feature.kind == "one_hot" and holds not in ("number", "boolean"):
+        return f"is one-hot, but its columns hold {holds}"
+    if feature.range and (feature.kind != "number" or feature.range[0] > feature.range[1]):
+        return "has a range, which needs a number and goes from low to high"
+    if feature.zone and holds != "timestamp":
+        return "has a zone, which needs timestamps"
+    if feature.levels and feature.numeric:
+        return 'has levels, which need kind = "category"'
+    if feature.direction and not (feature.numeric or feature.levels):
+        return "has a direction, which needs its levels in order"
+    return _fault_in_levels(feature.levels, set(feature.texts(frame))) if feature.levels else None
+
+
+def _fault_in_levels(levels: Sequence[str], found: set[str | None]) -> str | None:
+    unlisted = {folded(level) for level in found if level and level not in levels}
+    if misspelt := [level for level in levels if level not in found and folded(level) in unlisted]:
+        return f"has the level {misspelt[0]!r}, which the reference spells in another way"
+    return None if found & set(levels) else "has none of its levels in the reference"
+
+
+def first_feature_file(features: Sequence[Description], frame: pd.DataFrame) -> str:
+    return _GUIDE + tomli_w.dumps({"features": {f.name: _entry(f, frame) for f in features}})
+
+
+def _entry(feature: Description, frame: pd.DataFrame) -> dict[str, Any]:
+    label = feature.name.replace("_", " ").strip()
+    entry: dict[str, Any] = {"label": label[:1].upper() + label[1:], "kind": feature.kind}
+    if feature.columns != (feature.name,):
+        entry["columns"] = feature.columns
+    entry |= {"protected": False, "immutable": False}
+    levels = () if feature.numeric else set(feature.texts(frame)) - {None}
+    if 0 < len(levels) <= MOST_LEVELS_LISTED:
+        entry["wording"] = {level: level for level in sorted(levels)}
+    return entry

@@ -1,0 +1,170 @@
+"""Reading a table whole, or in pieces."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from auditor.data.columns import Column
+from auditor.data.readers.cells import matches, text_cells
+from auditor.data.readers.column_reader import ColumnReader
+from auditor.data.readers.describing import remember
+from auditor.data.readers.dtypes import canonical
+from auditor.data.readers.matching import match_columns
+from auditor.data.readers.opening import Table, opened
+from auditor.data.readers.source import Batch, EmptyTableError, Source
+from auditor.errors import TableError
+from auditor.notation import UNSTATED, Notation
+
+Chunks = dict[ColumnReader, list[pa.Array]]
+
+
+def header(table: Table) -> list[str]:
+    """The names of a table's columns."""
+    with opened(table) as source:
+        return list(source.names)
+
+
+def measured_columns(table: Table, columns: Sequence[Column]) -> set[str]:
+    """Those of `columns` whose first cells show, by a digit above 1, that they are not flags."""
+    with opened(table) as source:
+        matched = match_columns(source.names, columns, (), rest=False)
+        first = next(source.batches(list(matched)), [])
+        return {
+            column.name
+            for column, cells in zip(matched.values(), first, strict=False)
+            if not matches(text_cells(cells[:100]), "[^2-9]*")
+        }
+
+
+def read_table(
+    table: Table,
+    columns: Sequence[Column] = (),
+    *,
+    optional: Collection[str] = (),
+    rest: bool = True,
+    notation: Notation = UNSTATED,
+) -> pd.DataFrame:
+    """A table with its columns in their own order, and its rows numbered from 0.
+
+    Each of `columns` is read as it says, and must be there unless its name is in `optional`.
+    The kinds of the others are inferred; with `rest=False` they are left unread.
+    """
+    with opened(table, notation) as source:
+        readers = _readers(source, columns, optional, rest, notation)
+        length, chunks = _settle(source, readers, keep=True)
+        frame = _frame(chunks, range(length))
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps the batches' memory for itself.
+    return frame
+
+
+def read_pieces(
+    table: Table,
+    columns: Sequence[Column] = (),
+    *,
+    optional: Collection[str] = (),
+    rest: bool = True,
+    notation: Notation = UNSTATED,
+    rows: int = 50_000,
+) -> Iterator[pd.DataFrame]:
+    """What `read_table` gives, `rows` at a time.
+
+    A first pass checks the whole table, so any error comes before the first piece, and every
+    piece has the same dtypes.
+    """
+    with opened(table, notation) as source:
+        readers = _readers(source, columns, optional, rest, notation)
+        length, waiting = _settle(source, readers, keep=False)
+        batches, converted = _batches(source, readers), 0
+        for start in range(0, length, rows):
+            index = range(start, min(start + rows, length))
+            while converted < index.stop:
+                batch = next(batches)
+                converted += len(batch[0])
+                for reader, cells in zip(readers, batch, strict=False):
+                    waiting[reader].append(reader.reread(cells))
+            yield _frame(_take_first(waiting, len(index)), index)
+
+
+def _readers(
+    source: Source,
+    columns: Sequence[Column],
+    optional: Collection[str],
+    rest: bool,
+    notation: Notation,
+) -> list[ColumnReader]:
+    if not source.names:
+        raise EmptyTableError
+    matched = match_columns(source.names, columns, optional, rest)
+    copies: dict[str, list[int]] = {}
+    for position, column in matched.items():
+        copies.setdefault(column.name, []).append(position)
+    _check_copies(source, {name: places for name, places in copies.items() if len(places) > 1})
+    return [ColumnReader(matched[first], first, source, notation) for first, *_ in copies.values()]
+
+
+def _check_copies(source: Source, repeated: dict[str, list[int]]) -> None:
+    """A join repeats its key, and that is harmless as long as the copies agree."""
+    for name, places in repeated.items():
+        for first, *others in source.batches(places):
+            if not all(text_cells(first).equals(text_cells(other)) for other in others):
+                raise TableError(
+                    f"{len(places)} columns are named {name!r}, and their cells differ; "
+                    "give each its own name"
+                )
+
+
+def _batches(source: Source, readers: list[ColumnReader]) -> Iterator[Batch]:
+    # With no column wanted, one is still needed to count the rows.
+    for batch in source.batches([reader.position for reader in readers] or [0]):
+        if len(batch[0]):
+            yield batch
+
+
+def _settle(source: Source, readers: list[ColumnReader], keep: bool) -> tuple[int, Chunks]:
+    """Pass over the table, and again over any column that a late cell showed to be misread."""
+    chunks: Chunks = {reader: [] for reader in readers}
+    length = 0
+    for batch in _batches(source, readers):
+        length += len(batch[0])
+        for reader, cells in zip(readers, batch, strict=False):
+            values = reader.read(cells)
+            if keep:
+                chunks[reader].append(values)
+    if not length:
+        raise EmptyTableError
+    if misread := [reader for reader in readers if not reader.finish()]:
+        chunks |= _settle(source, misread, keep)[1]
+    return length, chunks
+
+
+def _joined(reader: ColumnReader, chunks: list[pa.Array]) -> pa.ChunkedArray:
+    common = reader.type
+    alike = [
+        pa.nulls(len(chunk), common)
+        if chunk.null_count == len(chunk)
+        else chunk.cast(common, safe=False)
+        for chunk in chunks
+    ]
+    return pa.chunked_array(alike, common)
+
+
+def _take_first(waiting: Chunks, rows: int) -> Chunks:
+    joined = {reader: _joined(reader, chunks) for reader, chunks in waiting.items()}
+    waiting.update({reader: values[rows:].chunks for reader, values in joined.items()})
+    return {reader: values[:rows].chunks for reader, values in joined.items()}
+
+
+def _frame(chunks: Chunks, index: range) -> pd.DataFrame:
+    """Empties `chunks` as it goes, so that the table is not held twice."""
+    readers = list(chunks)
+    columns: dict[str, pd.Series[Any]] = {}
+    for reader in readers:
+        values = _joined(reader, chunks.pop(reader))
+        columns[reader.column.name] = canonical(values, reader.column, reader.has_gaps)
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False)
+    frame.index = pd.RangeIndex(index.start, index.stop)
+    for reader in readers:
+        remember(frame, reader)
+    return frame

@@ -1,0 +1,1 @@
+"""One run: plan it, scan the table, audit the sampled rows, and record the results."""

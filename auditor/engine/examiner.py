@@ -1,0 +1,149 @@
+"""Audits rows of one model, one at a time, in this process or in a worker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from auditor.data.provenance import digest_of
+from auditor.engine.plugins import (
+    CustomExplainer,
+    CustomNeighbourhood,
+    as_explainer,
+    as_generator,
+)
+from auditor.engine.recording import audit_details, audit_fields, change_details
+from auditor.engine.registered import Registered
+from auditor.errors import RowsRejectedError
+from auditor.method.audit import AuditPlan, RowOptions, audit
+from auditor.method.audited_row import AuditedRow, DrawCache
+from auditor.method.batching import split_like
+from auditor.method.draws import IndependentDraws
+from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
+from auditor.method.neighbourhoods import GENERATORS
+from auditor.method.ranking import Cell
+from auditor.method.regulation_b import comparison_groups
+from auditor.method.rules import Miner
+from auditor.method.space import Codes
+from auditor.models import Decider
+from auditor.models.evaluators.shortcut import quickest_route
+from auditor.settings import Settings
+from auditor.store.records import Fields, Prediction, now
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that an examiner needs beside the loaded model. It is sent to each worker once."""
+
+    model: Registered
+    """With a codebook that includes the audited rows."""
+    settings: Settings
+    grid: Sequence[Cell]
+    study: bool
+    explainers: Sequence[CustomExplainer] = ()
+    neighbourhoods: Sequence[CustomNeighbourhood] = ()
+
+
+@dataclass(frozen=True)
+class Assignment:
+    facts: Fields
+    row: Codes
+    decision: int
+    extras: RowOptions = field(default_factory=RowOptions)
+    sent_reasons: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    assignment: Assignment
+    prediction: Prediction
+    changed_rows: Codes
+    """Suggested changes, which the whole model has yet to confirm."""
+    worker_rows: int = 0
+    """All that a worker has sent to its own copy of the model since its previous result."""
+
+
+class Examiner:
+    def __init__(self, brief: Brief, decider: Decider) -> None:
+        self.brief, self.decider = brief, decider
+        self._codebook = brief.model.codebook
+        self._threads = ThreadpoolController()
+
+    @cached_property
+    def cache(self) -> DrawCache:
+        route = quickest_route(self.decider, self._codebook)
+        score = route.score if self.decider.has_scores else None
+        space = self._codebook.space
+        return DrawCache(
+            space, IndependentDraws(space), route.decide, score, self.brief.settings.seed
+        )
+
+    @cached_property
+    def plan(self) -> AuditPlan:
+        brief, codebook, space = self.brief, self._codebook, self._codebook.space
+        answers, settings = brief.model.answers, brief.settings
+        decisions, on_score = answers["decision"].to_numpy(), settings.output == "score"
+        adverse = brief.model.stored.class_index(brief.model.policy.adverse)
+        groups = {}
+        if adverse is not None and "adverse_score" in answers:
+            groups = comparison_groups(
+                space, decisions, adverse, answers["adverse_score"].to_numpy()
+            )
+        return AuditPlan(
+            miner=Miner(space, decisions),
+            constraints=[domain.constraint(space, j) for j, domain in enumerate(codebook.domains)],
+            precision=settings.precision,
+            locality=settings.locality,
+            max_strength=settings.max_strength,
+            grid=brief.grid,
+            grouped=ORDINARY if brief.study else (),
+            explainers=EXPLAINERS
+            | {p.name: as_explainer(p, codebook, self.decider, on_score) for p in brief.explainers},
+            generators=GENERATORS
+            | {p.name: as_generator(p, codebook) for p in brief.neighbourhoods},
+            adverse=adverse,
+            comparison_groups=groups,
+            probabilities=brief.model.stored.profile["probabilities"],
+        )
+
+    def audited(self, row: Codes, decision: int) -> AuditedRow:
+        """Its random streams come from its values, and so not from the rows audited beside it."""
+        key = int(digest_of(self._codebook.cells(row))[:32], 16)
+        return AuditedRow(self.cache, row, decision, key, self.brief.settings.output == "score")
+
+    def examine(self, assignment: Assignment) -> Result:
+        row, inputs = assignment.row, self._codebook.cells(assignment.row)
+        fields = assignment.facts | {"inputs": inputs, "audited_at": now()}
+        # One thread: workers do not crowd the cores, and sums come out the same in each of them.
+        with self._threads.limit(limits=1):
+            audited = self.audited(row, assignment.decision)
+            try:
+                found = audit(audited, self._plan_for(assignment), assignment.extras)
+            except RowsRejectedError as error:
+                failure = f"On a synthetic row near this one: {error}"
+                return Result(assignment, Prediction(fields | {"failure": failure}), row[None][:0])
+        details = audit_details(found, self._codebook, row, assignment.sent_reasons)
+        return Result(assignment, Prediction(fields | audit_fields(found), details), found.changes)
+
+    def _plan_for(self, assignment: Assignment) -> AuditPlan:
+        imported = [(each.explainer, STANDARD) for each in assignment.extras.imported]
+        grouped = self.plan.grouped
+        return replace(self.plan, grouped=[*grouped, *imported]) if grouped else self.plan
+
+    def confirm(self, results: Sequence[Result]) -> list[Prediction]:
+        """Add the suggested changes that the deployed model, with no short cut, bears out."""
+        rows = np.concatenate([each.changed_rows for each in results])
+        decisions = self.decider.decide(self._codebook.decode(rows)) if len(rows) else np.empty(0)
+        for result, own in zip(
+            results, split_like(decisions, (each.changed_rows for each in results)), strict=True
+        ):
+            holds = own != result.assignment.decision
+            result.prediction.details["changes"] = change_details(
+                self._codebook,
+                result.assignment.row,
+                result.changed_rows[holds],
+                [self.brief.model.stored.class_name(each) for each in own[holds]],
+            )
+        return [each.prediction for each in results]

@@ -1,0 +1,57 @@
+"""Which explainers a run computes on which neighbourhoods."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from auditor.analysis.checks.explainers import RECOMMENDATION
+from auditor.errors import UsageError
+from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
+from auditor.method.neighbourhoods import GENERATORS, MIXES, neighbourhood_name
+from auditor.method.ranking import Cell
+from auditor.method.regulation_b import METHODS
+from auditor.store import runs
+from auditor.store.database import Database
+from auditor.store.records import StoredModel
+
+
+def check_names(explainers: Iterable[str], generators: Iterable[str]) -> None:
+    taken = [
+        STANDARD,
+        *(neighbourhood_name(g, m) for g in (*GENERATORS, *generators) for m in MIXES),
+    ]
+    for names in (taken, [*EXPLAINERS, *METHODS, *explainers]):
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise UsageError(f"The name {twice[0]!r} is taken; choose another, such as 'firm'.")
+
+
+def whole_grid(explainers: Sequence[str], generators: Sequence[str]) -> list[Cell]:
+    """The arguments name what is plugged in."""
+    mixes = {name: each.mixes for name, each in EXPLAINERS.items()}
+    return [
+        (explainer, neighbourhood_name(generator, mix))
+        for explainer, its_mixes in (mixes | dict.fromkeys(explainers, tuple(MIXES))).items()
+        for generator in (*GENERATORS, *generators)
+        for mix in its_mixes
+    ]
+
+
+def ordinary_grid(
+    database: Database, model: StoredModel, explainers: Sequence[str], generators: Sequence[str]
+) -> list[Cell]:
+    """The usual three, what is plugged in, and the winners of the model's latest study."""
+    cells = [
+        *ORDINARY,
+        *((name, "perturb_balanced") for name in explainers),
+        *((e, n.replace("perturb", name)) for name in generators for e, n in ORDINARY),
+        *_winners(database, model),
+    ]
+    possible = whole_grid(explainers, generators)
+    return [cell for cell in dict.fromkeys(cells) if cell in possible]
+
+
+def _winners(database: Database, model: StoredModel) -> list[Cell]:
+    with database.reading() as connection:
+        study = runs.latest_study(connection, model)
+        found = runs.run_findings(connection, study) if study else []
+    named = (f.figures["winners"] for f in found if f.check_name == RECOMMENDATION)
+    return [(explainer, neighbourhood) for explainer, neighbourhood in next(named, ())]

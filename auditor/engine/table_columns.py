@@ -1,0 +1,66 @@
+"""Which columns a run reads from an audited table, and what it takes each for."""
+
+from dataclasses import dataclass
+
+from auditor.data.columns import Column, label_column
+from auditor.data.features import Description, by_name
+from auditor.data.names import folded
+from auditor.errors import UsageError
+from auditor.settings import Settings
+from auditor.store.records import StoredModel
+
+
+@dataclass(frozen=True)
+class TableColumns:
+    roles: dict[str, Column]
+    """The column behind each fact that the table supplies."""
+    segments: list[Description]
+    """Those named by `--segment`, and those that the feature file marks as protected."""
+    columns: list[Column]
+    optional: list[str]
+    """The model's target and protected columns, unless the settings ask for them."""
+
+    @classmethod
+    def of(cls, model: StoredModel, settings: Settings) -> "TableColumns":
+        inputs = [Column(**each) for each in model.inputs]
+        roles, segments = _roles(model, settings, inputs), _segments(model, settings)
+        grouping = [label_column(segment.columns[0]) for segment in segments]
+        columns = {each.name: each for each in (*grouping, *roles.values(), *inputs)}
+        needed = [*inputs, *(column for fact, column in roles.items() if fact != "outcome")]
+        names = [*(each.name for each in needed), *settings.segment, settings.outcome or ""]
+        required = set(map(folded, names))
+        optional = [name for name in columns if folded(name) not in required]
+        return cls(roles, segments, list(columns.values()), optional)
+
+
+def _roles(model: StoredModel, settings: Settings, inputs: list[Column]) -> dict[str, Column]:
+    labels = {
+        "record_id": settings.id or model.roles["id"],
+        "subject": settings.subject or model.roles["subject"],
+        "outcome": settings.outcome or model.roles["target"],
+        "logged_decision": settings.logged_decision,
+    }
+    roles = {fact: label_column(name) for fact, name in labels.items() if name}
+    if settings.logged_score:
+        roles["logged_score"] = Column(name=settings.logged_score, kind="number")
+    if settings.decided_at:
+        roles["decided_at"] = Column(name=settings.decided_at, kind="timestamp")
+    kinds = {column.name: column.kind for column in inputs}
+    for fact, column in roles.items():
+        if column.name in kinds and (fact, kinds[column.name]) != ("decided_at", "timestamp"):
+            raise UsageError(f"The model takes {column.name!r} as an input, so it is no {fact}.")
+    return roles
+
+
+def _segments(model: StoredModel, settings: Settings) -> list[Description]:
+    others = [
+        each | {"columns": [each["name"]], "kind": "category"}
+        for each in model.profile["other_columns"]
+    ]
+    known = {folded(name): each for name, each in by_name([*others, *model.features]).items()}
+    asked = [
+        known.get(folded(name), Description(name=name, columns=(name,), kind="category"))
+        for name in settings.segment
+    ]
+    protected = [each for each in known.values() if each.protected]
+    return list({each.name: each for each in (*asked, *protected)}.values())

@@ -1,0 +1,89 @@
+"""Rules that no reference row breaks, and how they fare on the rows of an audited table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.features import Term, say_terms
+from auditor.engine.registered import Registered
+from auditor.method.space import Ints
+from auditor.models.rejections import REJECTED
+from auditor.store import predictions
+from auditor.store.database import Connection
+from auditor.store.records import Fields, StoredModel
+
+MOST_FROM_RUNS = 100
+
+
+@dataclass
+class WatchedRule:
+    decision: int
+    terms: Sequence[Term]
+    of_reference: bool = False
+    """Every run of a version watches these, so only they can be compared between runs."""
+    met: int = 0
+    breaking_rows: list[int] = field(default_factory=list)
+
+    @property
+    def broken(self) -> int:
+        return len(self.breaking_rows)
+
+    def conditions(self, model: Registered) -> str:
+        return say_terms(self.terms, model.codebook.descriptions)
+
+
+def reference_rules(model: StoredModel) -> list[WatchedRule]:
+    return [
+        WatchedRule(each["decision"], [Term(*term) for term in rule["conditions"]], True)
+        for each in model.profile["rule_sets"]
+        for rule in each["rules"]
+        if not rule["other_count"] and rule["beyond_chance"]
+    ]
+
+
+def rules_to_watch(connection: Connection, model: StoredModel) -> list[WatchedRule]:
+    """The exclusive rules of the model's rule sets, then the best of those that its runs stored."""
+    from_runs = [
+        WatchedRule(model.class_index(rule["decision"]), [Term(*term) for term in rule["terms"]])
+        for rule in predictions.exclusive_rules(connection, model, MOST_FROM_RUNS)
+    ]
+    distinct: dict[tuple[int, frozenset[Term]], WatchedRule] = {}
+    for rule in (*reference_rules(model), *from_runs):
+        distinct.setdefault((rule.decision, frozenset(rule.terms)), rule)
+    return list(distinct.values())
+
+
+def watch(
+    rules: Sequence[WatchedRule], model: Registered, piece: pd.DataFrame, decisions: Ints
+) -> None:
+    """Add one piece of the table to each rule's counts."""
+    features = model.codebook.descriptions
+    terms = {term for rule in rules for term in rule.terms}
+    meeting = {term: features[term.feature].meets(term, piece) for term in terms}
+    for rule in rules:
+        met = np.logical_and.reduce([decisions != REJECTED, *(meeting[t] for t in rule.terms)])
+        breaking = piece.index[met & (decisions != rule.decision)]
+        rule.met += int(met.sum())
+        rule.breaking_rows += breaking.tolist()
+
+
+def most_broken_first(rules: Sequence[WatchedRule]) -> list[WatchedRule]:
+    return sorted((rule for rule in rules if rule.broken), key=lambda rule: -rule.broken)
+
+
+def rule_figures(rules: Sequence[WatchedRule], model: Registered) -> Fields:
+    return {
+        "rules_watched": len(rules),
+        "rules_broken": [
+            {
+                "conditions": rule.conditions(model),
+                "decision": model.stored.class_name(rule.decision),
+                "met": rule.met,
+                "broken": rule.broken,
+            }
+            for rule in most_broken_first(rules)
+        ],
+        "reference_rules": [(rule.broken, rule.met) for rule in rules if rule.of_reference],
+    }

@@ -1,0 +1,127 @@
+"""One archive for an outside examiner: of a run, or of all that is stored about one person."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.display import Shown
+from auditor.errors import NotFoundError, UsageError
+from auditor.evidence.archive import pack, verify_archive
+from auditor.evidence.scopes import find_person, read_scope
+from auditor.evidence.verification import Verification
+from auditor.exports import csv_text
+from auditor.files import PathLike, write_file
+from auditor.reports.letterhead import Letterhead, read_letterhead
+from auditor.reports.model import model_html
+from auditor.reports.prediction import prediction_html
+from auditor.reports.rendering import to_pdf
+from auditor.store import chain, extracts, models, people, runs
+from auditor.store.chain import Link
+from auditor.store.database import Connection, open_database
+from auditor.store.documents import KINDS, PREDICTION
+from auditor.store.engine import Location
+from auditor.store.records import Fields, StoredRun, now
+from auditor.store.seals import canonical
+
+Files = dict[str, bytes]
+
+README = """\
+This archive holds records of audits of a model's decisions.
+
+reports/       reports to read
+tables/        the records as CSV; blobs appear as their SHA-256 digests
+records.jsonl  the records exactly as they were digested, each with its salt
+chain.jsonl    one salted digest for each record in the database, in the order of storing
+manifest.json  the SHA-256 digest of each file
+
+To check it, with no database:  auditor verify THIS-FILE.zip --head HEAD
+Get HEAD from somewhere other than this archive, such as a report that was filed at the time.
+"""
+
+
+@dataclass(frozen=True)
+class Bundle(Shown):
+    path: Path
+    verification: Verification
+    """Of the file as it was written."""
+
+
+def bundle(
+    model: str | None = None,
+    output: PathLike = "",
+    *,
+    run: int | None = None,
+    subject: object = None,
+    record: object = None,
+    firm: PathLike | None = None,
+    db: Location = None,
+) -> Bundle:
+    """Write a zip file of a model's run; or, given `subject` or `record`, of that person alone."""
+    if Path(output).suffix.lower() != ".zip":
+        raise UsageError("A bundle needs an output file whose name ends in .zip.")
+    letterhead = read_letterhead(firm)
+    with open_database(db) as database, database.reading() as connection:
+        if subject is not None or record is not None:
+            person = read_scope(connection, subject, record, model, run)
+            whole_run, (links, reports) = None, _of_person(connection, person, letterhead)
+        elif model is not None:
+            chosen = runs.find_run(connection, model, run)
+            whole_run, (links, reports) = chosen.id, _of_run(connection, chosen, letterhead)
+        else:
+            raise UsageError("Name a model, or a person with --subject or --record.")
+        about = {"made_at": now().isoformat(), "head": chain.tip(connection)[1]}
+        entries = (entry for page in chain.entries(connection) for entry, _ in page)
+        files = {"README.txt": README.encode()} | reports | _tables(links)
+        content = pack(about | {"whole_run": whole_run}, entries, links, files)
+    path = write_file(output, content, private=True)
+    return Bundle(path, verify_archive(path))
+
+
+def _of_run(connection: Connection, run: StoredRun, firm: Letterhead) -> tuple[list[Link], Files]:
+    links = extracts.whole_run(connection, run)
+    html = model_html(connection, models.get_model(connection, run.model_id), run, firm)
+    reports = {
+        f"reports/prediction-{each}.html": prediction_html(connection, each, firm).encode()
+        for each in _prediction_ids(links)
+    }
+    return links, {"reports/model.pdf": to_pdf(html)} | reports
+
+
+def _of_person(
+    connection: Connection, person: people.Scope, firm: Letterhead
+) -> tuple[list[Link], Files]:
+    """The page for the person stands in for the reviewer's, whose comments may name others."""
+    links = extracts.personal(connection, people.rows_by_run(find_person(connection, person)))
+    if not links:
+        raise NotFoundError("No audit of this person is stored.")
+    return links, {
+        f"reports/prediction-{each}.pdf": to_pdf(prediction_html(connection, each, firm, "subject"))
+        for each in _prediction_ids(links)
+    }
+
+
+def _prediction_ids(links: Iterable[Link]) -> list[int]:
+    return [e.entry.item for e in links if e.entry.kind == PREDICTION.name and e.document]
+
+
+def _tables(links: Iterable[Link]) -> Files:
+    """The records, put back into the tables that they came from."""
+    rows: dict[str, dict[object, Fields]] = defaultdict(dict)
+    for link in links:
+        if link.document is None:
+            continue
+        kind, own = KINDS[link.entry.kind], json.loads(canonical(link.document))
+        for owner in kind.parts:
+            for place, row in enumerate(own.pop(owner.table.name, ())):
+                rows[owner.table.name][link.entry.item, place] = {owner.name: link.entry.item} | row
+        rows[kind.table.name].setdefault((link.entry.run_id, link.entry.item), {}).update(own)
+    return {f"tables/{name}.csv": _csv(name, list(own.values())) for name, own in rows.items()}
+
+
+def _csv(table: str, rows: Sequence[Fields]) -> bytes:
+    headings = extracts.column_names(table)
+    cells = ([row.get(name) for name in headings] for row in rows)
+    plain = ([c["sha256"] if isinstance(c, dict) else c for c in line] for line in cells)
+    return csv_text(headings, plain).encode()

@@ -1,0 +1,72 @@
+"""A reviewer's signed verdict on a run or on one of its findings."""
+
+import getpass
+from typing import Literal, get_args
+
+from auditor.errors import NotFoundError, UsageError
+from auditor.evidence.signatures import Signer
+from auditor.files import PathLike
+from auditor.store import chain, runs, sign_offs
+from auditor.store.database import Connection, open_database
+from auditor.store.engine import Location
+from auditor.store.records import Fields, StoredRun
+from auditor.store.sign_offs import SignOff
+
+Verdict = Literal["approved", "conditional", "rejected"]
+
+
+def sign_off(
+    model: str,
+    verdict: Verdict,
+    *,
+    comment: str = "",
+    run: int | None = None,
+    finding: int | None = None,
+    reviewer: str | None = None,
+    key: PathLike | None = None,
+    db: Location = None,
+) -> SignOff:
+    """Sign a verdict on a run, by default the one that the model report shows.
+
+    To correct a verdict, sign again: both stay on record.
+    """
+    if verdict not in get_args(Verdict):
+        raise UsageError(f"The verdict must be approved, conditional or rejected, not {verdict!r}.")
+    reviewer = (_login_name() if reviewer is None else reviewer).strip()
+    if not reviewer or not reviewer.isprintable():
+        raise UsageError("The reviewer's name must be one line of text.")
+    with open_database(db) as database:
+        with database.reading() as connection:
+            chosen = _chosen_run(connection, model, run, finding)
+            _check_signable(connection, chosen)
+        values: Fields = {"run_id": chosen.id, "finding_id": finding, "verdict": verdict}
+        with database.writing() as connection:
+            signer = Signer(key)  # In turn, or two first sign-offs would each make a key.
+            values |= {"reviewer": reviewer, "public_key": signer.public_key}
+            return sign_offs.insert_sign_off(connection, values, comment, signer.sign)
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError) as error:  # As in a container that runs under a bare number.
+        raise UsageError("This account has no name; give --reviewer.") from error
+
+
+def _chosen_run(
+    connection: Connection, title: str, run: int | None, finding: int | None
+) -> StoredRun:
+    if finding is not None:
+        its_run = runs.run_of_finding(connection, finding)
+        if run not in (None, its_run):
+            raise NotFoundError(f"Finding {finding} is of run {its_run}, not of run {run}.")
+        run = its_run
+    return runs.find_run(connection, title, run)
+
+
+def _check_signable(connection: Connection, run: StoredRun) -> None:
+    if run.finished_at is None:
+        raise UsageError(f"Run {run.id} is {run.status}; finish it before signing it off.")
+    links = chain.links(connection, chain.of_run(run.id))
+    if any(link.entry.salt and not link.intact for link in links):
+        raise UsageError(f"Run {run.id} is not as it was stored; `auditor verify` says how.")

@@ -1,0 +1,47 @@
+"""Showing that what is stored is what was stored."""
+
+from collections.abc import Iterator
+
+from auditor.evidence.archive import verify_archive
+from auditor.evidence.verification import Problem, Verification, named, read_head, walk
+from auditor.files import PathLike
+from auditor.progress import progress_bar
+from auditor.store import chain, integrity
+from auditor.store.database import Connection, open_database
+from auditor.store.engine import Location
+
+
+def verify(
+    bundle: PathLike | None = None, *, head: str | None = None, db: Location = None
+) -> Verification:
+    """Check every record against the chain: of the database, or else of a bundle, without one.
+
+    Whoever can write to the database can rebuild its chain. `head`, kept elsewhere, shows that
+    nothing stored before it was altered in that way either.
+    """
+    head = read_head(head)
+    if bundle is not None:
+        return verify_archive(bundle, head)
+    with open_database(db) as database, database.reading() as connection:
+        return verify_database(connection, head)
+
+
+def verify_database(connection: Connection, head: str | None = None) -> Verification:
+    total, _ = chain.tip(connection)
+    links = progress_bar(chain.links(connection), total=total, unit="record")
+    found = walk(((link, True) for link in links), head)
+    found.note(_strays(connection))
+    return found
+
+
+def _strays(connection: Connection) -> Iterator[Problem]:
+    for stray in integrity.unsealed(connection):
+        yield Problem("added", named(*stray))
+    for stray in integrity.sealed_twice(connection):
+        yield Problem("added", f"a second chain entry for {named(*stray)}")
+    for stray in integrity.sealed_late(connection):
+        yield Problem("added", f"{named(*stray)}, after that run had finished")
+    for stray in integrity.misreported_statuses(connection):
+        yield Problem("changed", f"the status of {named(*stray)}")
+    for stray in integrity.misremembered_rows(connection):
+        yield Problem("changed", f"{named(*stray)}, or what a job remembers of its ids")

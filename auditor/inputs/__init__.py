@@ -1,1 +1,0 @@
-"""What users bring: tables, feature descriptions and models."""

@@ -1,0 +1,1 @@
+"""One adapter for each format in which a model is deployed."""

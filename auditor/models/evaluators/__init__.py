@@ -1,0 +1,1 @@
+"""Fast, exact stand-ins for a model, on rows of codes."""

@@ -1,0 +1,77 @@
+"""What a run gives back."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from auditor.analysis.figures import RunFigures
+from auditor.display import ShownList, framed
+from auditor.errors import ExitStatus
+from auditor.reports.letterhead import Letterhead
+from auditor.reports.rendering import render
+from auditor.store import chain
+from auditor.store.database import Database
+from auditor.store.records import Finding, StoredModel, StoredRun
+
+
+@dataclass(frozen=True)
+class RunResult:
+    run_id: int
+    model: str
+    version: str
+    status: str
+    planned: int
+    audited: int
+    failed: int
+    seconds: float
+    model_rows: int
+    """Spent on the audited rows themselves; the draws that all of them share come on top."""
+    findings: list[Finding]
+    drivers: pd.DataFrame = field(repr=False)
+    """For each decision and feature: mean scores, and how often it is a principal reason."""
+    agreement: pd.DataFrame = field(repr=False)
+    """For each explainer and neighbourhood: mean tau with sufficiency and with necessity."""
+    head: str | None = None
+    """Kept outside the database, it lets `verify` show that nothing up to this run was altered."""
+
+    @classmethod
+    def read(
+        cls, database: Database, model: StoredModel, run: StoredRun, seconds: float = 0.0
+    ) -> "RunResult":
+        with database.reading() as connection:
+            figures = RunFigures(connection, model, run)
+            return cls(
+                run.id,
+                model.name,
+                model.version,
+                run.status,
+                run.planned,
+                len(figures.audited),
+                len(figures.failed),
+                seconds,
+                int(figures.audited["model_rows"].sum()),
+                ShownList(figures.findings),
+                figures.drivers,
+                figures.mean_agreement,
+                chain.run_head(connection, run.id),
+            )
+
+    @property
+    def exit_status(self) -> int:
+        if self.status in ("running", "incomplete"):
+            return ExitStatus.INCOMPLETE
+        found = any(each.severity != "note" for each in self.findings)
+        return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: value for name, value in vars(self).items() if name != "drivers"}
+        return plain | {
+            "findings": [asdict(each) for each in self.findings],
+            "agreement": self.agreement.astype(object)
+            .where(self.agreement.notna(), None)
+            .to_dict("records"),
+        }
+
+    def _repr_html_(self) -> str:
+        return framed(render("notebook.html", Letterhead(), result=self))

@@ -1,0 +1,100 @@
+"""Writing reports, from the database alone."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from auditor.engine.record_ids import plain_ids
+from auditor.errors import UsageError
+from auditor.files import PathLike
+from auditor.progress import progress_bar
+from auditor.reports.letterhead import read_letterhead
+from auditor.reports.model import model_html
+from auditor.reports.prediction import Audience, prediction_html
+from auditor.reports.rendering import check_suffix, save
+from auditor.store import models, predictions, runs
+from auditor.store.database import Connection, open_database
+from auditor.store.engine import Location
+from auditor.store.ids import plain_id
+
+
+def report_model(
+    model: str,
+    output: PathLike,
+    *,
+    run: int | None = None,
+    firm: PathLike | None = None,
+    db: Location = None,
+) -> Path:
+    """Write the report on NAME or NAME@VERSION, as PDF or HTML by the suffix of `output`."""
+    check_suffix(output)
+    letterhead = read_letterhead(firm)
+    with open_database(db) as database, database.reading() as connection:
+        chosen = runs.find_run(connection, model, run)
+        stored = models.get_model(connection, chosen.model_id)
+        html = model_html(connection, stored, chosen, letterhead)
+    return save(html, output)
+
+
+def report_prediction(
+    model: str,
+    record: object,
+    output: PathLike,
+    *,
+    run: int | None = None,
+    row: int | None = None,
+    audience: Audience = "reviewer",
+    firm: PathLike | None = None,
+    db: Location = None,
+) -> Path:
+    """Write the report on one record's latest audit. `row` tells apart records with one id."""
+    check_suffix(output)
+    letterhead = read_letterhead(firm)
+    with open_database(db) as database, database.reading() as connection:
+        found = predictions.find_prediction(connection, model, record, run, row)
+        html = prediction_html(connection, found, letterhead, audience)
+    return save(html, _named(output, plain_id(record)))
+
+
+def report_predictions(
+    model: str,
+    output: PathLike,
+    records: Iterable[object] | None = None,
+    *,
+    run: int | None = None,
+    audience: Audience = "reviewer",
+    firm: PathLike | None = None,
+    db: Location = None,
+) -> list[Path]:
+    """Write a report on each of `records`, or on every record of a run. `output` holds `{id}`."""
+    check_suffix(output)
+    if "{id}" not in str(output):
+        raise UsageError("For several reports the file name must hold {id}, as in out/{id}.pdf.")
+    letterhead = read_letterhead(firm)
+    written = []
+    with open_database(db) as database, database.reading() as connection:
+        names = _file_names(connection, model, records, run)
+        for found, name in progress_bar(names.items(), unit="report"):
+            html = prediction_html(connection, found, letterhead, audience)
+            written.append(save(html, _named(output, name)))
+    return written
+
+
+def _file_names(
+    connection: Connection, model: str, records: Iterable[object] | None, run: int | None
+) -> dict[int, str]:
+    """What stands for `{id}`, for each prediction."""
+    if records is not None:
+        asked = map(plain_id, [records] if isinstance(records, str) else records)
+        return {predictions.find_prediction(connection, model, each, run): each for each in asked}
+    rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
+    # Ids may repeat, and some file systems do not tell letter case apart.
+    ids = plain_ids(rows["record_id"])
+    shared = ids.str.casefold().duplicated(keep=False)
+    names = ids.mask(shared, ids + " row " + rows["row_number"].astype(str))
+    return dict(zip(rows.index, names, strict=True))
+
+
+def _named(output: PathLike, record: str) -> str:
+    """An id is escaped, so that it can name no other folder."""
+    escaped = "".join(c if c.isalnum() or c in "-_ " else f"%{ord(c):02X}" for c in record)
+    return str(output).replace("{id}", escaped)

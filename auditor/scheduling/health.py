@@ -1,0 +1,88 @@
+"""Each model's last run, and what is overdue or stuck."""
+
+from datetime import timedelta
+
+import pandas as pd
+
+from auditor.engine.progress import is_being_worked_on
+from auditor.store import models, predictions, runs, schedule
+from auditor.store.database import Database, open_database
+from auditor.store.engine import Location
+from auditor.store.records import Fields, StoredRun, now
+from auditor.store.schedule import StoredJob
+
+GRACE = 1.25
+"""A job is overdue when this many of its periods have passed since it last caught up."""
+SILENCE = timedelta(hours=1)
+
+COLUMNS = (
+    *("model", "version", "job", "run_id", "status", "started_at"),
+    *("rows", "findings", "unsent_alerts", "problem"),
+)
+
+
+def status(*, db: Location = None) -> pd.DataFrame:
+    """A row for each job, and for each model that has none, with its last run.
+
+    `problem` is empty, or lists any of: stuck, failing, overdue, alerts unsent.
+    """
+    with open_database(db) as database:
+        with database.reading() as connection:
+            jobs = schedule.list_jobs(connection)
+            names = dict.fromkeys(model.name for model in models.list_models(connection))
+        lines = [_of_job(database, job) for job in jobs]
+        lines += [_of_model(database, n) for n in names if all(job.model != n for job in jobs)]
+    table = pd.DataFrame(lines, columns=COLUMNS).sort_values(["model", "job"], ignore_index=True)
+    return table.astype(dict.fromkeys(["run_id", "rows", "findings", "unsent_alerts"], "Int64"))
+
+
+def _of_job(database: Database, job: StoredJob) -> Fields:
+    with database.reading() as connection:
+        last = next((each.run for each in schedule.list_job_runs(connection, job.name)[::-1]), None)
+        unsent = len(schedule.unsent_alerts(connection, job.name))
+    hours_behind = (now() - (job.caught_up_at or job.created_at)) / timedelta(hours=1)
+    problems = {
+        "stuck": last and _is_stuck(database, last),
+        "failing": job.failed_at,
+        "overdue": hours_behind > GRACE * job.every_hours,
+        "alerts unsent": unsent,
+    }
+    problem = ", ".join(name for name, present in problems.items() if present)
+    own = {"model": job.model, "job": job.name, "unsent_alerts": unsent, "problem": problem}
+    return own | _of_run(database, last)
+
+
+def _of_model(database: Database, name: str) -> Fields:
+    with database.reading() as connection:
+        versions = models.list_models(connection, name)
+        every = [run for version in versions for run in runs.list_runs(connection, version)]
+    last = max(every, key=lambda run: run.id, default=None)
+    problem = "stuck" if last and _is_stuck(database, last) else ""
+    return {"model": name, "problem": problem} | _of_run(database, last)
+
+
+def _of_run(database: Database, run: StoredRun | None) -> Fields:
+    if run is None:
+        return {"status": "never run"}
+    with database.reading() as connection:
+        found = runs.run_findings(connection, run)
+        return {
+            "version": models.get_model(connection, run.model_id).version,
+            "run_id": run.id,
+            "status": run.status,
+            "started_at": run.started_at,
+            "rows": (run.summary or {}).get("rows"),
+            "findings": sum(each.severity != "note" for each in found),
+        }
+
+
+def _is_stuck(database: Database, run: StoredRun) -> bool:
+    """Its process has died, or has stored nothing for a long time."""
+    if run.status != "running":
+        return False
+    alive = is_being_worked_on(database, run)
+    with database.reading() as connection:
+        if runs.get_run(connection, run.id).status != "running":  # It ended as we looked.
+            return False
+        last_sign = predictions.last_audited_at(connection, run) or run.started_at
+    return not alive or now() - last_sign > SILENCE

@@ -1,0 +1,97 @@
+"""What a job's source offers, read in pieces so that only the rows still wanted are kept."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from auditor.data.columns import Column
+from auditor.data.readers import EmptyTableError, Query, Table, read_pieces
+from auditor.engine.record_ids import check_lengths
+from auditor.errors import AuditorError, TableError
+from auditor.scheduling.rows import PLACE, Layout
+from auditor.store import seen
+from auditor.store.database import Database
+from auditor.store.records import Fields
+from auditor.store.seen import SeenFile
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One file, or a query's result. Both frames are indexed by digest."""
+
+    order: pd.DataFrame
+    """Every row once, with its place and whether the job has `taken` it."""
+    rows: pd.DataFrame
+    """The values of those that it has not taken, or that the run being resumed took."""
+    same_size: bool = False
+    """Whether it is a file that has been read before, at this very size."""
+    rising: bool = True
+    """Whether rows come in order, or else a late one may come to stand between two others."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Offers, and how far the job will have read once their rows are audited."""
+
+    offers: list[Offer]
+    files: list[SeenFile] = field(default_factory=list)
+    watermark: Fields | None = None
+    is_an_empty_file: bool = False
+    faults: list[AuditorError] = field(default_factory=list)
+    """One for each file that could not be read to its end. The next call tries again."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    database: Database
+    job: str
+    layout: Layout
+    resuming: int | None = None
+
+    def pieces(self, table: Table, *more: Column) -> Iterator[pd.DataFrame]:
+        """Indexed by digest."""
+        layout = self.layout
+        with suppress(EmptyTableError):
+            columns = [*layout.columns_of(table), *more]
+            for piece in read_pieces(
+                table, columns, optional=layout.optional, rest=False, notation=layout.notation
+            ):
+                if (blank := piece[layout.id].isna()).any():
+                    where = "the query's result" if isinstance(table, Query) else table
+                    raise TableError(
+                        f"Row {blank.idxmax()} of {where} has no id in column {layout.id!r}."
+                    )
+                check_lengths(piece, [layout.id, layout.subject])
+                yield layout.by_digest(piece)
+
+    def offer(self, pieces: Iterable[pd.DataFrame], sort_by: Sequence[str] = ()) -> Offer | None:
+        """None if there are no rows. A row that has no place yet gets the one that it had."""
+        orders, wanted = [], []
+        for piece in pieces:
+            digests = piece.index.tolist()
+            with self.database.reading() as connection:
+                taken = seen.taken_rows(connection, self.job, digests)
+            known = [taken.get(digest) for digest in digests]
+            order = piece[list(sort_by)].assign(taken=[each is not None for each in known])
+            order[PLACE] = piece.get(PLACE, [each and each.place for each in known])
+            orders.append(order)
+            wanted.append(piece[[each is None or each.run_id == self.resuming for each in known]])
+        if not orders:
+            return None
+        order, rows = pd.concat(orders), joined(wanted)
+        if sort_by:
+            order = order.sort_values(list(sort_by), kind="stable")
+            rows = rows.sort_values(list(sort_by), kind="stable") if len(rows) else rows
+        return Offer(_once(order[[PLACE, "taken"]]), rows)
+
+
+def joined(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Of parts that are indexed by digest, each row once."""
+    return _once(pd.concat([part for part in parts if len(part)] or [pd.DataFrame()]))
+
+
+def _once(table: pd.DataFrame) -> pd.DataFrame:
+    repeated = pd.Series(table.index).duplicated()  # The index itself would keep a hash table.
+    return table[~repeated.to_numpy()] if repeated.any() else table

@@ -1,0 +1,156 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    Normalizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    SplineTransformer,
+    StandardScaler,
+)
+from sklearn.svm import LinearSVC
+from xgboost import XGBClassifier
+
+from auditor.data.codebook import Codebook
+from auditor.data.feature_file import settle_features
+from auditor.data.readers import describe, read_table
+from auditor.models import Decider, Policy, capture, load
+from auditor.models.evaluators.forest import QuickForest
+from auditor.models.evaluators.shortcut import quickest_route
+from tests.lender import FEATURES, applications
+
+TABLE = applications()
+
+
+class Doubler(StandardScaler):
+    """Mixes two columns on rare rows only, where probing would not notice."""
+
+    def transform(self, rows):
+        scaled = super().transform(rows)
+        scaled[:, 0] += (scaled[:, 0] > 2.5) & (scaled[:, 1] > 1.6)
+        return scaled
+
+
+def built(numbers, classifier=None, text=None, output="default", sparse=0):
+    encoder = make_column_transformer(
+        (make_pipeline(*numbers), ["income", "debt", "years"]),
+        (
+            text or OneHotEncoder(handle_unknown="ignore", sparse_output=bool(sparse)),
+            ["housing", "region"],
+        ),
+        remainder="passthrough",
+        sparse_threshold=sparse,
+    ).set_output(transform=output)
+    model = make_pipeline(
+        encoder, LogisticRegression(max_iter=1000) if classifier is None else classifier
+    )
+    model.fit(TABLE[FEATURES], TABLE["outcome"] == "declined")
+    frame = read_table(TABLE[FEATURES])
+    columns = describe(frame)
+    codebook = Codebook.of(frame, columns, settle_features(frame, columns))
+    codebook, _ = codebook.including(
+        read_table(TABLE.head(2).assign(region="new", debt=99), columns)
+    )
+    return Decider(load(capture(model)), Policy(), ["False", "True"]), codebook
+
+
+ORDINAL = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+SOUND = {
+    "forest": lambda: built([SimpleImputer()], RandomForestClassifier(20), sparse=1),
+    "linear SVM": lambda: built([SimpleImputer(), StandardScaler()], LinearSVC(), sparse=1),
+    "ridge": lambda: built([SimpleImputer()], RidgeClassifier()),
+    "indicators": lambda: built([SimpleImputer(add_indicator=True), StandardScaler()]),
+    "splines": lambda: built([SimpleImputer(), SplineTransformer()]),
+    "frames": lambda: built([SimpleImputer(), FunctionTransformer(np.arcsinh)], output="pandas"),
+    "gaps": lambda: built([StandardScaler()], HistGradientBoostingClassifier(max_iter=9), ORDINAL),
+    "sparse XGBoost": lambda: built(
+        [SimpleImputer()], XGBClassifier(n_estimators=9, n_jobs=1), sparse=1
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SOUND)
+def test_the_shortcut_gives_the_pipelines_own_answers(kind):
+    decider, codebook = SOUND[kind]()
+    route = quickest_route(decider, codebook)
+    assert route.decider is not decider
+    sizes = [feature.size for feature in codebook.space.features]
+    rows = np.random.default_rng(5).integers(sizes, size=(3000, 6)).astype(np.int32)
+    assert (route.decide(rows) == decider.decide(codebook.decode(rows))).all()
+    assert route.score(rows) == pytest.approx(decider.scores(codebook.decode(rows)))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [PCA(2), Normalizer(), KNNImputer(), Doubler(), FunctionTransformer(lambda x: x[:, :1] * x)],
+)
+def test_a_step_that_may_mix_columns_takes_the_plain_path(step):
+    decider, codebook = built([SimpleImputer(), step])
+    assert quickest_route(decider, codebook).decider is decider
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])
+@pytest.mark.parametrize(("classes", "leaf"), [(2, 1), (2, 5), (4, 1)])
+def test_a_quick_forest_answers_exactly_as_the_forest_does(kind, classes, leaf):
+    rng = np.random.default_rng(0)
+    rows = np.where(rng.random((3300, 4)) < 0.05, np.nan, rng.normal(size=(3300, 4)))
+    labels = np.digitize(
+        np.nan_to_num(rows[:300, 0]) + rng.normal(size=300), [0, 0.7, 1.4][: classes - 1]
+    )
+    forest = kind(40, min_samples_leaf=leaf, class_weight="balanced", random_state=0).fit(
+        rows[:300], labels
+    )
+    quick = QuickForest(forest)
+    assert (quick.predict_proba(rows) == forest.predict_proba(rows)).all()
+    assert (quick.predict(rows) == forest.predict(rows)).all()
+    assert (quick.predict(rows[:1]) == forest.predict(rows[:1])).all()
+
+
+def random_rows(codebook, count=3000):
+    sizes = [feature.size for feature in codebook.space.features]
+    return np.random.default_rng(5).integers(sizes, size=(count, 6)).astype(np.int32)
+
+
+@pytest.mark.parametrize("text", [OneHotEncoder(handle_unknown="ignore"), ORDINAL])
+def test_xgboost_inside_an_ensemble_still_sees_absent_entries(text):
+    voting = VotingClassifier([("trees", XGBClassifier(n_estimators=9, n_jobs=1))], voting="soft")
+    decider, codebook = built([SimpleImputer()], voting, text, sparse=1)
+    route, rows = quickest_route(decider, codebook), random_rows(codebook)
+    assert route.decider is not decider
+    assert type(route.prepare(rows)) is type(
+        decider.model.estimator[:-1].transform(codebook.decode(rows))
+    )
+    assert (route.score(rows) == decider.scores(codebook.decode(rows))).all()
+
+
+def test_a_stored_zero_is_not_taken_for_an_absent_entry():
+    splines = SplineTransformer(sparse_output=True)
+    decider, codebook = built([SimpleImputer(), splines], XGBClassifier(n_estimators=9), sparse=1)
+    assert not decider.model.estimator[:-1].transform(TABLE[FEATURES]).data.all()
+    assert quickest_route(decider, codebook).decider is decider
+
+
+@pytest.mark.parametrize("positive", ["False", "True"])
+@pytest.mark.parametrize("classifier", [LogisticRegression(max_iter=1000), LinearSVC()])
+def test_a_row_on_the_threshold_is_decided_by_the_model(classifier, positive):
+    decider, codebook = built([SimpleImputer(), StandardScaler()], classifier, sparse=1)
+    rows = random_rows(codebook, 12)
+    given = codebook.decode(rows)
+    for score in decider.scores(given)[:, decider.classes.index(positive)]:
+        deployed = replace(decider, policy=Policy(positive=positive, threshold=score))
+        route = quickest_route(deployed, codebook)
+        assert route.decider is not deployed
+        assert (route.decide(rows) == deployed.decide(given)).all()
