@@ -33,7 +33,7 @@ from auditor.engine.registered import Registered
 from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.draws import IndependentDraws
 from auditor.method.recourse import MOST_SUGGESTIONS, find_changes
-from auditor.models.evaluators.shortcut import Route, quickest_route
+from auditor.models.evaluators import WholeModel, choose_evaluator
 from auditor.store.database import open_database
 
 FIXED = ["age", "personal_status", "foreign_worker", "credit_history", "dependents"]
@@ -65,9 +65,10 @@ def registered(model, train):
 def ours(stored, decider, rows, as_in_a_run):
     """A run encodes each value once and calls the pipeline's last step, where that is exact."""
     codebook, codes = stored.codebook.including(rows)
-    route = quickest_route(decider, codebook) if as_in_a_run else Route(decider, codebook.decode)
+    whole = WholeModel(decider, codebook.decode)
+    evaluator = choose_evaluator(decider, codebook) if as_in_a_run else whole
     cache = DrawCache(
-        codebook.space, IndependentDraws(codebook.space), route.decide, route.score, seed=0
+        codebook.space, IndependentDraws(codebook.space), evaluator.decide, evaluator.score, seed=0
     )
     constraints = [
         domain.constraint(codebook.space, j) for j, domain in enumerate(codebook.domains)

@@ -28,7 +28,7 @@ from auditor.method.regulation_b import comparison_groups
 from auditor.method.rules import Miner
 from auditor.method.space import Codes
 from auditor.models import Decider
-from auditor.models.evaluators.shortcut import quickest_route
+from auditor.models.evaluators import Evaluator, choose_evaluator
 from auditor.settings import Settings
 from auditor.store.records import Fields, Prediction, now
 
@@ -72,12 +72,15 @@ class Examiner:
         self._threads = ThreadpoolController()
 
     @cached_property
+    def evaluator(self) -> Evaluator:
+        return choose_evaluator(self.decider, self._codebook)
+
+    @cached_property
     def cache(self) -> DrawCache:
-        route = quickest_route(self.decider, self._codebook)
-        score = route.score if self.decider.has_scores else None
+        score = self.evaluator.score if self.decider.has_scores else None
         space = self._codebook.space
         return DrawCache(
-            space, IndependentDraws(space), route.decide, score, self.brief.settings.seed
+            space, IndependentDraws(space), self.evaluator.decide, score, self.brief.settings.seed
         )
 
     @cached_property

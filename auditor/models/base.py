@@ -61,6 +61,10 @@ class Model(ABC):
     def scores(self, rows: Rows) -> Scores | None:
         """Rows by classes, in the model's own precision; None where it gives labels only."""
 
+    def as_input(self, rows: Rows) -> Rows:
+        """A table in the form in which `estimator` is given it."""
+        return rows
+
     def score_names(self, rows: Rows) -> tuple[str, ...] | None:
         """The class of each column of scores, where the model or its answer says."""
         return self.classes

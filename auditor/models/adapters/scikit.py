@@ -54,7 +54,7 @@ class FinalStep(Model):
         with warnings.catch_warnings(), self._threads.limit(limits=1):
             warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
             warnings.filterwarnings("ignore", "Found unknown categories")
-            return np.asarray(getattr(self.estimator, method)(rows))
+            return np.asarray(getattr(self.estimator, method)(self.as_input(rows)))
 
 
 class ScikitModel(FinalStep):
@@ -75,10 +75,8 @@ class ScikitModel(FinalStep):
         if self.width and self._fitted_on_array:
             self.by_position = learnt_by_position(estimator, self.width)
 
-    def _call(self, method: str, rows: Rows) -> Labels:
-        if self._fitted_on_array and not _has_categories(rows):
-            rows = np.asarray(rows)
-        return super()._call(method, rows)
+    def as_input(self, rows: Rows) -> Rows:
+        return np.asarray(rows) if self._fitted_on_array and not _has_categories(rows) else rows
 
 
 def _has_categories(rows: Rows) -> bool:

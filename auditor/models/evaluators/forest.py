@@ -4,12 +4,32 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
-from auditor.method.space import Floats
+from auditor.method.space import Floats, Space
+from auditor.models.evaluators.base import UnsupportedError, WholeModel
+from auditor.models.evaluators.last_step import MOST_COLUMNS
+from auditor.models.evaluators.pipelines import last_step_of, scikit_kind, table_of_numbers
 
 KINDS = ("RandomForestClassifier", "ExtraTreesClassifier")
 TREES_BETWEEN_COUNTS = 8
 ROUNDING = 1e-6
+
+
+class Forest(WholeModel):
+    name = "forest"
+
+    def __init__(self, whole: WholeModel, space: Space) -> None:
+        forest, encode = last_step_of(whole)
+        if scikit_kind(forest) not in KINDS:
+            raise UnsupportedError("it is not a random forest")
+        table = table_of_numbers(space, encode, stored_zeros_matter=False)
+        singles, is_sparse = table.values.astype(np.float32), issparse(encode(space.reference[:1]))
+        if np.isinf(singles).any() or (is_sparse and np.isnan(singles).any()):
+            raise UnsupportedError("the forest would refuse some of the values")
+        if len(table.features) > MOST_COLUMNS:
+            raise UnsupportedError("its encoded rows are too wide")
+        super().__init__(whole.decider.on(QuickForest(forest)), table.matrix)
 
 
 class QuickForest:

@@ -1,4 +1,4 @@
-"""A linear classifier of two classes, answering from margins that were added up beforehand."""
+"""A linear classifier of two classes, at one look-up for each feature."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,15 +7,52 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from auditor.method.space import Bools, Floats
-from auditor.models import Policy, class_name
+from auditor.method.space import Bools, Codes, Floats, Ints, Space
+from auditor.models.base import class_name
+from auditor.models.decision import Policy
+from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
+from auditor.models.evaluators.pipelines import last_step_of, scikit_kind, table_of_numbers
 
 KINDS = ("LinearSVC", "LogisticRegression", "LogisticRegressionCV", "RidgeClassifier")
 ROUNDING = 1e-9
 """Far more than the order of a sum of doubles can change, as a share of the size of its terms."""
 
 
-class QuickLinear:
+class Linear(Evaluator):
+    """Adds up in another order than the model, so it leaves rows on the threshold to the model."""
+
+    name = "linear"
+    rounding = ROUNDING
+
+    def __init__(self, whole: WholeModel, space: Space) -> None:
+        step, encode = last_step_of(whole)
+        if scikit_kind(step) not in KINDS or len(step.classes_) != 2:
+            raise UnsupportedError("it is not a linear classifier of two classes")
+        table, weights = table_of_numbers(space, encode, stored_zeros_matter=False), step.coef_
+        if not np.isfinite(table.values).all():
+            raise UnsupportedError("the classifier would refuse some of the values")
+        if np.result_type(weights, table.values) != np.float64:
+            raise UnsupportedError("it adds in single precision")
+        proxy = (_LogisticFromMargins if hasattr(step, "predict_proba") else _FromMargins)(step)
+        self._whole, self._decider = whole, whole.decider.on(proxy)
+        self._margins = table.weighted_sum(np.ravel(weights), space)
+        largest = table.largest_sum(np.ravel(weights))
+        self._on_threshold = proxy.on_threshold(whole.decider.policy, largest)
+
+    def decide(self, rows: Codes) -> Ints:
+        margins = self._margins(rows)
+        decisions = self._decider.decide(margins)
+        if (close := self._on_threshold(margins)).any():
+            decisions[close] = self._whole.decide(rows[close])
+        return decisions
+
+    def score(self, rows: Codes) -> Floats:
+        return np.asarray(self._decider.scores(self._margins(rows)))
+
+
+class _FromMargins:
+    """The classifier, for rows that are already weighted and added up."""
+
     def __init__(self, classifier: Any) -> None:
         self.classes_, self._intercept = classifier.classes_, classifier.intercept_
 
@@ -38,14 +75,10 @@ class QuickLinear:
         return score
 
 
-class QuickLogistic(QuickLinear):
+class _LogisticFromMargins(_FromMargins):
     def _decision_value(self, score: float) -> float:
         return float(logit(score))
 
     def predict_proba(self, margins: Floats) -> Floats:
         second = expit(self.decision_function(margins))
         return np.column_stack([1 - second, second])
-
-
-def quick_linear(classifier: Any) -> QuickLinear:
-    return (QuickLogistic if hasattr(classifier, "predict_proba") else QuickLinear)(classifier)

@@ -1,3 +1,4 @@
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +29,9 @@ from auditor.data.codebook import Codebook
 from auditor.data.feature_file import settle_features
 from auditor.data.readers import describe, read_table
 from auditor.models import Decider, Policy, capture, load
+from auditor.models.evaluators import choose_evaluator, pipelines
 from auditor.models.evaluators.forest import QuickForest
-from auditor.models.evaluators.shortcut import quickest_route
+from auditor.models.evaluators.linear import Linear
 from tests.lender import FEATURES, applications
 
 TABLE = applications()
@@ -64,7 +66,8 @@ def built(numbers, classifier=None, text=None, output="default", sparse=0):
     codebook, _ = codebook.including(
         read_table(TABLE.head(2).assign(region="new", debt=99), columns)
     )
-    return Decider(load(capture(model)), Policy(), ["False", "True"]), codebook
+    loaded = load(capture(model))
+    return Decider(loaded, Policy(), loaded.classes), codebook
 
 
 ORDINAL = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
@@ -80,26 +83,27 @@ SOUND = {
         [SimpleImputer()], XGBClassifier(n_estimators=9, n_jobs=1), sparse=1
     ),
 }
+NAMES = {"forest": "forest", "gaps": "last step", "sparse XGBoost": "last step"}
 
 
 @pytest.mark.parametrize("kind", SOUND)
-def test_the_shortcut_gives_the_pipelines_own_answers(kind):
+def test_an_evaluator_gives_the_pipelines_own_answers(kind):
     decider, codebook = SOUND[kind]()
-    route = quickest_route(decider, codebook)
-    assert route.decider is not decider
+    evaluator = choose_evaluator(decider, codebook)
+    assert evaluator.name == NAMES.get(kind, "linear")
     sizes = [feature.size for feature in codebook.space.features]
     rows = np.random.default_rng(5).integers(sizes, size=(3000, 6)).astype(np.int32)
-    assert (route.decide(rows) == decider.decide(codebook.decode(rows))).all()
-    assert route.score(rows) == pytest.approx(decider.scores(codebook.decode(rows)))
+    assert (evaluator.decide(rows) == decider.decide(codebook.decode(rows))).all()
+    assert evaluator.score(rows) == pytest.approx(decider.scores(codebook.decode(rows)))
 
 
 @pytest.mark.parametrize(
     "step",
     [PCA(2), Normalizer(), KNNImputer(), Doubler(), FunctionTransformer(lambda x: x[:, :1] * x)],
 )
-def test_a_step_that_may_mix_columns_takes_the_plain_path(step):
+def test_a_step_that_may_mix_columns_leaves_it_to_the_whole_model(step):
     decider, codebook = built([SimpleImputer(), step])
-    assert quickest_route(decider, codebook).decider is decider
+    assert choose_evaluator(decider, codebook).name == "whole model"
 
 
 @pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])
@@ -128,19 +132,19 @@ def random_rows(codebook, count=3000):
 def test_xgboost_inside_an_ensemble_still_sees_absent_entries(text):
     voting = VotingClassifier([("trees", XGBClassifier(n_estimators=9, n_jobs=1))], voting="soft")
     decider, codebook = built([SimpleImputer()], voting, text, sparse=1)
-    route, rows = quickest_route(decider, codebook), random_rows(codebook)
-    assert route.decider is not decider
-    assert type(route.prepare(rows)) is type(
+    evaluator, rows = choose_evaluator(decider, codebook), random_rows(codebook)
+    assert evaluator.name == "last step"
+    assert type(evaluator.prepare(rows)) is type(
         decider.model.estimator[:-1].transform(codebook.decode(rows))
     )
-    assert (route.score(rows) == decider.scores(codebook.decode(rows))).all()
+    assert (evaluator.score(rows) == decider.scores(codebook.decode(rows))).all()
 
 
 def test_a_stored_zero_is_not_taken_for_an_absent_entry():
     splines = SplineTransformer(sparse_output=True)
     decider, codebook = built([SimpleImputer(), splines], XGBClassifier(n_estimators=9), sparse=1)
     assert not decider.model.estimator[:-1].transform(TABLE[FEATURES]).data.all()
-    assert quickest_route(decider, codebook).decider is decider
+    assert choose_evaluator(decider, codebook).name == "whole model"
 
 
 @pytest.mark.parametrize("positive", ["False", "True"])
@@ -151,6 +155,38 @@ def test_a_row_on_the_threshold_is_decided_by_the_model(classifier, positive):
     given = codebook.decode(rows)
     for score in decider.scores(given)[:, decider.classes.index(positive)]:
         deployed = replace(decider, policy=Policy(positive=positive, threshold=score))
-        route = quickest_route(deployed, codebook)
-        assert route.decider is not deployed
-        assert (route.decide(rows) == deployed.decide(given)).all()
+        evaluator = choose_evaluator(deployed, codebook)
+        assert evaluator.name == "linear"
+        assert (evaluator.decide(rows) == deployed.decide(given)).all()
+
+
+def test_a_model_that_no_evaluator_covers_is_no_cause_for_a_warning(caplog):
+    choose_evaluator(*built([SimpleImputer(), PCA(2)]))
+    assert not warnings_in(caplog)
+
+
+def test_an_evaluator_that_fails_its_spot_check_is_logged_and_passed_over(caplog, monkeypatch):
+    monkeypatch.setattr(Linear, "decide", lambda _, rows: np.zeros(len(rows), int))
+    assert choose_evaluator(*built([SimpleImputer(), StandardScaler()])).name == "last step"
+    [said] = warnings_in(caplog)
+    assert said.startswith("The linear evaluator failed its spot check")
+
+
+def test_an_evaluator_that_cannot_be_built_is_logged_without_any_value(caplog, monkeypatch):
+    def refuse(*_):
+        raise ValueError("Unknown level 'a private value'")
+
+    monkeypatch.setattr(pipelines, "tabulate", refuse)
+    assert choose_evaluator(*built([SimpleImputer(), StandardScaler()])).name == "whole model"
+    assert warnings_in(caplog)[0].startswith("The linear evaluator could not be built (ValueError)")
+    assert "private" not in caplog.text
+
+
+@pytest.fixture(autouse=True)
+def propagated_logs(monkeypatch):
+    """A command run by an earlier test may have taken the log for itself."""
+    monkeypatch.setattr(logging.getLogger("auditor"), "propagate", True)
+
+
+def warnings_in(caplog):
+    return [each.getMessage() for each in caplog.records if each.levelno >= logging.WARNING]

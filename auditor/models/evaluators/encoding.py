@@ -8,15 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.method.batching import FOR_A_MODEL, IN_CACHE, ask, batches
+from auditor.method.draws import IndependentDraws
 from auditor.method.space import Codes, Floats, Ints, Space
+from auditor.models.evaluators.base import UnsupportedError
 
 MOST_BYTES = 250_000_000
+SPOT_CHECK_ROWS = 1024
 
 Matrix = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Pieces:
+class EncodingTable:
     values: Matrix
     """Each encoded column's value for each code of its feature, one column after another."""
     features: Ints
@@ -24,7 +27,7 @@ class Pieces:
     starts: Ints
 
     @classmethod
-    def of(cls, columns: list[Matrix], features: Ints) -> "Pieces":
+    def of(cls, columns: list[Matrix], features: Ints) -> "EncodingTable":
         starts = np.cumsum([0, *map(len, columns[:-1])])
         return cls(np.concatenate(columns), features, starts)
 
@@ -43,10 +46,9 @@ class Pieces:
         """`matrix(rows) @ weights`, at one look-up for each feature however many columns it has."""
         points = [np.zeros(feature.size) for feature in space.features]
         for feature, start, weight in zip(self.features, self.starts, weights, strict=True):
-            points[feature] += weight * self.values[start : start + len(points[feature])].astype(
-                float
-            )
-        folded, ones = Pieces.of(points, np.arange(space.width)), np.ones(space.width)
+            column = self.values[start : start + len(points[feature])]
+            points[feature] += weight * column.astype(float)
+        folded, ones = EncodingTable.of(points, np.arange(space.width)), np.ones(space.width)
 
         def total(rows: Codes) -> Floats:
             return folded.values.take(rows + folded.starts, mode="clip") @ ones
@@ -54,13 +56,23 @@ class Pieces:
         return lambda rows: ask(total, rows, IN_CACHE)
 
 
-def cut(space: Space, encode: Callable[[Codes], Matrix]) -> Pieces | None:
-    """Right only if no encoded column depends on two features. None if too large to be held."""
+class EncodingMismatchError(Exception):
+    """Rows put together from the table are not those that the encoder gives."""
+
+
+def spot_check_rows(space: Space) -> Codes:
+    rng, half = np.random.default_rng(0), SPOT_CHECK_ROWS // 2
+    # Half are uniform over the codes, so that rare and unseen values are tried too.
+    uniform = rng.integers([f.size for f in space.features], size=(half, space.width))
+    return np.concatenate([uniform.astype(np.int32), IndependentDraws(space).sample(half, rng)])
+
+
+def tabulate(space: Space, encode: Callable[[Codes], Matrix]) -> EncodingTable:
+    """Only for an encoder none of whose columns depends on two features."""
     sizes = np.array([feature.size for feature in space.features])
     base = space.reference[:1]
     constant = encode(base)[0]
-    if sizes.max() * constant.nbytes > MOST_BYTES:
-        return None
+    _check_size(sizes.max() * constant.nbytes)
 
     # Row `code` holds that code of every feature, so one pass encodes every value.
     every_code = np.minimum(np.arange(sizes.max())[:, None], sizes - 1).astype(np.int32)
@@ -71,15 +83,24 @@ def cut(space: Space, encode: Callable[[Codes], Matrix]) -> Pieces | None:
     # A column belongs to the feature that moves it when one value alone is put in the base row.
     telling = np.unique(varies.argmax(axis=0)[varies.any(axis=0)])
     trials = [(j, code) for j in range(space.width) for code in np.unique(every_code[telling, j])]
-    if len(trials) * len(constant) > MOST_BYTES:
-        return None
+    _check_size(len(trials) * len(constant))
     features, codes = np.array(trials).T
     rows = base.repeat(len(trials), axis=0)
     rows[np.arange(len(trials)), features] = codes
     moved = ask(lambda part: _differs(encode(part), constant), rows, cells)
     # A column that nothing moves is constant, so any feature can carry it.
     owners = np.where(moved.any(axis=0), features[moved.argmax(axis=0)], sizes.argmin())
-    return Pieces.of([whole[: sizes[j], column] for column, j in enumerate(owners)], owners)
+    table = EncodingTable.of([whole[: sizes[j], column] for column, j in enumerate(owners)], owners)
+
+    rows = spot_check_rows(space)
+    if not np.array_equal(table.matrix(rows), encode(rows), equal_nan=True):
+        raise EncodingMismatchError
+    return table
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise UnsupportedError("its encoded values would take too much memory")
 
 
 def _differs(matrix: Matrix, row: Matrix) -> NDArray[np.bool_]:

@@ -1,0 +1,44 @@
+"""What every evaluator offers, and the one that is always right."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from auditor.method.space import Codes, Floats, Ints
+from auditor.models.decision import Decider
+
+
+class Evaluator(ABC):
+    """A model's answers on rows of codes. Evaluators differ in speed, and never in a decision."""
+
+    name: ClassVar[str]
+    rounding: float = 0.0
+    """How far a score may be from the model's."""
+
+    @abstractmethod
+    def decide(self, rows: Codes) -> Ints:
+        """Each row's class, as `Decider.decide` numbers them."""
+
+    @abstractmethod
+    def score(self, rows: Codes) -> Floats:
+        """Rows by classes. Only for a model that has scores."""
+
+
+class UnsupportedError(Exception):
+    """An evaluator does not cover this model. Nothing is wrong with either."""
+
+
+class WholeModel(Evaluator):
+    name = "whole model"
+
+    def __init__(self, decider: Decider, prepare: Callable[[Codes], Any]) -> None:
+        """`prepare` gives rows as the decider takes them."""
+        self.decider, self.prepare = decider, prepare
+
+    def decide(self, rows: Codes) -> Ints:
+        return self.decider.decide(self.prepare(rows))
+
+    def score(self, rows: Codes) -> Floats:
+        return np.asarray(self.decider.scores(self.prepare(rows)))
