@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.analysis import wording
 from auditor.analysis.figures import CELL, RunFigures
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, Sample
 from auditor.method.intervals import effective_counts
 from auditor.method.reasons import CONTRADICTED
@@ -66,7 +66,7 @@ def _directions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
 
 
 def _kinds_of_value(
-    feature: Description, own: "pd.Series[str]", other: "pd.Series[str] | None"
+    feature: FeatureSpec, own: "pd.Series[str]", other: "pd.Series[str] | None"
 ) -> Iterator[tuple[str, str, Floats]]:
     """A key, words, and each row's sign: 1 for that kind, -1 for its opposite, or else NaN."""
     if feature.kind == "number":

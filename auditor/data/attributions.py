@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.columns import Column, label_column
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.data.headings import column_named, record_column, words_in
 from auditor.data.names import folded
 from auditor.data.readers import Table, header, read_table
@@ -23,7 +23,7 @@ _ENCODER_PREFIX = re.compile(r"^\w+?__")
 
 def read_attributions(
     source: Any,
-    features: Sequence[Description],
+    features: Sequence[FeatureSpec],
     id_column: str | None,
     classes: Sequence[str],
     notation: Notation = UNSTATED,
@@ -47,7 +47,7 @@ def read_attributions(
 
 
 def _from_shap(
-    explanation: Any, features: Sequence[Description], classes: Sequence[str]
+    explanation: Any, features: Sequence[FeatureSpec], classes: Sequence[str]
 ) -> pd.DataFrame:
     values = np.asarray(explanation.values, float)
     names = explanation.feature_names
@@ -65,7 +65,7 @@ def _from_shap(
 
 
 def _from_table(
-    table: Table, features: Sequence[Description], id_column: str | None, notation: Notation
+    table: Table, features: Sequence[FeatureSpec], id_column: str | None, notation: Notation
 ) -> pd.DataFrame:
     names = header(table)
     key = record_column(names, id_column, "attributions")
@@ -88,7 +88,7 @@ def _from_table(
     return wide.set_index(key)
 
 
-def _refuse_values_among(names: Sequence[str], features: Sequence[Description]) -> None:
+def _refuse_values_among(names: Sequence[str], features: Sequence[FeatureSpec]) -> None:
     """`income` beside `income_shap` would be summed, as if they were parts of one attribution."""
     real = {folded(column) for feature in features for column in feature.columns}
     owners = Counter(_owner(name, features) for name in names)
@@ -101,7 +101,7 @@ def _refuse_values_among(names: Sequence[str], features: Sequence[Description]) 
             )
 
 
-def _owner(name: str, features: Sequence[Description]) -> str | None:
+def _owner(name: str, features: Sequence[FeatureSpec]) -> str | None:
     """The feature behind a name such as `housing`, `housing_own` or `cat__housing_own`."""
     known = {
         folded(spelling): feature.name

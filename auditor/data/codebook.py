@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.columns import Column
-from auditor.data.features import Description, Plain, Term, plain
+from auditor.data.features import FeatureSpec, Plain, Term, plain
 from auditor.data.readers import for_model
 from auditor.method.recourse import FeatureConstraint, constraint
 from auditor.method.rules import Condition
@@ -22,7 +22,7 @@ _DIRECTIONS = {"up": 1, "down": -1, None: 0}
 class Domain:
     """One feature's values: row `code` of `values` holds its columns."""
 
-    description: Description
+    description: FeatureSpec
     values: pd.DataFrame
     seen: int
     """How many of the values are the reference's."""
@@ -92,7 +92,7 @@ class Codebook:
 
     @classmethod
     def of(
-        cls, reference: pd.DataFrame, columns: Sequence[Column], features: Sequence[Description]
+        cls, reference: pd.DataFrame, columns: Sequence[Column], features: Sequence[FeatureSpec]
     ) -> "Codebook":
         codes = np.empty((len(reference), len(features)), np.int32)
         domains = []
@@ -123,7 +123,7 @@ class Codebook:
         return [domain.description.name for domain in self.domains]
 
     @cached_property
-    def descriptions(self) -> dict[str, Description]:
+    def descriptions(self) -> dict[str, FeatureSpec]:
         return {domain.description.name: domain.description for domain in self.domains}
 
     @cached_property

@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Kind = Literal["number", "boolean", "text", "timestamp"]
+ColumnKind = Literal["number", "boolean", "text", "timestamp"]
 
 
 class Column(BaseModel, frozen=True):
     """A model fills in what it learnt of an input; the reference settles the rest."""
 
     name: str
-    kind: Kind | None = None
+    kind: ColumnKind | None = None
     levels: tuple[str, ...] = ()
     """Text known to be a level, such as `007` or `NA`, and so never a number or a gap."""
     dtype: str | None = None

@@ -11,7 +11,7 @@ import pandas as pd
 import tomli_w
 
 from auditor.data.columns import Column
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.data.names import folded, spelt
 from auditor.data.one_hot import one_hot_groups
 from auditor.data.readers import GAPS
@@ -40,7 +40,7 @@ _GUIDE = """\
 """
 
 
-def read_feature_file(source: FeatureFile | None) -> list[Description]:
+def read_feature_file(source: FeatureFile | None) -> list[FeatureSpec]:
     content = read_toml(source) if isinstance(source, str | PathLike) else source or {}
     if not isinstance(content, Mapping):
         raise UsageError("Give the features as a TOML file, or as a dictionary of the same shape.")
@@ -48,7 +48,7 @@ def read_feature_file(source: FeatureFile | None) -> list[Description]:
     if set(content) - {"features"} or not _is_table_of_tables(entries):
         raise UsageError("The feature file must hold only tables named [features.NAME].")
     return [
-        validated(Description, {"name": name, **entry}, f"the feature file's entry {name!r}")
+        validated(FeatureSpec, {"name": name, **entry}, f"the feature file's entry {name!r}")
         for name, entry in entries.items()
     ]
 
@@ -57,14 +57,14 @@ def _is_table_of_tables(entries: object) -> bool:
     return isinstance(entries, Mapping) and all(isinstance(e, Mapping) for e in entries.values())
 
 
-def respelt(entry: Description, names: Sequence[str]) -> Description:
+def respelt(entry: FeatureSpec, names: Sequence[str]) -> FeatureSpec:
     """The entry with its columns spelt as in `names`, or it would describe no feature."""
     name = entry.name if entry.columns else spelt(entry.name, names)
     columns = tuple(spelt(column, names) for column in entry.columns)
     return entry.model_copy(update={"name": name, "columns": columns})
 
 
-def as_declared(column: Column, declared: Sequence[Description]) -> Column:
+def as_declared(column: Column, declared: Sequence[FeatureSpec]) -> Column:
     """How to read a column, where its entry says more than the model does."""
     entry = next((e for e in declared if (e.columns or (e.name,))[0] == column.name), None)
     if entry is None:
@@ -87,8 +87,8 @@ def as_declared(column: Column, declared: Sequence[Description]) -> Column:
 
 
 def settle_features(
-    frame: pd.DataFrame, columns: Sequence[Column], declared: Sequence[Description] = ()
-) -> tuple[Description, ...]:
+    frame: pd.DataFrame, columns: Sequence[Column], declared: Sequence[FeatureSpec] = ()
+) -> tuple[FeatureSpec, ...]:
     """The features that the model's `columns` make up, in their order.
 
     Entries for columns that are not the model's are left out.
@@ -102,11 +102,11 @@ def settle_features(
     groups = one_hot_groups(frame[[name for name in names if name not in claimed]])
     unbound = {each.name: each for each in declared if not each.columns}
     own += [
-        (unbound.get(name, Description(name=name)).model_copy(update={"kind": "one_hot"}), its)
+        (unbound.get(name, FeatureSpec(name=name)).model_copy(update={"kind": "one_hot"}), its)
         for name, its in groups.items()
     ]
     claimed.update(*groups.values())
-    own += [(Description(name=name), (name,)) for name in names if name not in claimed]
+    own += [(FeatureSpec(name=name), (name,)) for name in names if name not in claimed]
     check_feature_count(len(own))
     if twice := [name for name, n in Counter(each.name for each, _ in own).items() if n > 1]:
         raise UsageError(f"Two features are named {twice[0]!r}; rename one in the feature file.")
@@ -121,7 +121,7 @@ def check_feature_count(count: int) -> None:
         )
 
 
-def _check_claims(own: Sequence[tuple[Description, tuple[str, ...]]], names: list[str]) -> None:
+def _check_claims(own: Sequence[tuple[FeatureSpec, tuple[str, ...]]], names: list[str]) -> None:
     for column, claims in Counter(column for _, its in own for column in its).items():
         if column not in names:
             raise UsageError(f"The feature file groups {column!r}, which the model does not take.")
@@ -130,8 +130,8 @@ def _check_claims(own: Sequence[tuple[Description, tuple[str, ...]]], names: lis
 
 
 def _settled(
-    entry: Description, columns: tuple[str, ...], holds: str | None, frame: pd.DataFrame
-) -> Description:
+    entry: FeatureSpec, columns: tuple[str, ...], holds: str | None, frame: pd.DataFrame
+) -> FeatureSpec:
     natural = holds if holds in ("number", "timestamp") else "category"
     kind = "category" if entry.kind == "text" else entry.kind or natural
     feature = entry.model_copy(update={"columns": columns, "kind": kind})
@@ -140,7 +140,7 @@ def _settled(
     return feature
 
 
-def _fault(feature: Description, holds: str | None, frame: pd.DataFrame) -> str | None:
+def _fault(feature: FeatureSpec, holds: str | None, frame: pd.DataFrame) -> str | None:
     if feature.numeric and feature.kind != holds:
         return f"is a {feature.kind}, but its column holds {holds}"
     if feature.kind == "one_hot" and holds not in ("number", "boolean"):
@@ -163,11 +163,11 @@ def _fault_in_levels(levels: Sequence[str], found: set[str | None]) -> str | Non
     return None if found & set(levels) else "has none of its levels in the reference"
 
 
-def first_feature_file(features: Sequence[Description], frame: pd.DataFrame) -> str:
+def first_feature_file(features: Sequence[FeatureSpec], frame: pd.DataFrame) -> str:
     return _GUIDE + tomli_w.dumps({"features": {f.name: _entry(f, frame) for f in features}})
 
 
-def _entry(feature: Description, frame: pd.DataFrame) -> dict[str, Any]:
+def _entry(feature: FeatureSpec, frame: pd.DataFrame) -> dict[str, Any]:
     label = feature.name.replace("_", " ").strip()
     entry: dict[str, Any] = {"label": label[:1].upper() + label[1:], "kind": feature.kind}
     if feature.columns != (feature.name,):

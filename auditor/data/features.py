@@ -55,7 +55,7 @@ class Term(NamedTuple):
     high: float | None = None
 
 
-class Description(BaseModel, frozen=True, extra="forbid"):
+class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
     """One entry of the feature file. `model add` settles `columns` and `kind`."""
 
     name: str
@@ -145,10 +145,10 @@ class Description(BaseModel, frozen=True, extra="forbid"):
         return f"{number} {self.unit}" if self.unit else number
 
 
-def by_name(stored: Iterable[Mapping[str, Any]]) -> dict[str, Description]:
+def by_name(stored: Iterable[Mapping[str, Any]]) -> dict[str, FeatureSpec]:
     """Descriptions, from the form in which a model stores them."""
-    return {entry["name"]: Description(**entry) for entry in stored}
+    return {entry["name"]: FeatureSpec(**entry) for entry in stored}
 
 
-def say_terms(terms: Iterable[Term], features: dict[str, Description]) -> str:
+def say_terms(terms: Iterable[Term], features: dict[str, FeatureSpec]) -> str:
     return " and ".join(features[term.feature].say_term(term) for term in terms)

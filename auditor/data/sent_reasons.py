@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from auditor.data.columns import Column, label_column
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.data.headings import column_named, record_column, words_in
 from auditor.data.names import folded, loosely
 from auditor.data.readers import GAPS, Table, header, read_table
@@ -25,7 +25,7 @@ _REASON_COLUMNS = (
 
 def read_reasons(
     table: Table,
-    features: Sequence[Description],
+    features: Sequence[FeatureSpec],
     id_column: str | None,
     notation: Notation = UNSTATED,
 ) -> dict[str, list[str]]:
@@ -57,7 +57,7 @@ def read_reasons(
     return {record: listed for record, listed in sent.items() if listed}
 
 
-def _reason_columns(names: Sequence[str], features: Sequence[Description]) -> list[str]:
+def _reason_columns(names: Sequence[str], features: Sequence[FeatureSpec]) -> list[str]:
     """In the order of their numbers. An input such as `loan_reason` is none of them."""
     inputs = {folded(column) for feature in features for column in feature.columns}
     words = {name: words_in(name) for name in names if folded(name) not in inputs}
@@ -67,7 +67,7 @@ def _reason_columns(names: Sequence[str], features: Sequence[Description]) -> li
     raise TableError("The reasons need a column such as reason, reason_1 or reason_code.")
 
 
-def _listed(cell: str, features: Sequence[Description], marks: str = ";|\n,") -> list[str]:
+def _listed(cell: str, features: Sequence[FeatureSpec], marks: str = ";|\n,") -> list[str]:
     """The reasons in a cell. It is cut at commas last, since a reason's text may hold some."""
     cell = cell.strip()
     if features_meant(cell, features):
@@ -77,7 +77,7 @@ def _listed(cell: str, features: Sequence[Description], marks: str = ";|\n,") ->
     return [each for part in cell.split(marks[0]) for each in _listed(part, features, marks[1:])]
 
 
-def features_meant(reason: str, features: Sequence[Description]) -> list[int]:
+def features_meant(reason: str, features: Sequence[FeatureSpec]) -> list[int]:
     """The features that a reason names, by code, text, name or label. A code may cover several."""
     names = [(each.reason_code, each.reason_text, each.name, each.label) for each in features]
     exactly = [index for index, own in enumerate(names) if reason in own]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.data.codebook import Codebook
 from auditor.data.columns import Column
-from auditor.data.features import Description, by_name
+from auditor.data.features import FeatureSpec, by_name
 from auditor.data.readers import for_model, read_table
 from auditor.errors import ChangedModelError, UnavailableError
 from auditor.models import Artifact, Decider, Policy, fingerprint, load
@@ -54,7 +54,7 @@ class Registered:
         return Policy(**self.stored.policy)
 
     @cached_property
-    def features(self) -> list[Description]:
+    def features(self) -> list[FeatureSpec]:
         return [domain.description for domain in self.codebook.domains]
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.engine.logged import UNKNOWN
 from auditor.engine.record_ids import plain_ids
 from auditor.engine.registered import Registered
@@ -23,7 +23,7 @@ STAND_INS_LISTED = 5
 
 @dataclass(frozen=True)
 class Segment:
-    description: Description
+    description: FeatureSpec
     groups: "pd.Series[str]"
     """Each row's group, in the reader's words."""
     quartiles: dict[str, str] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Segment:
 
     @classmethod
     def of(
-        cls, about: Description, values: "pd.Series[str]", facts: pd.DataFrame, is_input: bool
+        cls, about: FeatureSpec, values: "pd.Series[str]", facts: pd.DataFrame, is_input: bool
     ) -> "Segment":
         """Many numbers are cut into quartiles, and rare levels pooled. No label is one person's."""
         numbers, persons = pd.to_numeric(values, errors="coerce"), _persons(facts)

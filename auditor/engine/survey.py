@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.columns import Column
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.readers import Table, read_pieces
 from auditor.engine.logged import unlike_the_log
@@ -147,7 +147,7 @@ def _confirm_differences(
         raise model.changed_meanwhile()
 
 
-def _levels(segment: Description, piece: pd.DataFrame) -> np.ndarray | None:
+def _levels(segment: FeatureSpec, piece: pd.DataFrame) -> np.ndarray | None:
     return segment.texts(piece) if segment.columns[0] in piece else None
 
 

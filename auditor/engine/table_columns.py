@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from auditor.data.columns import Column, label_column
-from auditor.data.features import Description, by_name
+from auditor.data.features import FeatureSpec, by_name
 from auditor.data.names import folded
 from auditor.errors import UsageError
 from auditor.settings import Settings
@@ -14,7 +14,7 @@ from auditor.store.records import StoredModel
 class TableColumns:
     roles: dict[str, Column]
     """The column behind each fact that the table supplies."""
-    segments: list[Description]
+    segments: list[FeatureSpec]
     """Those named by `--segment`, and those that the feature file marks as protected."""
     columns: list[Column]
     optional: list[str]
@@ -52,14 +52,14 @@ def _roles(model: StoredModel, settings: Settings, inputs: list[Column]) -> dict
     return roles
 
 
-def _segments(model: StoredModel, settings: Settings) -> list[Description]:
+def _segments(model: StoredModel, settings: Settings) -> list[FeatureSpec]:
     others = [
         each | {"columns": [each["name"]], "kind": "category"}
         for each in model.profile["other_columns"]
     ]
     known = {folded(name): each for name, each in by_name([*others, *model.features]).items()}
     asked = [
-        known.get(folded(name), Description(name=name, columns=(name,), kind="category"))
+        known.get(folded(name), FeatureSpec(name=name, columns=(name,), kind="category"))
         for name in settings.segment
     ]
     protected = [each for each in known.values() if each.protected]

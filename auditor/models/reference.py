@@ -15,7 +15,7 @@ from auditor.data.feature_file import (
     respelt,
     settle_features,
 )
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.data.names import spelt
 from auditor.data.readers import (
     Table,
@@ -43,8 +43,8 @@ class Reference:
     frame: pd.DataFrame
     """The model's inputs and the target, without ids, subjects and other columns."""
     inputs: tuple[Column, ...]
-    features: tuple[Description, ...]
-    others: tuple[Description, ...]
+    features: tuple[FeatureSpec, ...]
+    others: tuple[FeatureSpec, ...]
     """Entries of the feature file for columns that the model does not take."""
 
 
@@ -52,7 +52,7 @@ def read_reference(
     table: Table,
     model: Model | None,
     roles: dict[str, str | None],
-    declared: Sequence[Description],
+    declared: Sequence[FeatureSpec],
     notation: Notation = UNSTATED,
     *,
     is_draft: bool = False,
@@ -92,7 +92,7 @@ def draft_reference(
 
 
 def _refuse_too_wide(
-    table: Table, model: Model | None, wanted: Sequence[Column], declared: Sequence[Description]
+    table: Table, model: Model | None, wanted: Sequence[Column], declared: Sequence[FeatureSpec]
 ) -> None:
     """By the first rows alone. Other columns may yet turn out to be parts of one feature."""
     uncounted = {name for each in declared for name in each.columns[1:]}
@@ -107,7 +107,7 @@ def _text_columns(
     frame: pd.DataFrame,
     model: Model | None,
     reading: Sequence[Column],
-    declared: Sequence[Description],
+    declared: Sequence[FeatureSpec],
     is_draft: bool,
 ) -> list[str]:
     """Those to read again, as they are written. Any that stay in doubt are refused."""

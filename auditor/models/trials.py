@@ -7,7 +7,7 @@ import pandas as pd
 
 from auditor.errors import RowsRejectedError
 from auditor.method.space import Bools
-from auditor.models.adapters.answers import Answer, StrangeAnswerError
+from auditor.models.adapters.answers import ModelOutput, StrangeAnswerError
 from auditor.models.base import Model
 from auditor.models.decision import labels_of, scores_of
 
@@ -17,15 +17,15 @@ SCORE_NOISE = 1e-5
 Rows = TypeVar("Rows", pd.DataFrame, pd.Index)
 
 
-def trial(model: Model, rows: pd.DataFrame) -> Answer | None:
+def trial(model: Model, rows: pd.DataFrame) -> ModelOutput | None:
     """None where the model cannot use the rows."""
     try:
-        return Answer(labels_of(model, rows), scores_of(model, rows))
+        return ModelOutput(labels_of(model, rows), scores_of(model, rows))
     except (RowsRejectedError, StrangeAnswerError):
         return None
 
 
-def differ(first: Answer, second: Answer) -> Bools:
+def differ(first: ModelOutput, second: ModelOutput) -> Bools:
     """For each row, whether its label or its scores do."""
     unlike = first.labels.astype(object) != second.labels.astype(object)
     if first.scores is not None and second.scores is not None:

@@ -4,7 +4,7 @@ import pytest
 
 import auditor
 from auditor.data.attributions import read_attributions
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.errors import TableError, UsageError
 from tests.lender import FEATURES, applications, lender_model, sql
 from tests.scheduling.jobs import QUICK, add_lender
@@ -78,7 +78,7 @@ def test_the_recommendation_is_the_best_cell(studied):
 def test_long_wide_and_shap_attributions_are_read_alike():
     import shap
 
-    features = [Description(name=name, columns=(name,)) for name in FEATURES]
+    features = [FeatureSpec(name=name, columns=(name,)) for name in FEATURES]
     wide = true_attributions()
     expected = wide.filter(like="housing").sum(axis=1).tolist()
     explanation = shap.Explanation(wide.to_numpy(), feature_names=list(wide))

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 import auditor
 from auditor.data.codebook import Codebook
 from auditor.data.feature_file import read_feature_file, settle_features
-from auditor.data.features import Description, Term
+from auditor.data.features import FeatureSpec, Term
 from auditor.data.one_hot import one_hot_groups
 from auditor.data.readers import describe, for_model, read_table
 from auditor.errors import UsageError
@@ -94,7 +94,7 @@ def test_a_faulty_feature_file_is_refused_with_its_cause(entry, cause):
 
 
 def test_values_and_conditions_are_said_in_the_files_words():
-    amount = Description(
+    amount = FeatureSpec(
         name="a", label="Amount", kind="number", unit="EUR", wording={"-1": "none"}
     )
     assert [amount.say(v) for v in ("12500", "-1", None, "1e-09")] == [
@@ -110,7 +110,7 @@ def test_values_and_conditions_are_said_in_the_files_words():
         "Amount is missing",
     ]
     assert (
-        Description(name="t", kind="timestamp").say_term(Term("t", None, 86400.0))
+        FeatureSpec(name="t", kind="timestamp").say_term(Term("t", None, 86400.0))
         == "t is at least 1970-01-02"
     )
 

@@ -4,14 +4,14 @@ import pandas as pd
 import pytest
 
 from auditor.data.attributions import read_attributions
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.data.sent_reasons import features_meant, read_reasons
 from auditor.errors import TableError
 
 FEATURES = [
-    Description(name="income", columns=("income",), reason_code="01", reason_text="Low, or none"),
-    Description(name="debt", columns=("debt",), reason_code="02"),
-    Description(name="loan_reason", columns=("loan_reason",)),
+    FeatureSpec(name="income", columns=("income",), reason_code="01", reason_text="Low, or none"),
+    FeatureSpec(name="debt", columns=("debt",), reason_code="02"),
+    FeatureSpec(name="loan_reason", columns=("loan_reason",)),
 ]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor.analysis.baseline import LEAST_TURN
 from auditor.analysis.figures import SCORES, weighted_share
 from auditor.api.compare.sides import Side, Sides
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.method.differences import holm, paired_difference, unpaired_difference
 from auditor.method.intervals import Estimate, bootstrap_mean
 from auditor.method.space import Floats
@@ -49,7 +49,7 @@ def flips(sides: Sides) -> Flips | None:
 
 
 def score_changes(
-    sides: Sides, old: Sequence[Description], new: Sequence[Description]
+    sides: Sides, old: Sequence[FeatureSpec], new: Sequence[FeatureSpec]
 ) -> pd.DataFrame:
     """A line for each feature and score: those that moved first, and then by size of change."""
     titles = {feature.name: feature.title for feature in (*old, *new)}
@@ -66,7 +66,7 @@ def score_changes(
     return table.iloc[np.lexsort((-size, ~table["moved"]))].reset_index(drop=True)
 
 
-def turned_round(sides: Sides, features: Sequence[Description]) -> list[str]:
+def turned_round(sides: Sides, features: Sequence[FeatureSpec]) -> list[str]:
     """The titles of the features whose values now push the other way, between two decisions."""
     names = {*sides.before.rows["decision"], *sides.after.rows["decision"]}
     if not sides.same_rows or len(names) != 2:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.data.columns import Kind
+from auditor.data.columns import ColumnKind
 
 MIXED_OFFSETS = "+00:00"
 """The zone of times whose offsets differ. It is not `UTC`, which a table would have named."""
@@ -30,7 +30,7 @@ def to_arrow(values: "pd.Series[Any] | list[Any]") -> pa.Array:
     return cells
 
 
-def kind_of(arrow_type: pa.DataType) -> Kind:
+def kind_of(arrow_type: pa.DataType) -> ColumnKind:
     types = pa.types
     if types.is_boolean(arrow_type):
         return "boolean"

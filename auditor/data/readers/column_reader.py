@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from auditor.data.columns import Column
 from auditor.data.readers.cells import MIXED_OFFSETS, kind_of, text_cells, widened
 from auditor.data.readers.limits import MAX_CELL_BYTES
-from auditor.data.readers.source import Source
+from auditor.data.readers.source import TableSource
 from auditor.data.readers.spellings import AMBIGUOUS, Spelling, parsed, spellings
 from auditor.errors import TableError
 from auditor.notation import Notation
@@ -32,7 +32,9 @@ _TYPE_OF_GAPS = {
 class ColumnReader:
     """A late cell can rule out the spelling used so far. Then `finish` asks for another pass."""
 
-    def __init__(self, column: Column, position: int, source: Source, notation: Notation) -> None:
+    def __init__(
+        self, column: Column, position: int, source: TableSource, notation: Notation
+    ) -> None:
         self.column = column
         self.position = position
         self.categories: dict[Any, None] = {}

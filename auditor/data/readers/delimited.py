@@ -20,14 +20,14 @@ from pandas.io.common import get_handle, infer_compression  # type: ignore[impor
 
 from auditor.data.readers.layout import find_header, refuse_totals
 from auditor.data.readers.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
-from auditor.data.readers.source import Batch, EmptyTableError, Source
+from auditor.data.readers.source import Batch, EmptyTableError, TableSource
 from auditor.errors import TableError
 
 _SAMPLE_ROWS = 100
 _DELIMITERS = ",;\t|"
 
 
-def open_delimited(path: Path, scratch: Path) -> Source:
+def open_delimited(path: Path, scratch: Path) -> TableSource:
     encoding, lines = _first_lines(path)
     if re.match(r'[\s\[]*\{\s*"', "".join(lines[:3])):
         raise TableError("it is JSON; save it as CSV or Parquet")
@@ -35,7 +35,7 @@ def open_delimited(path: Path, scratch: Path) -> Source:
     rows, line_numbers = _split(lines, delimiter)
     start, names = find_header(rows)
     file = _File(path, scratch, encoding, delimiter, line_numbers[start], len(rows[start]))
-    return Source(names, file.batches, typed=False, points_are_decimal=delimiter == ",")
+    return TableSource(names, file.batches, typed=False, points_are_decimal=delimiter == ",")
 
 
 def _first_lines(path: Path) -> tuple[str, list[str]]:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from auditor.data.columns import Column, Kind
+from auditor.data.columns import Column, ColumnKind
 from auditor.data.readers.column_reader import ColumnReader
 from auditor.data.readers.dtypes import NULLABLE, Values, plain_dtype
 from auditor.data.readers.limits import MAX_LEVELS
@@ -80,7 +80,7 @@ def _complete(column: Column, values: Values, declared: dict[str, Any] | None) -
     return Column(**(column.model_dump() | settled))
 
 
-def _takes(column: Column, kind: Kind, declared: dict[str, Any]) -> bool:
+def _takes(column: Column, kind: ColumnKind, declared: dict[str, Any]) -> bool:
     """Whether the model is to be given the dtype that the reference came in."""
     if "categories" not in declared:
         return not column.dtype and kind != "text"
@@ -90,7 +90,7 @@ def _takes(column: Column, kind: Kind, declared: dict[str, Any]) -> bool:
     return open_to_it and fits and not column.categories
 
 
-def _kind(values: Values) -> Kind:
+def _kind(values: Values) -> ColumnKind:
     if types.is_bool_dtype(values.dtype):
         return "boolean"
     if types.is_numeric_dtype(values.dtype):

@@ -9,12 +9,12 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from auditor.data.readers.cells import cell_text
 from auditor.data.readers.layout import find_header, refuse_totals
-from auditor.data.readers.source import Batch, Source
+from auditor.data.readers.source import Batch, TableSource
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def open_excel(path: Path, decimal: str) -> Source:
+def open_excel(path: Path, decimal: str) -> TableSource:
     """People type numbers as text and codes as numbers, so cells are read as a CSV file's are."""
     sheet = _first_sheet(path)
     rows = [[cell_text(cell) or "" for cell in row] for row in sheet]
@@ -26,7 +26,7 @@ def open_excel(path: Path, decimal: str) -> Source:
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
         yield [_column([sheet[row][at] for row in filled], decimal) for at in positions]
 
-    return Source(names, batches, typed=False, points_are_decimal=False)
+    return TableSource(names, batches, typed=False, points_are_decimal=False)
 
 
 def _column(cells: Sequence[object], decimal: str) -> pa.Array:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from auditor.data.readers.cells import to_arrow
-from auditor.data.readers.source import BATCH_ROWS, Batch, Source
+from auditor.data.readers.source import BATCH_ROWS, Batch, TableSource
 from auditor.errors import TableError
 
 
@@ -18,7 +18,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-def open_frame(frame: pd.DataFrame) -> Source:
+def open_frame(frame: pd.DataFrame) -> TableSource:
     """A named index, such as an id, counts as a column, as it would in a saved file."""
     indexes = [name for name in frame.index.names if isinstance(name, str) and name not in frame]
     columns = [values for _, values in frame.items()]
@@ -29,10 +29,12 @@ def open_frame(frame: pd.DataFrame) -> Source:
             yield [to_arrow(columns[at].iloc[start : start + BATCH_ROWS]) for at in positions]
 
     names = [str(name) for name in (*frame.columns, *indexes)]
-    return Source(names, batches, dtypes=dict(zip(names, map(_dtype_name, columns), strict=True)))
+    return TableSource(
+        names, batches, dtypes=dict(zip(names, map(_dtype_name, columns), strict=True))
+    )
 
 
-def open_arrow(stream: ArrowStream) -> Source:
+def open_arrow(stream: ArrowStream) -> TableSource:
     try:
         table = pa.table(stream)
     except pa.ArrowInvalid:
@@ -42,7 +44,7 @@ def open_arrow(stream: ArrowStream) -> Source:
         for batch in table.select(positions).to_batches(BATCH_ROWS):
             yield [_without_views(cells) for cells in batch.columns]
 
-    return Source(table.column_names, batches)
+    return TableSource(table.column_names, batches)
 
 
 def _without_views(cells: pa.Array) -> pa.Array:

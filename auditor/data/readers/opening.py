@@ -23,7 +23,7 @@ from auditor.data.readers.frames import ArrowStream, open_arrow, open_frame
 from auditor.data.readers.limits import MAX_COLUMNS
 from auditor.data.readers.parquet import PARQUET_SUFFIXES, open_parquet, open_parquet_folder
 from auditor.data.readers.query import Query, open_query
-from auditor.data.readers.source import Source
+from auditor.data.readers.source import TableSource
 from auditor.errors import TableError
 from auditor.files import with_home
 from auditor.notation import UNSTATED, Notation
@@ -37,7 +37,7 @@ _DAMAGE = (
 
 
 @contextmanager
-def opened(table: Table, notation: Notation = UNSTATED) -> Iterator[Source]:
+def opened(table: Table, notation: Notation = UNSTATED) -> Iterator[TableSource]:
     try:
         with ExitStack() as stack:
             source = _open(table, notation, stack)
@@ -58,7 +58,7 @@ def _label(table: Table) -> str:
     return "the query's result" if isinstance(table, Query) else "the table"
 
 
-def _open(table: Table, notation: Notation, stack: ExitStack) -> Source:
+def _open(table: Table, notation: Notation, stack: ExitStack) -> TableSource:
     if isinstance(table, pd.DataFrame):
         return open_frame(table)
     if isinstance(table, np.ndarray) and table.ndim == 2:
@@ -92,7 +92,7 @@ def _file_errors() -> Iterator[None]:
         ) from None
 
 
-def _open_file(path: Path, notation: Notation, scratch: Path) -> Source:
+def _open_file(path: Path, notation: Notation, scratch: Path) -> TableSource:
     if path.is_dir():
         return open_parquet_folder(path)
     if not path.is_file():

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from auditor.data.readers.source import BATCH_ROWS, Batch, Source
+from auditor.data.readers.source import BATCH_ROWS, Batch, TableSource
 from auditor.errors import TableError
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
 
-def open_parquet_folder(folder: Path) -> Source:
+def open_parquet_folder(folder: Path) -> TableSource:
     """Writers leave markers and checksums beside the parts, under names that begin with _ or ."""
     entries = sorted(folder.iterdir())
     parts = [path for path in entries if not path.name.startswith(("_", "."))]
@@ -24,7 +24,7 @@ def open_parquet_folder(folder: Path) -> Source:
     return open_parquet(parts)
 
 
-def open_parquet(parts: Sequence[Path]) -> Source:
+def open_parquet(parts: Sequence[Path]) -> TableSource:
     schema = pq.read_schema(parts[0])
     # pandas saves a nameless index under such a name; it was never a column.
     names = [name for name in schema.names if not name.startswith("__index_level_")]
@@ -43,4 +43,4 @@ def open_parquet(parts: Sequence[Path]) -> Source:
                     yield [batch.column(own[n]) for own, n in zip(places, copies, strict=True)]
 
     saved = (schema.pandas_metadata or {}).get("columns", ())
-    return Source(names, batches, dtypes={each["name"]: each["numpy_type"] for each in saved})
+    return TableSource(names, batches, dtypes={each["name"]: each["numpy_type"] for each in saved})

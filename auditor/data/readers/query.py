@@ -12,7 +12,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from auditor.data.readers.cells import to_arrow
-from auditor.data.readers.source import BATCH_ROWS, Batch, Source
+from auditor.data.readers.source import BATCH_ROWS, Batch, TableSource
 from auditor.errors import TableError
 
 _DRIVER_PACKAGES = {
@@ -41,7 +41,7 @@ class Query:
         return f"Query({_public(self.url)!r}, {self.sql!r})"
 
 
-def open_query(query: Query, scratch: Path, stack: ExitStack) -> Source:
+def open_query(query: Query, scratch: Path, stack: ExitStack) -> TableSource:
     def explain(_: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, sa.exc.SQLAlchemyError):
             raise TableError(_reason(error, query.url)) from None
@@ -67,7 +67,7 @@ def open_query(query: Query, scratch: Path, stack: ExitStack) -> Source:
             with pa.OSFile(str(path)) as file:
                 yield pa.ipc.open_file(file).get_batch(0).select(positions).columns
 
-    return Source(names, batches)
+    return TableSource(names, batches)
 
 
 def _engine(address: str) -> sa.Engine:

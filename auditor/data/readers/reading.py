@@ -13,7 +13,7 @@ from auditor.data.readers.describing import remember
 from auditor.data.readers.dtypes import canonical
 from auditor.data.readers.matching import match_columns
 from auditor.data.readers.opening import Table, opened
-from auditor.data.readers.source import Batch, EmptyTableError, Source
+from auditor.data.readers.source import Batch, EmptyTableError, TableSource
 from auditor.errors import TableError
 from auditor.notation import UNSTATED, Notation
 
@@ -88,7 +88,7 @@ def read_pieces(
 
 
 def _readers(
-    source: Source,
+    source: TableSource,
     columns: Sequence[Column],
     optional: Collection[str],
     rest: bool,
@@ -104,7 +104,7 @@ def _readers(
     return [ColumnReader(matched[first], first, source, notation) for first, *_ in copies.values()]
 
 
-def _check_copies(source: Source, repeated: dict[str, list[int]]) -> None:
+def _check_copies(source: TableSource, repeated: dict[str, list[int]]) -> None:
     """A join repeats its key, and that is harmless as long as the copies agree."""
     for name, places in repeated.items():
         for first, *others in source.batches(places):
@@ -115,14 +115,14 @@ def _check_copies(source: Source, repeated: dict[str, list[int]]) -> None:
                 )
 
 
-def _batches(source: Source, readers: list[ColumnReader]) -> Iterator[Batch]:
+def _batches(source: TableSource, readers: list[ColumnReader]) -> Iterator[Batch]:
     # With no column wanted, one is still needed to count the rows.
     for batch in source.batches([reader.position for reader in readers] or [0]):
         if len(batch[0]):
             yield batch
 
 
-def _settle(source: Source, readers: list[ColumnReader], keep: bool) -> tuple[int, Chunks]:
+def _settle(source: TableSource, readers: list[ColumnReader], keep: bool) -> tuple[int, Chunks]:
     """Pass over the table, and again over any column that a late cell showed to be misread."""
     chunks: Chunks = {reader: [] for reader in readers}
     length = 0

@@ -20,7 +20,7 @@ class EmptyTableError(TableError):
 
 
 @dataclass(frozen=True)
-class Source:
+class TableSource:
     names: Sequence[str]
     batches: Callable[[Sequence[int]], Iterator[Batch]]
     """The columns at these positions, from the first row; it may be called again."""

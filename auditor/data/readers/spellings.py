@@ -8,11 +8,11 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.data.columns import Column, Kind
+from auditor.data.columns import Column, ColumnKind
 from auditor.data.names import folded
 from auditor.data.readers.cells import kind_of
 from auditor.data.readers.numbers import commas_without_points, marked_numbers, plain_numbers
-from auditor.data.readers.source import Source
+from auditor.data.readers.source import TableSource
 from auditor.data.readers.timestamps import clear_dates, day_first, formatted_dates, month_first
 from auditor.notation import Notation
 
@@ -38,7 +38,7 @@ Parser = Callable[[pa.Array], pa.Array]
 
 @dataclass(frozen=True)
 class Spelling:
-    kind: Kind
+    kind: ColumnKind
     parse: Parser
     rival: Parser | None = None
     """Another reading, just as likely: if it too fits the whole column, that is ambiguous."""
@@ -46,7 +46,7 @@ class Spelling:
     """Why a column that fits no earlier spelling is refused, rather than read in this one."""
 
 
-def spellings(column: Column, source: Source, notation: Notation) -> list[Spelling]:
+def spellings(column: Column, source: TableSource, notation: Notation) -> list[Spelling]:
     kind = column.kind or _implied_kind(column)
     every = [
         *_number_spellings(source, notation),
@@ -73,7 +73,7 @@ def parsed(parse: Parser, text: pa.Array) -> pa.Array:
     return parse(_tidied(text))
 
 
-def _implied_kind(column: Column) -> Kind | None:
+def _implied_kind(column: Column) -> ColumnKind | None:
     if column.categories:
         return kind_of(pa.scalar(column.categories[0]).type)
     return "text" if column.levels or column.verbatim else None
@@ -84,7 +84,7 @@ def _tidied(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _GAPS_OUTSIDE_TEXT), None, trimmed)
 
 
-def _number_spellings(source: Source, notation: Notation) -> list[Spelling]:
+def _number_spellings(source: TableSource, notation: Notation) -> list[Spelling]:
     comma, point = partial(marked_numbers, mark=","), partial(marked_numbers, mark=".")
     number = partial(Spelling, "number")
     contrary = "has another decimal mark than --decimal gives"

@@ -29,7 +29,7 @@ class StrangeAnswerError(ModelError):
     """The model answered, but not as a classifier does."""
 
 
-class Answer(NamedTuple):
+class ModelOutput(NamedTuple):
     labels: Labels
     scores: Scores | None = None
     classes: tuple[str, ...] | None = None
@@ -37,7 +37,7 @@ class Answer(NamedTuple):
 
 class AnsweringModel(Model):
     @abstractmethod
-    def answer(self, rows: Rows) -> Answer: ...
+    def answer(self, rows: Rows) -> ModelOutput: ...
 
     def labels(self, rows: Rows) -> Labels:
         return self.answer(rows).labels
@@ -54,12 +54,12 @@ class FunctionModel(AnsweringModel):
         self._function = function
         self.libraries = versions("numpy", "pandas")
 
-    def answer(self, rows: Rows) -> Answer:
+    def answer(self, rows: Rows) -> ModelOutput:
         # A copy, since functions often add or overwrite columns.
         return interpret(self._function(rows.reset_index(drop=True)))
 
 
-def interpret(output: Any) -> Answer:
+def interpret(output: Any) -> ModelOutput:
     if isinstance(output, dict) or (isinstance(output, list) and isinstance(output[0], dict)):
         output = pd.DataFrame(output)
     if isinstance(output, pd.DataFrame) and (labelled := _from_labelled_table(output)):
@@ -74,10 +74,10 @@ def interpret(output: Any) -> Answer:
             "The model must answer with a label, a probability or a row of probabilities, "
             f"but gave a {type(output).__name__} of shape {values.shape}."
         )
-    return _from_floats(values) if values.dtype.kind == "f" else Answer(values)
+    return _from_floats(values) if values.dtype.kind == "f" else ModelOutput(values)
 
 
-def from_outputs(outputs: list[Any]) -> Answer:
+def from_outputs(outputs: list[Any]) -> ModelOutput:
     """Read a model that has several outputs: its labels, and perhaps its scores."""
     if len(outputs) == 1:
         return interpret(outputs[0])
@@ -89,9 +89,9 @@ def from_outputs(outputs: list[Any]) -> Answer:
     if labels is None:
         raise ModelError("The model has several outputs, and none holds a label for each row.")
     if position is None:
-        return Answer(labels.ravel())
+        return ModelOutput(labels.ravel())
     names = tuple(map(class_name, getattr(outputs[position], "columns", ())))
-    return Answer(labels.ravel(), arrays[position], names or None)
+    return ModelOutput(labels.ravel(), arrays[position], names or None)
 
 
 def as_tensor(columns: Any, dtype: Any) -> NDArray[Any]:
@@ -103,7 +103,7 @@ def as_tensor(columns: Any, dtype: Any) -> NDArray[Any]:
     return values
 
 
-def _from_labelled_table(table: pd.DataFrame) -> Answer | None:
+def _from_labelled_table(table: pd.DataFrame) -> ModelOutput | None:
     """A column of decisions beside one probability, or beside one for each class."""
     is_float = np.array([dtype.kind == "f" for dtype in table.dtypes], dtype=bool)
     decisions, numbers = table.loc[:, ~is_float], table.loc[:, is_float]
@@ -116,13 +116,13 @@ def _from_labelled_table(table: pd.DataFrame) -> Answer | None:
         )
     labels, scores = decisions.iloc[:, 0].to_numpy(), both_sides(numbers.to_numpy())
     if (scores < 0).any() or (abs(scores.sum(axis=1) - 1) > ROUNDING).any():
-        return Answer(labels)
+        return ModelOutput(labels)
     names = tuple(map(class_name, numbers.columns))
     named_by_class = len(names) > 1 and set(map(class_name, pd.unique(labels))) <= set(names)
-    return Answer(labels, scores, names if named_by_class else None)
+    return ModelOutput(labels, scores, names if named_by_class else None)
 
 
-def _from_matrix(values: NDArray[Any], names: Any) -> Answer:
+def _from_matrix(values: NDArray[Any], names: Any) -> ModelOutput:
     scores = values if values.dtype.kind == "f" else values.astype(float)
     answer = _from_scores(scores, names)
     # Otherwise a label beside its probability would pass for the scores of two classes.
@@ -133,7 +133,7 @@ def _from_matrix(values: NDArray[Any], names: Any) -> Answer:
     return answer
 
 
-def _from_floats(values: Scores) -> Answer:
+def _from_floats(values: Scores) -> ModelOutput:
     """0.0 and 1.0 name the same classes whether they are read as labels or as probabilities."""
     check_finite(values)
     if ((values >= 0) & (values <= 1)).all():
@@ -141,13 +141,15 @@ def _from_floats(values: Scores) -> Answer:
         # If they are labels, other rows may bring other classes.
         return answer._replace(classes=None) if are_certain(values) else answer
     if (values == values.round()).all():
-        return Answer(values)
+        return ModelOutput(values)
     raise StrangeAnswerError(
         "The model gives numbers that are neither labels nor probabilities; "
         "only classifiers can be audited."
     )
 
 
-def _from_scores(scores: Scores, names: Any) -> Answer:
+def _from_scores(scores: Scores, names: Any) -> ModelOutput:
     check_finite(scores)
-    return Answer(np.asarray(names)[scores.argmax(axis=1)], scores, tuple(map(class_name, names)))
+    return ModelOutput(
+        np.asarray(names)[scores.argmax(axis=1)], scores, tuple(map(class_name, names))
+    )

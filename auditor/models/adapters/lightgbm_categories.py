@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.columns import Column, label_column
-from auditor.data.features import Description
+from auditor.data.features import FeatureSpec
 from auditor.data.names import loosely, spelt
 from auditor.data.readers import GAPS, Table, header, read_table
 from auditor.errors import ModelError
@@ -73,7 +73,7 @@ def learnt_columns(booster: Any) -> list[Column]:
     ]
 
 
-def place_categories(model: Model, table: Table, features: Sequence[Description]) -> None:
+def place_categories(model: Model, table: Table, features: Sequence[FeatureSpec]) -> None:
     """Settle by the reference which of the model's columns are pandas categories."""
     for booster, sources in _boosters(model):
         inputs, lists = _inputs(booster), booster.pandas_categorical
@@ -130,7 +130,7 @@ def _inputs(booster: Any) -> list[_Input]:
     ]
 
 
-def _stated(name: str, table: Table, features: Sequence[Description]) -> frozenset[str]:
+def _stated(name: str, table: Table, features: Sequence[FeatureSpec]) -> frozenset[str]:
     entry = next((each for each in features if spelt(each.name, [name]) == name), None)
     levels: Iterable[Any] = entry.levels if entry else ()
     if not levels and isinstance(table, pd.DataFrame) and name in table:

@@ -19,18 +19,18 @@ from pydantic import BaseModel
 _IMPORTING = threading.RLock()
 
 
-class Source(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
+class ModuleSource(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
     path: Path
     text: bytes
 
 
-def needed_by(pickle: bytes, folders: Sequence[Path]) -> dict[str, Source]:
+def needed_by(pickle: bytes, folders: Sequence[Path]) -> dict[str, ModuleSource]:
     """The modules in these folders that define what the pickle names, and those they import."""
     waiting = [name for folder in folders for name in _named_in(pickle, folder)]
     if not waiting:
         return {}
     installed = {_top(__name__), *sys.stdlib_module_names, *packages_distributions()}
-    found: dict[str, Source] = {}
+    found: dict[str, ModuleSource] = {}
     while waiting:
         name = waiting.pop()
         if name not in found and _top(name) not in installed and (source := _read(name, folders)):
@@ -57,15 +57,15 @@ def _named_in(pickle: bytes, folder: Path, package: str = "") -> Iterator[str]:
             yield from _named_in(pickle, path, f"{name}.")
 
 
-def _read(name: str, folders: Sequence[Path]) -> Source | None:
+def _read(name: str, folders: Sequence[Path]) -> ModuleSource | None:
     places = [folder.joinpath(*name.split(".")) for folder in folders]
     for place in places:
         for path in (place / "__init__.py", place.with_suffix(".py")):
             if path.is_file():
-                return Source(path=path, text=path.read_bytes())
+                return ModuleSource(path=path, text=path.read_bytes())
     # A package can do without an __init__.py.
     bare = next((place for place in places if any(place.rglob("*.py"))), None)
-    return Source(path=bare / "__init__.py", text=b"") if bare else None
+    return ModuleSource(path=bare / "__init__.py", text=b"") if bare else None
 
 
 def _nodes(text: bytes) -> Iterator[ast.AST]:
@@ -77,7 +77,7 @@ def _definitions(text: bytes) -> list[str]:
     return [node.name for node in _nodes(text) if isinstance(node, ast.ClassDef | ast.FunctionDef)]
 
 
-def _imports(name: str, source: Source) -> Iterator[str]:
+def _imports(name: str, source: ModuleSource) -> Iterator[str]:
     package = name if source.path.name == "__init__.py" else name.rpartition(".")[0]
     for node in _nodes(source.text):
         if isinstance(node, ast.Import):
@@ -95,7 +95,7 @@ def _top(name: str) -> str:
 class Importer(MetaPathFinder, Loader):
     """Keeps one model's modules to itself, since another version may have the same names."""
 
-    def __init__(self, sources: Mapping[str, Source]) -> None:
+    def __init__(self, sources: Mapping[str, ModuleSource]) -> None:
         self._sources = sources
         self._modules: dict[str, ModuleType] = {}
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
-from auditor.data.columns import Column, Kind
+from auditor.data.columns import Column, ColumnKind
 from auditor.data.names import spelt
 from auditor.errors import ModelError
 from auditor.models import trust
@@ -20,7 +20,7 @@ from auditor.models.adapters.scikit_release import check_release, same_scikit_le
 from auditor.models.artifact import Artifact
 from auditor.models.base import Model, Rows, need, versions
 
-KINDS: dict[str, Kind] = {"string": "text", "boolean": "boolean", "datetime": "timestamp"}
+KINDS: dict[str, ColumnKind] = {"string": "text", "boolean": "boolean", "datetime": "timestamp"}
 DTYPES = {"float": "float32", "double": "float64", "integer": "int32", "long": "int64"}
 
 

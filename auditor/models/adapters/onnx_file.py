@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditor.data.columns import Column, Kind
+from auditor.data.columns import Column, ColumnKind
 from auditor.errors import ModelError
-from auditor.models.adapters.answers import Answer, AnsweringModel, as_tensor, from_outputs
+from auditor.models.adapters.answers import AnsweringModel, ModelOutput, as_tensor, from_outputs
 from auditor.models.artifact import Artifact
 from auditor.models.base import Model, Rows, need, versions
 
 DTYPES = {"float": "float32", "double": "float64", "string": "object"}
-KINDS: dict[str, Kind] = {"O": "text", "b": "boolean"}
+KINDS: dict[str, ColumnKind] = {"O": "text", "b": "boolean"}
 
 
 def load(artifact: Artifact) -> Model:
@@ -68,7 +68,7 @@ class OnnxModel(AnsweringModel):
             for column in self.columns
         )
 
-    def answer(self, rows: Rows) -> Answer:
+    def answer(self, rows: Rows) -> ModelOutput:
         feed = {
             name: _tensor(rows.iloc[:, span], dtype, flat)
             for name, dtype, span, flat in self._inputs

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditor.data.columns import Column, Kind
+from auditor.data.columns import Column, ColumnKind
 from auditor.errors import RowsRejectedError
-from auditor.models.adapters.answers import Answer, as_tensor, from_outputs
+from auditor.models.adapters.answers import ModelOutput, as_tensor, from_outputs
 from auditor.models.adapters.served import ServedModel
 from auditor.models.adapters.transport import Transport, json_values
 from auditor.models.base import Rows, Scores, are_certain
 
 DATATYPES = {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "FP64"}
-KINDS: dict[str, Kind] = {"BYTES": "text", "BOOL": "boolean"}
+KINDS: dict[str, ColumnKind] = {"BYTES": "text", "BOOL": "boolean"}
 PROBABILITIES = [{"name": "predict_proba"}]
 
 
@@ -62,7 +62,7 @@ class OpenInferenceServer(ServedModel):
         ]
         return {"parameters": {"content_type": "pd"}, "inputs": inputs}
 
-    def decode(self, body: Any) -> Answer:
+    def decode(self, body: Any) -> ModelOutput:
         return from_outputs([_array(output) for output in body["outputs"]])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import RowsRejectedError
-from auditor.models.adapters.answers import Answer, AnsweringModel, StrangeAnswerError
+from auditor.models.adapters.answers import AnsweringModel, ModelOutput, StrangeAnswerError
 from auditor.models.adapters.transport import PassingError, Transport, json_values
 from auditor.models.base import Rows
 from auditor.models.trials import differ, spread
@@ -36,7 +36,7 @@ class ServedModel(AnsweringModel):
         self.libraries = {}
         self.rows_sent = 0
         self._controls = pd.DataFrame()
-        self._control_answers: dict[str, Answer] = {}
+        self._control_answers: dict[str, ModelOutput] = {}
         self._accepted: tuple[Rows, Options] | None = None
         self._rejected: dict[str, str] = {}
 
@@ -44,7 +44,7 @@ class ServedModel(AnsweringModel):
     def encode(self, rows: Rows) -> dict[str, Any]: ...
 
     @abstractmethod
-    def decode(self, body: Any) -> Answer: ...
+    def decode(self, body: Any) -> ModelOutput: ...
 
     def use_controls(self, rows: pd.DataFrame, *, has_scores: bool) -> None:
         """From now on some of these go in every request, and must be answered as in the first."""
@@ -52,7 +52,7 @@ class ServedModel(AnsweringModel):
         self._controls = spread(rows, min(wanted, (self.transport.settings.batch + 2) // 4))
         self._control_answers = {}
 
-    def answer(self, rows: Rows, **options: Any) -> Answer:
+    def answer(self, rows: Rows, **options: Any) -> ModelOutput:
         if self._rejected:
             for key in _keys(rows, options):
                 if key in self._rejected:
@@ -61,7 +61,7 @@ class ServedModel(AnsweringModel):
         batches = (rows.iloc[start : start + size] for start in range(0, len(rows), size))
         return _joined([self._answer_or_halve(batch, options) for batch in batches])
 
-    def _answer_or_halve(self, rows: Rows, options: Options) -> Answer:
+    def _answer_or_halve(self, rows: Rows, options: Options) -> ModelOutput:
         try:
             return self.transport.retrying(self._answer_or_blame, rows, options)
         except RowsRejectedError as error:
@@ -73,7 +73,7 @@ class ServedModel(AnsweringModel):
         halves = rows.iloc[: len(rows) // 2], rows.iloc[len(rows) // 2 :]
         return _joined([self._answer_or_halve(half, options) for half in halves])
 
-    def _answer_or_blame(self, rows: Rows, options: Options) -> Answer:
+    def _answer_or_blame(self, rows: Rows, options: Options) -> ModelOutput:
         """Rows are to blame only if they fail every time, while a good row never does."""
         try:
             return self._exchange(rows, options)
@@ -96,7 +96,7 @@ class ServedModel(AnsweringModel):
                 f"The endpoint {self.transport.url} fails on rows that it took before."
             ) from None
 
-    def _exchange(self, rows: Rows, options: Options) -> Answer:
+    def _exchange(self, rows: Rows, options: Options) -> ModelOutput:
         if self._controls.empty:
             answer = self._post(rows, options)
         else:
@@ -104,7 +104,7 @@ class ServedModel(AnsweringModel):
         self._accepted = rows.iloc[:1], options
         return answer
 
-    def _post_with_controls(self, rows: Rows, options: Options) -> Answer:
+    def _post_with_controls(self, rows: Rows, options: Options) -> ModelOutput:
         both = pd.concat([rows, self._controls[rows.columns]], ignore_index=True)
         try:
             answer = self._post(both, options)
@@ -117,7 +117,7 @@ class ServedModel(AnsweringModel):
             raise PassingError(f"The endpoint {self.transport.url} began to serve another model.")
         return _part(answer, slice(len(rows)))
 
-    def _post(self, rows: Rows, options: Options) -> Answer:
+    def _post(self, rows: Rows, options: Options) -> ModelOutput:
         request = self.encode(rows) | options
         self.rows_sent += len(rows)
         body = self.transport.post(request)
@@ -135,20 +135,20 @@ def _keys(rows: Rows, options: Options) -> list[str]:
     return [f"{request}{row!r}" for row in cells]
 
 
-def _part(answer: Answer, rows: slice) -> Answer:
+def _part(answer: ModelOutput, rows: slice) -> ModelOutput:
     scores = None if answer.scores is None else answer.scores[rows]
     return answer._replace(labels=answer.labels[rows], scores=scores)
 
 
-def _joined(answers: list[Answer]) -> Answer:
+def _joined(answers: list[ModelOutput]) -> ModelOutput:
     labels = np.concatenate([answer.labels for answer in answers])
     scores = [answer.scores for answer in answers if answer.scores is not None]
     if len(scores) < len(answers):
-        return Answer(labels)
+        return ModelOutput(labels)
     return answers[0]._replace(labels=labels, scores=np.concatenate(scores))
 
 
-def _alike(first: Answer, second: Answer) -> bool:
+def _alike(first: ModelOutput, second: ModelOutput) -> bool:
     if first.scores is None or second.scores is None:
         return not differ(first, second).any()
     same_classes = (first.scores.shape, first.classes) == (second.scores.shape, second.classes)
