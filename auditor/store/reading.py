@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Connection, Select, Table, select
+from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, select
 
 from auditor.store.records import Fields
 from auditor.store.types import Real
@@ -21,7 +21,14 @@ def rows(connection: Connection, query: Select[Any]) -> list[Fields]:
 
 def select_record(shape: type[Any], table: Table) -> Select[Any]:
     """The columns of `table` that the dataclass `shape` has fields for."""
-    return select(*(table.c[each.name] for each in fields(shape)))
+    return select(*(_as_read(table.c[each.name]) for each in fields(shape)))
+
+
+def _as_read(column: Column[Any]) -> ColumnElement[Any]:
+    """A sealed row cannot be filled in, so a column that came later may say what its NULL means."""
+    if "null_means" in column.info:
+        return func.coalesce(column, column.info["null_means"]).label(column.name)
+    return column
 
 
 def records(connection: Connection, shape: type[Record], query: Select[Any]) -> list[Record]:

@@ -92,6 +92,8 @@ class StoredRun:
     status: str
     started_at: datetime
     finished_at: datetime | None
+    method: int
+    evaluator: str | None
 
     @property
     def sampled(self) -> bool:

@@ -66,6 +66,8 @@ runs = Table(
     required("started_at", Moment),
     Column("finished_at", Moment),
     Column("format", Words),  # That of the database when it began; NULL for a run of version 0.1.0.
+    Column("method", Whole, info={"null_means": 1}),  # Its version, which 0.1.0 did not store.
+    Column("evaluator", Words),  # What answered for the model; NULL in a run of version 0.1.0.
     Index(None, "model_id"),
     Index(None, "work_key"),
 )
