@@ -155,7 +155,7 @@ def rules(table: str, query: str | None, as_json: bool, **rest: Any) -> None:
 
 
 def _print_rules(found: "auditor.Rules") -> None:
-    from auditor.analysis.wording import counted, figure, percent
+    from auditor.wording import counted, figure, percent
 
     counts = [
         f"of {found.same_total} {found.decision}",

@@ -70,7 +70,7 @@ def _print_comparison(found: "Comparison") -> None:
 
 
 def _print_flips(found: "Comparison") -> None:
-    from auditor.analysis.wording import percent
+    from auditor.wording import percent
 
     if found.flips and found.flips.count:
         print_table(
@@ -88,7 +88,7 @@ def _examples(flips: "Flips", before: str, after: str) -> str:
 
 
 def _print_moves(found: "Comparison") -> None:
-    from auditor.analysis.wording import figure
+    from auditor.wording import figure
 
     if len(found.moved):
         print_table(

@@ -37,7 +37,7 @@ def verify(as_json: bool, **rest: Any) -> None:
 
 def print_verification(found: "Verification") -> None:
     """Exits with status 3 if there are problems."""
-    from auditor.analysis.wording import counted
+    from auditor.wording import counted
 
     for problem in found.problems:
         say(f"{problem.fault.capitalize()}: {problem.what}.")

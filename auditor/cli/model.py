@@ -49,7 +49,7 @@ def add(reference: str, query: str | None, **rest: Any) -> None:
     \b
     auditor model add credit model.joblib --reference train.csv --target risk --trust
     """
-    from auditor.analysis.wording import counted
+    from auditor.wording import counted
 
     added = auditor.add_model(reference=options.table_from(reference, query), **rest)
     counts = zip(added.profile["decisions"], added.classes, strict=False)
@@ -63,7 +63,7 @@ def add(reference: str, query: str | None, **rest: Any) -> None:
 @options.db
 def list_(as_json: bool, db: str | None) -> None:
     """List every stored version of every model."""
-    from auditor.analysis.wording import moment
+    from auditor.wording import moment
 
     found = auditor.list_models(db=db)
     if as_json:

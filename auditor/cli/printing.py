@@ -35,7 +35,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def print_run(result: "RunResult") -> None:
-    from auditor.analysis.wording import cell_name, counted, figure, listed
+    from auditor.analysis.explainer_names import cell_name
+    from auditor.wording import counted, figure, listed
 
     failed = f", {result.failed:,} failed" if result.failed else ""
     say(

@@ -69,7 +69,7 @@ def purge(**arguments: Any) -> None:
 
 
 def _print_erasure(found: "Erasure") -> None:
-    from auditor.analysis.wording import counted
+    from auditor.wording import counted
 
     if found.counts:
         runs = f" from {'runs' if found.runs[1:] else 'run'} {listed(list(map(str, found.runs)))}"

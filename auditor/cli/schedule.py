@@ -29,7 +29,7 @@ def run_job(config: str, day: date | None, as_json: bool, **given: Any) -> None:
 
 
 def _print_job(result: "JobResult") -> None:
-    from auditor.analysis.wording import counted
+    from auditor.wording import counted
 
     for run in result.runs:
         if run.status == "empty":
@@ -61,7 +61,7 @@ def status(as_json: bool, db: str | None) -> None:
     \b
     auditor status --json
     """
-    from auditor.analysis.wording import NOTHING, moment
+    from auditor.wording import NOTHING, moment
 
     found = auditor.status(db=db)
     if as_json:

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from auditor.analysis.wording import counted, figure, listed, percent
 from auditor.display import Shown, framed
 from auditor.method.intervals import Estimate
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store.records import StoredModel, now
+from auditor.wording import counted, figure, listed, percent
 
 SIGNIFICANCE = 0.01
 SMALLEST_MOVE = 0.02

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from auditor.analysis.baseline import CONCERNS
 from auditor.analysis.measures import DIRECTIONS, GAPS
-from auditor.analysis.wording import counted
 from auditor.errors import UsageError
 from auditor.scheduling.job import Job, expanded
 from auditor.store import schedule
 from auditor.store.database import Database
 from auditor.store.records import Fields, Finding, StoredModel, StoredRun
+from auditor.wording import counted
 
 if TYPE_CHECKING:
     from apprise import Apprise

@@ -13,13 +13,13 @@ from typing import Literal
 
 import pandas as pd
 
-from auditor.analysis.wording import counted
 from auditor.scheduling.offers import Offer
 from auditor.scheduling.rows import PLACE
 from auditor.store import seen
 from auditor.store.database import Connection
 from auditor.store.records import Finding
 from auditor.store.seen import SeenRow
+from auditor.wording import counted
 
 Kind = Literal["hour", "watermark", "file"]
 """What a job's places are."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from auditor.analysis.figures import RunFigures
-from auditor.analysis.wording import figure, percent
 from auditor.store.records import Finding
+from auditor.wording import figure, percent
 
 FOUR_FIFTHS = 0.8
 STANDS_IN = 0.5

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from auditor.analysis.figures import RunFigures
-from auditor.analysis.wording import counted, percent
 from auditor.method.intervals import proportion
 from auditor.method.reasons import CONTRADICTED, UNKNOWN
 from auditor.store.records import Finding
+from auditor.wording import counted, percent
 
 OFTEN, SOMETIMES = 0.2, 0.05
 FEWEST_FOR_A_PATTERN = 3

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from auditor.analysis.figures import RunFigures
-from auditor.analysis.wording import counted, listed, percent
 from auditor.store.records import Finding
+from auditor.wording import counted, listed, percent
 
 
 def not_replayed(figures: RunFigures) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.wording import counted
 from auditor.api.compare.sides import (
     Side,
     Sides,
@@ -26,6 +25,7 @@ from auditor.settings import Settings
 from auditor.store import models, runs
 from auditor.store.database import Connection, Database
 from auditor.store.records import StoredModel, StoredRun
+from auditor.wording import counted
 
 FEWEST_SHARED_ROWS = 10
 
