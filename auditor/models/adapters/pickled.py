@@ -25,7 +25,7 @@ _SAVED_BY = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+(?:\.\d+)?)", re.DOTA
 
 
 class Code(BaseModel, frozen=True):
-    modules: dict[str, local_modules.Source] = {}
+    modules: dict[str, local_modules.ModuleSource] = {}
     attribute: str = ""
     """The part of the pickled object that is the model, such as a scorecard's `score`."""
 
