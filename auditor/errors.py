@@ -14,7 +14,16 @@ class ExitStatus(IntEnum):
 
 
 class AuditorError(Exception):
-    """Bad usage or input."""
+    """Bad usage or input. The message is one sentence, and `exit_status` is the command's.
+
+    Examples
+    --------
+    >>> try:
+    ...     auditor.run("lender", new, sample=0)
+    ... except auditor.AuditorError as error:
+    ...     print(int(error.exit_status))
+    2
+    """
 
     exit_status = ExitStatus.BAD_INPUT
 

@@ -29,6 +29,23 @@ def demo(folder: PathLike = ".", *, db: Location = None) -> Demo:
     """Train a model, audit it, and leave the database and both reports in `folder`.
 
     The data is Breast Cancer Wisconsin (Diagnostic), by Wolberg, Mangasarian, Street and Street.
+
+    Parameters
+    ----------
+    folder
+        Made if it is missing.
+    db
+        By default `auditor.db` in `folder`.
+
+    Returns
+    -------
+    Demo
+        The database's name, the paths of the `reports`, and the run's `result`.
+
+    Examples
+    --------
+    >>> auditor.demo("demo").result.audited
+    60
     """
     from sklearn.datasets import load_breast_cancer
     from sklearn.linear_model import LogisticRegression

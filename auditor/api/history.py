@@ -24,13 +24,26 @@ MOST_NAMES_OFFERED = 30
 
 
 def history(question: str | None = None, *, db: Location = None, **filters: Any) -> "pd.DataFrame":
-    """The whole answer to a question about what has been stored; by default, the predictions.
+    """The whole answer to a question about what has been stored.
 
-    The questions and the filters are those of `auditor history`, as in
+    Parameters
+    ----------
+    question
+        One that `auditor history --help` lists. By default, the first that the filters fit.
+    **filters
+        That command's options, such as `model`, `record`, `feature`, `since` or `limit`.
+    db
+        See `help(auditor)`.
 
-        auditor.history(model="credit", since="2026-03-01")
-        auditor.history("scores", feature="income", principal=True, decision="declined")
-        auditor.history("in-force", on="2026-03-31")
+    Returns
+    -------
+    DataFrame
+        Every row that matches.
+
+    Examples
+    --------
+    >>> auditor.history("scores", record="A1-0000", feature="pets")["effect"].tolist()
+    [0.0]
     """
     import pandas as pd
 

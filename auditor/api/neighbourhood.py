@@ -19,7 +19,25 @@ def neighbourhood(
     row: int | None = None,
     db: Location = None,
 ) -> pd.DataFrame:
-    """Its rows as the model takes them, nearest first; `inside` marks the record's own decision."""
+    """The rows on which a record's explainers were fitted.
+
+    Parameters
+    ----------
+    name
+        Which of the audit's neighbourhoods.
+    model, record, run, row, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    DataFrame
+        As the model takes them, nearest first. `inside` marks the record's own decision.
+
+    Examples
+    --------
+    >>> auditor.neighbourhood("lender", "A1-0000").columns[-1]
+    'inside'
+    """
     with open_database(db) as database:
         with database.reading() as connection:
             found = predictions.find_prediction(connection, model, str(record), run, row)

@@ -78,10 +78,36 @@ def add_model(
 ) -> StoredModel:
     """Try a model on its reference, and store both. Adding the same again changes nothing.
 
-    `model` is a fitted estimator, a function, a file, an MLflow folder, `module:name` or a URL.
-    `columns` lists the inputs of a model that takes them by position, or is "reference" for the
-    reference's own order. `missing` is the number that an XGBoost file or Booster was trained to
-    take for a missing value, or "none". Versions count up from 1 unless one is given.
+    Parameters
+    ----------
+    name, version
+        What to store it as. Versions count up from 1 unless one is given.
+    model
+        A fitted estimator, a function, a file, an MLflow folder, `module:name` or a URL.
+    reference
+        The training table, or a sample of real inputs.
+    target, id, subject
+        Its columns of outcomes, of record ids, and of the people concerned.
+    columns
+        The inputs of a model that takes them by position, or "reference" for that table's order.
+    missing
+        The number that an XGBoost file or Booster takes for a missing value, or "none".
+    positive, threshold, adverse
+        Decide `positive` from the score `threshold` up. `adverse` goes against a person.
+    allow_chance
+        Add it even if it predicts `target` no better than chance.
+    features, decimal, date_format, trust, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    StoredModel
+        With its `title`, `classes` and `features`.
+
+    Examples
+    --------
+    >>> auditor.add_model("loans", model, train, id="id", adverse="declined").title
+    'loans@1'
     """
     version = as_text(version)
     for word in (name, *([] if version is None else [version])):
@@ -200,7 +226,23 @@ def _store(
 
 
 def list_models(*, db: Location = None) -> pd.DataFrame:
-    """Every stored version of every model."""
+    """Every stored version of every model.
+
+    Parameters
+    ----------
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each version.
+
+    Examples
+    --------
+    >>> len(auditor.list_models())
+    1
+    """
     with open_database(db) as database, database.reading() as connection:
         return pd.DataFrame(map(_listed, models.list_models(connection)))
 
@@ -230,7 +272,29 @@ def init_features(
     date_format: str | None = None,
     trust: bool = False,
 ) -> Path:
-    """Write a first feature file for a table, or for the columns of it that `model` takes."""
+    """Write a first feature file, to edit and give to `add_model`.
+
+    Parameters
+    ----------
+    table, output
+        The table to describe, and the TOML file to write.
+    model
+        Describe only the columns that this model takes. As for `add_model`.
+    target, id, subject
+        The columns of outcomes, record ids and people, which are not features.
+    decimal, date_format, trust
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Path
+        The file.
+
+    Examples
+    --------
+    >>> auditor.init_features(train, "features.toml", model=model).name
+    'features.toml'
+    """
     if with_home(output).exists():
         raise UsageError(f"{output} already exists, and may hold somebody's wording.")
     loaded = None if model is None else load(capture(model, trust=trust))

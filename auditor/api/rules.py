@@ -34,6 +34,15 @@ MOST_RULES_CHECKED = 200
 
 @dataclass(frozen=True)
 class Rules(Shown):
+    """What `rules` found. `to_frame()` has a row for each rule, and `to_dict()` has everything.
+
+    Examples
+    --------
+    >>> found = auditor.rules(train, only="A0-0001", target="outcome", id="id", max_strength=2)
+    >>> found.same_total + found.other_total == len(train)
+    True
+    """
+
     record_id: str
     decision: str
     against: str | None
@@ -95,10 +104,35 @@ def rules(
     trust: bool = False,
     db: Location = None,
 ) -> Rules:
-    """The minimal combinations of the record `only`'s values that set its class apart.
+    """The minimal combinations of one record's values that set its class apart.
 
-    With `target`, the classes are the table's own labels. With `model`, a stored NAME[@VERSION],
-    they are its decisions on its reference, and each rule is checked against it.
+    Parameters
+    ----------
+    table, only, id
+        The table, the record's id, and the column of ids.
+    target
+        The classes are this column's labels. No database is needed.
+    model
+        Or they are this stored model's decisions on its reference, and it checks each rule.
+    against
+        Count only this class as the others.
+    max_strength
+        The most conditions in a rule, from 1 to 6.
+    limit
+        Keep only the best, without near-duplicates. With `model`, 200 by default.
+    row, features, decimal, date_format, trust, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Rules
+        With the counts of each single value, and the rarest combinations.
+
+    Examples
+    --------
+    >>> found = auditor.rules(new, only="A1-0000", model="lender", max_strength=2, limit=3)
+    >>> len(found.to_frame())
+    3
     """
     if not 1 <= max_strength <= MOST_STRENGTH:
         raise UsageError(f"--max-strength must be from 1 to {MOST_STRENGTH}.")

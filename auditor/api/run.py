@@ -20,9 +20,45 @@ log = logging.getLogger(__name__)
 def run(
     model: str, table: Table, *, db: Location = None, **options: Unpack[RunOptions]
 ) -> RunResult:
-    """Audit a sample of a table's rows with the model NAME or NAME@VERSION, and store it all.
+    """Audit a sample of a table's rows, and store it all. A repeat does only what is missing.
 
-    The same call again does only what is missing.
+    Parameters
+    ----------
+    table
+        The rows that the model decides.
+    sample, only, seed
+        How many rows to audit (200), or else which ids; and the seed of every draw (0).
+    stock, output
+        Rows that shap, lime and dice-ml also explain (10); explain "decision" or "score".
+    precision, locality, max_strength
+        An interval's half-width (0.05), the share of near draws (0.25), a rule's conditions (4).
+    id, subject, outcome
+        Columns, where this table names them otherwise than the reference.
+    logged_decision, logged_score, decided_at, segment
+        Columns of what was logged and when, and of the groups to compare.
+    reasons, explanations
+        To judge: a table of the reasons that were sent, and attributions by name.
+    explainers, neighbourhoods
+        Plug-ins; see `CustomExplainer` and `CustomNeighbourhood`.
+    baseline, significance
+        A run's number or NAME@VERSION to check for change, and the chance of a false alarm (0.02).
+    jobs, scheduler, progress
+        Worker processes (1), or a Dask scheduler's address; and whether to show progress.
+    max_seconds, max_model_rows
+        Stop, as incomplete, at either limit.
+    model, decimal, date_format, trust, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    RunResult
+        The findings, what drives the decisions, and how well the explainers agree.
+
+    Examples
+    --------
+    >>> result = auditor.run("lender", new, sample=2, stock=0)
+    >>> result.status, result.audited
+    ('complete', 2)
     """
     return _audit(model, db, make_request("run", table, options))
 
@@ -30,7 +66,24 @@ def run(
 def study(
     model: str, table: Table, *, db: Location = None, **options: Unpack[RunOptions]
 ) -> RunResult:
-    """As `run`, with every explainer on every neighbourhood, and a recommendation."""
+    """As `run`, with every explainer on every neighbourhood, and a recommendation.
+
+    Parameters
+    ----------
+    model, table, db, **options
+        As for `run`.
+
+    Returns
+    -------
+    RunResult
+        Its `agreement` has a row for each explainer and neighbourhood.
+
+    Examples
+    --------
+    >>> result = auditor.study("lender", new, only="A1-0000", stock=0)
+    >>> "perturb_balanced" in set(result.agreement["neighbourhood"])
+    True
+    """
     return _audit(model, db, make_request("study", table, options))
 
 

@@ -7,9 +7,22 @@ from auditor.store.upkeep import back_up
 
 
 def upgrade_database(*, db: Location = None) -> str:
-    """Create or migrate the database, and say what was done.
+    """Create or migrate the database, backing up a SQLite file first. A failure changes nothing.
 
-    A SQLite file is backed up first. An upgrade that fails changes nothing.
+    Parameters
+    ----------
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    str
+        A sentence on what was done.
+
+    Examples
+    --------
+    >>> auditor.upgrade_database(db="new.db")
+    '...new.db is now at format ...'
     """
     with Database(db) as database:
         before, latest = database.revision(), known_revisions()[-1]

@@ -21,6 +21,21 @@ Predict = Callable[[pd.DataFrame], Floats]
 
 
 class CustomExplainer(Protocol):
+    """An explainer of your own, to be judged beside the others.
+
+    Examples
+    --------
+    >>> class Correlation:
+    ...     name = "correlation"
+    ...
+    ...     def explain(self, row, neighbourhood, predict, rng):
+    ...         outputs = pd.Series(predict(neighbourhood), neighbourhood.index)
+    ...         return neighbourhood[["income", "debt"]].corrwith(outputs).to_dict()
+    >>> result = auditor.run("lender", new, sample=2, stock=0, explainers=[Correlation()])
+    >>> "correlation" in set(result.agreement["explainer"])
+    True
+    """
+
     name: str
 
     def explain(
@@ -34,6 +49,20 @@ class CustomExplainer(Protocol):
 
 
 class CustomNeighbourhood(Protocol):
+    """A way of your own to choose the rows that explainers are fitted on.
+
+    Examples
+    --------
+    >>> class Anyone:
+    ...     name = "anyone"
+    ...
+    ...     def candidates(self, row, reference, count, rng):
+    ...         return reference.sample(count, replace=True, random_state=rng)
+    >>> result = auditor.run("lender", new, sample=2, stock=0, neighbourhoods=[Anyone()])
+    >>> any("anyone" in name for name in result.agreement["neighbourhood"])
+    True
+    """
+
     name: str
 
     def candidates(

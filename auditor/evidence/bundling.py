@@ -58,7 +58,27 @@ def bundle(
     firm: PathLike | None = None,
     db: Location = None,
 ) -> Bundle:
-    """Write a zip file of a model's run; or, given `subject` or `record`, of that person alone."""
+    """Write an archive of a run, or of one person, that verifies without the database.
+
+    Parameters
+    ----------
+    output
+        A .zip file.
+    subject, record
+        The person, by the subject column or else by a record's id.
+    model, run, firm, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Bundle
+        The file's `path`, and its `verification`.
+
+    Examples
+    --------
+    >>> auditor.bundle("lender", "lender.zip").verification.ok
+    True
+    """
     if Path(output).suffix.lower() != ".zip":
         raise UsageError("A bundle needs an output file whose name ends in .zip.")
     letterhead = read_letterhead(firm)

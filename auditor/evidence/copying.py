@@ -21,7 +21,25 @@ class Copy(Shown):
 
 
 def copy_database(target: Location, *, db: Location = None) -> Copy:
-    """Copy the database, whole or not at all, into an empty one of either kind, and verify that."""
+    """Copy the database, whole or not at all, into an empty one of either kind, and verify that.
+
+    Parameters
+    ----------
+    target
+        The empty database: a SQLite file or a URL.
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Copy
+        The number of `rows`, and the copy's `verification`.
+
+    Examples
+    --------
+    >>> auditor.copy_database("archive.db").verification.ok
+    True
+    """
     if not target:
         raise UsageError("Name the database to copy into.")
     with open_database(db) as original, open_database(target, create=True) as copy:

@@ -29,7 +29,27 @@ def hold(
     run: int | None = None,
     db: Location = None,
 ) -> PlacedHold:
-    """Hold whatever matches all that is given, now or later; with nothing given, everything."""
+    """Keep records from `erase` and `purge`, whether they are stored now or later.
+
+    Parameters
+    ----------
+    reason
+        Why they must be kept.
+    subject, record, model, run
+        Hold what matches all that is given; with nothing given, everything.
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    PlacedHold
+        Its `id`, and for a person how many stored rows it `matched`.
+
+    Examples
+    --------
+    >>> auditor.hold("Complaint 118", subject="C1-0000").id
+    1
+    """
     if not reason.strip():
         raise UsageError("A hold needs a reason.")
     with open_database(db) as database, database.writing() as connection:
@@ -42,6 +62,25 @@ def hold(
 
 
 def release(number: int, *, db: Location = None) -> Hold:
+    """End a legal hold.
+
+    Parameters
+    ----------
+    number
+        The hold's `id`.
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Hold
+        The one that ended.
+
+    Examples
+    --------
+    >>> auditor.release(auditor.hold("Complaint 118").id).reason
+    'Complaint 118'
+    """
     with open_database(db) as database, database.writing() as connection:
         for each in holds.holds_in_force(connection):
             if each.id == number:
@@ -52,7 +91,24 @@ def release(number: int, *, db: Location = None) -> Hold:
 
 
 def list_holds(*, db: Location = None) -> pd.DataFrame:
-    """Those in force, oldest first."""
+    """The legal holds that are in force.
+
+    Parameters
+    ----------
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    DataFrame
+        Oldest first.
+
+    Examples
+    --------
+    >>> placed = auditor.hold("Complaint 118", model="lender")
+    >>> auditor.list_holds()["reason"].tolist()
+    ['Complaint 118']
+    """
     with open_database(db) as database, database.reading() as connection:
         in_force = holds.holds_in_force(connection)
     names = [each.name for each in fields(Hold) if each.name != "released_at"]

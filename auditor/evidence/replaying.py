@@ -68,7 +68,25 @@ def replay(
     neighbourhoods: Sequence[CustomNeighbourhood] = (),
     db: Location = None,
 ) -> Replay:
-    """Audit a record again from its stored model, row, settings and seed. Nothing is stored."""
+    """Audit a record again from its stored model, row, settings and seed. Nothing is stored.
+
+    Parameters
+    ----------
+    explainers, neighbourhoods
+        The plug-ins that the run was given. Without them, their explanations are left out.
+    model, record, run, row, trust, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Replay
+        The `differences` between then and now, and the versions of the `libraries`.
+
+    Examples
+    --------
+    >>> auditor.replay("lender", "A1-0000").differences
+    []
+    """
     with open_database(db) as database:
         with database.reading() as connection:
             found = predictions.find_prediction(connection, model, record, run, row)

@@ -51,9 +51,31 @@ def erase(
 ) -> Erasure:
     """Say what is stored about a person, and with `yes` remove it for good.
 
-    `record` names them where there is no subject column. If any record of them is found, the
-    fingerprint of every table that may have held them outside a run's sample goes too. `unsampled`
-    treats each such run wholly as one that held them, whether or not a record is found.
+    If any record of them is found, the fingerprint of every table that may have held them outside
+    a run's sample goes too.
+
+    Parameters
+    ----------
+    subject, record
+        The person, by the subject column or else by a record's id.
+    model, run
+        Only from this model's runs, or from this run.
+    unsampled
+        Treat each sampled run wholly as one that held them, whether or not a record is found.
+    yes
+        Do it. It cannot be undone.
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Erasure
+        The `counts` of what went or would go, and what is `out_of_reach`.
+
+    Examples
+    --------
+    >>> auditor.erase("C1-0000", yes=True).counts["prediction"]
+    2
     """
     if subject is None and record is None:
         raise UsageError("Name the person with --subject, or with --record.")
@@ -77,9 +99,28 @@ def erase(
 def purge(
     older_than: int, *, model: str | None = None, yes: bool = False, db: Location = None
 ) -> Erasure:
-    """Say what runs older than so many days hold about people, and with `yes` remove it for good.
+    """Say what old runs hold about people, and with `yes` remove it for good.
 
     The runs themselves stay, with their models, verdicts and figures over many people.
+
+    Parameters
+    ----------
+    older_than, model
+        Runs older than so many days; and only those of the model with this name.
+    yes
+        Do it. It cannot be undone.
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Erasure
+        As from `erase`.
+
+    Examples
+    --------
+    >>> auditor.purge(older_than=0).runs
+    [1]
     """
     if not 0 <= older_than <= LONGEST_RETENTION_DAYS:
         raise UsageError(f"A retention period is 0 to {LONGEST_RETENTION_DAYS:,} days.")

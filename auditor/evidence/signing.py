@@ -29,6 +29,27 @@ def sign_off(
     """Sign a verdict on a run, by default the one that the model report shows.
 
     To correct a verdict, sign again: both stay on record.
+
+    Parameters
+    ----------
+    verdict, comment
+        "approved", "conditional" or "rejected", and any free text.
+    finding
+        Sign the finding with this number, not the whole run.
+    reviewer, key
+        By default your login name, and an Ed25519 private key that is made for you.
+    model, run, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    SignOff
+        With the key's `fingerprint`.
+
+    Examples
+    --------
+    >>> auditor.sign_off("lender", "approved", reviewer="Model risk").run_id
+    1
     """
     if verdict not in get_args(Verdict):
         raise UsageError(f"The verdict must be approved, conditional or rejected, not {verdict!r}.")

@@ -14,10 +14,27 @@ from auditor.store.engine import Location
 def verify(
     bundle: PathLike | None = None, *, head: str | None = None, db: Location = None
 ) -> Verification:
-    """Check every record against the chain: of the database, or else of a bundle, without one.
+    """Check that no stored record was changed, removed, added or reordered.
 
-    Whoever can write to the database can rebuild its chain. `head`, kept elsewhere, shows that
-    nothing stored before it was altered in that way either.
+    Parameters
+    ----------
+    bundle
+        Check this archive, without a database.
+    head
+        A head that was kept elsewhere. Whoever can write to the database can rebuild its chain;
+        this shows that nothing stored before the head was altered in that way either.
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Verification
+        Whether all is `ok`, the `problems`, and today's `head`.
+
+    Examples
+    --------
+    >>> auditor.verify(head=result.head).ok
+    True
     """
     head = read_head(head)
     if bundle is not None:

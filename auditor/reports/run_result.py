@@ -17,6 +17,14 @@ from auditor.store.records import Finding, StoredModel, StoredRun
 
 @dataclass(frozen=True)
 class RunResult:
+    """What `run` and `study` give: the `findings`, gravest first, and the figures behind them.
+
+    Examples
+    --------
+    >>> result.drivers.groupby("feature")["necessity"].mean().idxmax()
+    'income'
+    """
+
     run_id: int
     model: str
     version: str

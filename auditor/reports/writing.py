@@ -25,7 +25,25 @@ def report_model(
     firm: PathLike | None = None,
     db: Location = None,
 ) -> Path:
-    """Write the report on NAME or NAME@VERSION, as PDF or HTML by the suffix of `output`."""
+    """Write the report on what drives a model's decisions, and which explainer to trust.
+
+    Parameters
+    ----------
+    output
+        A .pdf or .html file.
+    model, run, firm, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Path
+        The file.
+
+    Examples
+    --------
+    >>> auditor.report_model("lender", "lender.html").name
+    'lender.html'
+    """
     check_suffix(output)
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
@@ -46,7 +64,25 @@ def report_prediction(
     firm: PathLike | None = None,
     db: Location = None,
 ) -> Path:
-    """Write the report on one record's latest audit. `row` tells apart records with one id."""
+    """Write the report on why one record got its decision.
+
+    Parameters
+    ----------
+    output, audience
+        A .pdf or .html file; for the "reviewer", or one plain page for the "subject".
+    model, record, run, row, firm, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Path
+        The file.
+
+    Examples
+    --------
+    >>> auditor.report_prediction("lender", "A1-0000", "why.html").name
+    'why.html'
+    """
     check_suffix(output)
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
@@ -65,7 +101,27 @@ def report_predictions(
     firm: PathLike | None = None,
     db: Location = None,
 ) -> list[Path]:
-    """Write a report on each of `records`, or on every record of a run. `output` holds `{id}`."""
+    """Write a report on each of several records.
+
+    Parameters
+    ----------
+    output, audience
+        As for `report_prediction`, with `{id}` in the file's name.
+    records
+        Their ids. By default, every record of the run.
+    model, run, firm, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    list of Path
+        The files.
+
+    Examples
+    --------
+    >>> len(auditor.report_predictions("lender", "{id}.html", audience="subject"))
+    4
+    """
     check_suffix(output)
     if "{id}" not in str(output):
         raise UsageError("For several reports the file name must hold {id}, as in out/{id}.pdf.")

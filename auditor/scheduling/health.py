@@ -24,7 +24,20 @@ COLUMNS = (
 def status(*, db: Location = None) -> pd.DataFrame:
     """A row for each job, and for each model that has none, with its last run.
 
-    `problem` is empty, or lists any of: stuck, failing, overdue, alerts unsent.
+    Parameters
+    ----------
+    db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    DataFrame
+        `problem` is empty, or lists any of: stuck, failing, overdue, alerts unsent.
+
+    Examples
+    --------
+    >>> auditor.status()[["model", "problem"]].to_numpy().tolist()
+    [['lender', '']]
     """
     with open_database(db) as database:
         with database.reading() as connection:

@@ -12,6 +12,14 @@ from auditor.store.records import Finding
 
 @dataclass(frozen=True)
 class JobResult(Shown):
+    """What one call of `run_job` did. `exit_status` says whether to call again.
+
+    Examples
+    --------
+    >>> [each.status for each in auditor.run_job("nightly.toml").runs]
+    ['complete']
+    """
+
     job: str
     runs: list[RunResult]
     """Those that this call ended or worked on; or, with nothing to do, the job's latest."""

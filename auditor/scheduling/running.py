@@ -30,8 +30,25 @@ def run_job(
 ) -> JobResult:
     """Do what a job file says, for the rows that the job has not yet audited.
 
-    `day`, by default today in UTC, names the reports and the record of a day with no rows; it
-    selects no rows. `db`, and keywords such as `jobs` or `max_seconds`, override the file.
+    Parameters
+    ----------
+    config
+        The job file.
+    day
+        Names the reports and the record of a day with no rows, and selects no rows. By default,
+        today in UTC.
+    db, **execution
+        The database, and keywords of `run` such as `jobs` or `max_seconds`, over the file's.
+
+    Returns
+    -------
+    JobResult
+        The `runs`, their `open_findings`, and the `reports`.
+
+    Examples
+    --------
+    >>> auditor.run_job("nightly.toml", max_seconds=600).runs[0].audited
+    4
     """
     job = read_job(config, execution)
     recipients = Recipients(job)

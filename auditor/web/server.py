@@ -18,7 +18,25 @@ from auditor.web.app import create_app
 
 
 class Viewer:
-    """Listens from the moment it is made, and answers while `run` runs. Port 0 is any free one."""
+    """A read-only site. It listens from the moment it is made, and answers while `run` runs.
+
+    Parameters
+    ----------
+    host, port
+        Where to listen. Port 0 is any free one.
+    token
+        The password, which is needed off loopback.
+    allowed_hosts
+        Other names by which browsers reach the site, such as a proxy's.
+    firm, db
+        See `help(auditor)`.
+
+    Examples
+    --------
+    >>> with auditor.Viewer(port=0) as viewer:
+    ...     print(viewer.url)
+    http://127.0.0.1:...
+    """
 
     def __init__(
         self,

@@ -38,11 +38,30 @@ def compare(
     firm: PathLike | None = None,
     db: Location = None,
 ) -> Comparison:
-    """Set two models, each NAME or NAME@VERSION, side by side.
+    """Set two models side by side, on the same rows or on each one's latest run.
 
-    The rows are those of `table`; or those of two `runs`; or those of two `periods`, such as
-    `2026-03` or `2026-03-01..2026-03-14`; or else those of each version's latest run.
-    `output` names a PDF or HTML report to write.
+    Parameters
+    ----------
+    before, after
+        Each NAME or NAME@VERSION.
+    table, runs, periods
+        The rows: a table's, two runs', or two periods' such as `2026-03-01..2026-03-14`.
+    sample, seed, id
+        For `table`: how many rows are scored (200), their seed, and its column of ids.
+    output
+        A PDF or HTML report to write.
+    decimal, date_format, trust, firm, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    Comparison
+        The decisions that flip, and the scores and rules that changed.
+
+    Examples
+    --------
+    >>> auditor.compare("lender@1", "lender@1", new, sample=4).flips.count
+    0
     """
     reading = {"id": id, "decimal": decimal, "date_format": date_format}
     settings = _settings(table, runs, periods, {"sample": sample, "seed": seed, **reading})

@@ -31,7 +31,22 @@ _DRIVER_PACKAGES = {
 
 @dataclass(frozen=True, repr=False)
 class Query:
-    """A SELECT statement, with `:name` for each parameter, and the database's SQLAlchemy URL."""
+    """A table that is read from a database.
+
+    Parameters
+    ----------
+    url, sql
+        The database's SQLAlchemy URL, and a SELECT statement.
+    parameters
+        A value for each `:name` in the statement.
+
+    Examples
+    --------
+    >>> sql = "SELECT * FROM loans WHERE id > :last"
+    >>> late = auditor.Query("sqlite:///loans.db", sql, {"last": "A0-0147"})
+    >>> auditor.run("lender", late, stock=0).audited
+    2
+    """
 
     url: str
     sql: str
