@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.data.columns import Column
 from auditor.data.features import FeatureSpec
 from auditor.data.provenance import column_digests, digest_of
-from auditor.data.readers import Table, read_pieces
+from auditor.data.readers import Table, read_chunks
 from auditor.engine.logged import unlike_the_log
 from auditor.engine.record_ids import check_lengths, plain_ids
 from auditor.engine.registered import Registered
@@ -91,7 +91,7 @@ def survey(
 
 
 def _pieces(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[pd.DataFrame]:
-    for piece in read_pieces(
+    for piece in read_chunks(
         table, wanted.columns, optional=wanted.optional, rest=False, notation=settings.notation
     ):
         if settings.only:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from auditor.data.columns import Column
-from auditor.data.readers import EmptyTableError, Query, Table, read_pieces
+from auditor.data.readers import EmptyTableError, Query, Table, read_chunks
 from auditor.engine.record_ids import check_lengths
 from auditor.errors import AuditorError, TableError
 from auditor.scheduling.rows import PLACE, Layout
@@ -55,7 +55,7 @@ class Reader:
         layout = self.layout
         with suppress(EmptyTableError):
             columns = [*layout.columns_of(table), *more]
-            for piece in read_pieces(
+            for piece in read_chunks(
                 table, columns, optional=layout.optional, rest=False, notation=layout.notation
             ):
                 if (blank := piece[layout.id].isna()).any():

@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from auditor.data.columns import Column
-from auditor.data.readers import describe, for_model, read_pieces, read_table
+from auditor.data.readers import describe, for_model, read_chunks, read_table
 from auditor.errors import TableError
 
 
@@ -156,7 +156,7 @@ def test_a_reference_comes_back_from_parquet(training, tmp_path):
     reference = read_table(training)
     reference.to_parquet(tmp_path / "reference.parquet")
     assert_frame_equal(read_table(tmp_path / "reference.parquet", describe(reference)), reference)
-    assert_frame_equal(pd.concat(read_pieces(training, rows=2)), reference)
+    assert_frame_equal(pd.concat(read_chunks(training, rows=2)), reference)
 
 
 def test_the_callers_frame_is_neither_changed_nor_shared(training):

@@ -16,7 +16,7 @@ from auditor.data.readers import (
     describe,
     for_model,
     header,
-    read_pieces,
+    read_chunks,
     read_table,
 )
 from auditor.errors import TableError
@@ -210,7 +210,7 @@ def test_a_late_cell_decides_for_the_whole_column(save):
     frame = read_table(path)
     assert frame.iloc[0].tolist()[:4] == ["007", 1.0, pd.Timestamp(2024, 1, 2), 5]
     assert frame["code"].iloc[-1] == "é1"
-    pieces = list(read_pieces(path, rows=1000))
+    pieces = list(read_chunks(path, rows=1000))
     assert [len(piece) for piece in pieces] == [1000, 1000, 501]
     assert all(piece.dtypes.equals(frame.dtypes) for piece in pieces)
     assert_frame_equal(pd.concat(pieces), frame)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from auditor.data.columns import Column
-from auditor.data.readers import read_pieces, read_table
+from auditor.data.readers import read_chunks, read_table
 from auditor.errors import TableError, UsageError
 from auditor.notation import Notation, notation_of
 
@@ -19,7 +19,7 @@ def read(tmp_path):
     def read(separator, cells, stated, others="a"):
         path, notation = tmp_path / "table.csv", Notation(**stated)
         pd.DataFrame({"x": cells, "other": others}).to_csv(path, sep=separator, index=False)
-        (piece,) = read_pieces(path, notation=notation)
+        (piece,) = read_chunks(path, notation=notation)
         assert piece.equals(read_table(path, notation=notation))
         return piece["x"].tolist()
 

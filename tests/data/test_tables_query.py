@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from auditor.data.columns import Column
-from auditor.data.readers import EmptyTableError, Query, header, read_pieces, read_table
+from auditor.data.readers import EmptyTableError, Query, header, read_chunks, read_table
 from auditor.errors import TableError
 
 
@@ -33,7 +33,7 @@ def test_a_query_is_read_with_its_parameters(url):
 
 
 def test_pieces_are_numbered_on(url):
-    pieces = read_pieces(Query(url, "SELECT age FROM loans"), rows=2)
+    pieces = read_chunks(Query(url, "SELECT age FROM loans"), rows=2)
     assert [list(piece.index) for piece in pieces] == [[0, 1], [2]]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import auditor
-from auditor.data.readers import read_pieces
+from auditor.data.readers import read_chunks
 from auditor.errors import BusyError, TableError
 from auditor.scheduling import offers, queries
 from auditor.scheduling.job import read_job
@@ -121,11 +121,11 @@ def test_a_file_that_cannot_be_read_fails_the_job_and_holds_up_no_other(job):
 
 def test_a_file_that_grows_while_it_is_read_is_not_taken(job, monkeypatch):
     def read_as_it_grows(*arguments, **options):
-        yield from read_pieces(*arguments, **options)
+        yield from read_chunks(*arguments, **options)
         job.deliver("today", ROWS.head(3))
 
     job.deliver("today", ROWS.head(2))
-    monkeypatch.setattr(offers, "read_pieces", read_as_it_grows)
+    monkeypatch.setattr(offers, "read_chunks", read_as_it_grows)
     with pytest.raises(BusyError, match="changed while it was read"):
         job()
     assert job.statuses() == []

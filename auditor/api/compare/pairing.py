@@ -15,7 +15,7 @@ from auditor.api.compare.sides import (
     measure_scores,
     stored_side,
 )
-from auditor.data.readers import Table, read_pieces
+from auditor.data.readers import Table, read_chunks
 from auditor.engine.registered import Registered
 from auditor.engine.survey import survey
 from auditor.errors import ModelError, NotFoundError, TableError, UnavailableError
@@ -37,7 +37,7 @@ def on_table(
     first, second = old.decider(trust=trust), new.decider(trust=trust)
     surveyed = survey(table, old, first, settings)
     chosen, decided, kept = surveyed.sample.index, [], []
-    for piece in read_pieces(table, new.inputs, rest=False, notation=settings.notation):
+    for piece in read_chunks(table, new.inputs, rest=False, notation=settings.notation):
         decided.append(decisions_of(new, second, piece))
         kept.append(piece[piece.index.isin(chosen)])
     facts = surveyed.facts[["record_id", "decision"]].assign(later=pd.concat(decided))

@@ -5,7 +5,7 @@ from auditor.data.readers.dtypes import for_model, without_unused_levels
 from auditor.data.readers.lookalikes import Lookalikes, find_lookalikes
 from auditor.data.readers.opening import Table
 from auditor.data.readers.query import Query
-from auditor.data.readers.reading import header, measured_columns, read_pieces, read_table
+from auditor.data.readers.reading import header, measured_columns, read_chunks, read_table
 from auditor.data.readers.source import EmptyTableError
 from auditor.data.readers.spellings import GAPS
 
@@ -20,7 +20,7 @@ __all__ = [
     "for_model",
     "header",
     "measured_columns",
-    "read_pieces",
+    "read_chunks",
     "read_table",
     "refuse_spoilt_numbers",
     "without_unused_levels",

@@ -59,7 +59,7 @@ def read_table(
     return frame
 
 
-def read_pieces(
+def read_chunks(
     table: Table,
     columns: Sequence[Column] = (),
     *,
