@@ -5,7 +5,6 @@ from .api.neighbourhood import neighbourhood as neighbourhood
 from .api.register import add_model as add_model
 from .api.register import init_features as init_features
 from .api.register import list_models as list_models
-from .api.rules import Rules as Rules
 from .api.rules import rules as rules
 from .api.run import run as run
 from .api.run import study as study
@@ -13,6 +12,7 @@ from .api.upgrade import upgrade_database as upgrade_database
 from .data.readers import Query as Query
 from .engine.plugins import CustomExplainer as CustomExplainer
 from .engine.plugins import CustomNeighbourhood as CustomNeighbourhood
+from .engine.rule_search import Rules as Rules
 from .errors import AuditorError as AuditorError
 from .evidence import bundle as bundle
 from .evidence import copy_database as copy_database

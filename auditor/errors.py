@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+RESUMES = "The same command takes up where this one stopped."
+
 
 class ExitStatus(IntEnum):
     DONE = 0

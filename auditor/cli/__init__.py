@@ -1,6 +1,6 @@
-"""The command line: parse, call one workflow, print.
+"""The command line: parse, call the API, print.
 
-Workflows are reached through the lazy `auditor` package, so that `--help` imports none of them.
+The API is reached through the lazy `auditor` package, so that `--help` imports none of it.
 """
 
 import errno
@@ -23,7 +23,7 @@ from auditor.cli import (
     retention,
     schedule,
 )
-from auditor.errors import AuditorError, ExitStatus
+from auditor.errors import RESUMES, AuditorError, ExitStatus
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -38,7 +38,7 @@ class _Commands(click.Group):
             log.error("Error: %s", error)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
-            log.warning("Interrupted. The same command takes up where this one stopped.")
+            log.warning("Interrupted. %s", RESUMES)
             ctx.exit(ExitStatus.INCOMPLETE)
         except MemoryError:
             log.error("Error: Out of memory. With more, the same command does what is missing.")

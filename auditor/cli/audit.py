@@ -9,10 +9,18 @@ import click
 
 import auditor
 from auditor.cli import options
-from auditor.cli.printing import print_json, print_run, print_table, say
+from auditor.cli.printing import (
+    print_more,
+    print_result,
+    print_run,
+    print_table,
+    say,
+    say_aside,
+)
 from auditor.cli.schedule import run_job
 from auditor.errors import ExitStatus
 from auditor.settings import Execution, Settings
+from auditor.wording import counted, figure, percent
 
 RULES_PRINTED = 25
 
@@ -30,24 +38,20 @@ def demo(folder: str, db: str | None) -> None:
         say(f"Report:   {path}")
 
 
-def _run_options(command: Callable[..., None]) -> Callable[..., None]:
-    decorators = [
-        options.query,
-        options.fields_of(Settings),
-        click.option("--reasons", metavar="TABLE", help="The reasons that were sent, to judge."),
-        click.option(
-            "--explanations",
-            metavar="[NAME=]TABLE",
-            multiple=True,
-            help="Attributions made elsewhere, to judge.",
-        ),
-        options.fields_of(Execution),
-        options.as_json,
-        options.db,
-    ]
-    for decorate in reversed(decorators):
-        command = decorate(command)
-    return command
+_run_options = options.together(
+    options.query("table"),
+    options.fields_of(Settings),
+    click.option("--reasons", metavar="TABLE", help="The reasons that were sent, to judge."),
+    click.option(
+        "--explanations",
+        metavar="[NAME=]TABLE",
+        multiple=True,
+        help="Attributions made elsewhere, to judge.",
+    ),
+    options.fields_of(Execution),
+    options.as_json,
+    options.db,
+)
 
 
 def _named_table(given: str) -> tuple[str, str]:
@@ -57,24 +61,13 @@ def _named_table(given: str) -> tuple[str, str]:
 
 
 def _audit(
-    workflow: Callable[..., "auditor.RunResult"],
-    model: str,
-    table: str,
-    query: str | None,
-    explanations: tuple[str, ...],
-    as_json: bool,
-    **rest: Any,
+    audit: Callable[..., "auditor.RunResult"], explanations: list[str], as_json: bool, **rest: Any
 ) -> None:
     named = dict(map(_named_table, explanations))
     if len(named) < len(explanations):
         raise click.UsageError("Give each --explanations its own name, as NAME=TABLE.")
-    result = workflow(
-        model, options.table_from(table, query), explanations=named, **options.given(rest)
-    )
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print_run(result)
+    result = audit(explanations=named, **options.given(rest))
+    print_result(result, as_json, print_run)
     raise SystemExit(result.exit_status)
 
 
@@ -107,7 +100,7 @@ def run(config: str | None, day: datetime | None, **arguments: Any) -> None:
 
 
 @click.command()
-@click.argument("model", metavar="NAME[@VERSION]")
+@options.model
 @click.argument("table")
 @_run_options
 def study(**arguments: Any) -> None:
@@ -121,10 +114,9 @@ def study(**arguments: Any) -> None:
 
 @click.command()
 @click.argument("table")
-@options.query
+@options.query("table")
 @options.notation
-@options.target
-@options.record_id
+@options.target_and_id
 @click.option("--only", metavar="ID", required=True, help="The record to explain.")
 @options.row
 @click.option("--against", metavar="CLASS", help="Why this class and not that one.")
@@ -135,65 +127,45 @@ def study(**arguments: Any) -> None:
 @options.trust
 @options.as_json
 @options.db
-def rules(table: str, query: str | None, as_json: bool, **rest: Any) -> None:
+def rules(as_json: bool, **rest: Any) -> None:
     """Find the combinations of values that set one record's class apart.
 
     \b
     auditor rules zoo.csv --target type --id animal --only tortoise --max-strength 3
     """
-    found = auditor.rules(options.table_from(table, query), **rest)
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        _print_rules(found)
+    found = auditor.rules(**rest)
+    print_result(found, as_json, _print_rules)
     if not found.complete:
-        click.echo(
-            f"The search met its budget after strength {found.completed_strength}.",
-            err=True,
-        )
+        say_aside(f"The search met its budget after strength {found.completed_strength}.")
         raise SystemExit(ExitStatus.INCOMPLETE)
 
 
 def _print_rules(found: "auditor.Rules") -> None:
-    from auditor.wording import counted, figure, percent
-
-    counts = [
-        f"of {found.same_total} {found.decision}",
-        f"of {found.other_total} {found.against or 'others'}",
-    ]
+    counts = [f"of {total} {name}" for name, total in found.totals]
     say(
         f"{found.record_id} is {found.decision}. {counted(found.found, 'minimal rule')} of up to "
         f"{counted(found.completed_strength, 'condition')}, "
         f"from {counted(found.searched, 'combination')}."
     )
-    best = sorted(found.rules, key=lambda rule: not rule["beyond_chance"])[:RULES_PRINTED]
-    if best:
-        say()
-        print_table(
-            ["Rule", *counts, "by chance", "beyond chance", "precision"],
-            (
-                (
-                    r["conditions"],
-                    r["same_count"],
-                    r["other_count"],
-                    figure(r["expected_other"], 1),
-                    "yes" if r["beyond_chance"] else "no",
-                    percent(r["precision"] and r["precision"]["value"]),
-                )
-                for r in best
-            ),
+    lines = [
+        (
+            rule.conditions,
+            rule.same_count,
+            rule.other_count,
+            figure(rule.expected_other, 1),
+            "yes" if rule.beyond_chance else "no",
+            percent(rule.precision.value if rule.precision else None),
         )
-    if len(found.rules) > len(best):
-        say(f"... and {len(found.rules) - len(best):,} more, which --json lists.")
-    views = {"Single value": found.single_values} | {
-        f"Rarest of {t}": each for t, each in found.rarest.items()
-    }
-    for heading, listed in views.items():
+        for rule in found.best(RULES_PRINTED)
+    ]
+    if lines:
         say()
-        print_table(
-            [heading, *counts],
-            ((r["conditions"], r["same_count"], r["other_count"]) for r in listed),
-        )
+        print_table(["Rule", *counts, "by chance", "beyond chance", "precision"], lines)
+    print_more(found.rules, RULES_PRINTED)
+    rarest = {f"Rarest of {strength}": each for strength, each in found.rarest.items()}
+    for title, own in ({"Single value": found.single_values} | rarest).items():
+        say()
+        print_table([title, *counts], ((r.conditions, r.same_count, r.other_count) for r in own))
 
 
 COMMANDS = (demo, run, study, rules)

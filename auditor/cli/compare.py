@@ -6,10 +6,15 @@ import click
 
 import auditor
 from auditor.cli import options
-from auditor.cli.printing import print_json, print_table, say
+from auditor.cli.printing import (
+    print_result,
+    print_table,
+    say,
+)
+from auditor.wording import figure, percent
 
 if TYPE_CHECKING:
-    from auditor.reports.comparison import Comparison, Flips
+    from auditor.reports.comparison import Comparison
 
 RECORDS_PRINTED = 5
 
@@ -18,14 +23,10 @@ RECORDS_PRINTED = 5
 @click.argument("before", metavar="NAME@A")
 @click.argument("after", metavar="NAME@B")
 @click.argument("table", required=False)
-@options.query
+@options.query("table")
 @options.notation
 @click.option(
-    "--runs",
-    nargs=2,
-    type=click.IntRange(0, 2**63 - 1),
-    metavar="RUN RUN",
-    help="The two runs.  [default: each version's latest]",
+    "--runs", nargs=2, type=options.NUMBER, metavar="RUN RUN", help="Two runs, not the latest."
 )
 @click.option(
     "--periods", nargs=2, metavar="WHEN WHEN", help="Such as 2026-03 or 2026-03-01..2026-03-14."
@@ -38,7 +39,7 @@ RECORDS_PRINTED = 5
 @options.trust
 @options.as_json
 @options.db
-def compare(table: str | None, query: str | None, as_json: bool, **rest: Any) -> None:
+def compare(as_json: bool, **rest: Any) -> None:
     """What changed between two versions, runs or periods.
 
     With TABLE, flips are counted over all its rows. Without, the rows are those last audited.
@@ -47,13 +48,7 @@ def compare(table: str | None, query: str | None, as_json: bool, **rest: Any) ->
     auditor compare credit@1 credit@2 applications.csv -o changes.pdf
     auditor compare credit credit --periods 2026-02 2026-03
     """
-    if query and not table:
-        raise click.UsageError("--query needs TABLE, the URL of its database.")
-    found = auditor.compare(table=options.table_from(table, query) if table else None, **rest)
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        _print_comparison(found)
+    print_result(auditor.compare(**rest), as_json, _print_comparison)
 
 
 def _print_comparison(found: "Comparison") -> None:
@@ -70,50 +65,33 @@ def _print_comparison(found: "Comparison") -> None:
 
 
 def _print_flips(found: "Comparison") -> None:
-    from auditor.wording import percent
-
     if found.flips and found.flips.count:
-        print_table(
-            ["From", "To", "Rows", "Share", "Such as"],
-            (
-                (before, after, f"{count:,}", percent(share), _examples(found.flips, before, after))
-                for before, after, count, share in found.flips.kinds.to_numpy()
-            ),
+        ids = found.flips.records.groupby(["before", "after"])["record_id"]
+        examples = ids.agg(lambda own: ", ".join(own.head(RECORDS_PRINTED)))
+        lines = (
+            (before, after, f"{count:,}", percent(share), examples.get((before, after), ""))
+            for before, after, count, share in found.flips.kinds.to_numpy()
         )
-
-
-def _examples(flips: "Flips", before: str, after: str) -> str:
-    own = flips.records[(flips.records["before"] == before) & (flips.records["after"] == after)]
-    return ", ".join(own["record_id"].head(RECORDS_PRINTED))
+        print_table(["From", "To", "Rows", "Share", "Such as"], lines)
 
 
 def _print_moves(found: "Comparison") -> None:
-    from auditor.wording import figure
-
+    columns = ["title", "score", "before", "after", "change", "low", "high"]
     if len(found.moved):
-        print_table(
-            ["Feature", "Score", "Before", "After", "Change", "95% interval"],
-            (
-                (
-                    each["title"],
-                    each["score"],
-                    *(figure(each[name]) for name in ("before", "after", "change")),
-                    f"{figure(each['low'])} to {figure(each['high'])}",
-                )
-                for each in found.moved.to_dict("records")
-            ),
+        lines = (
+            (title, score, *map(figure, means), f"{figure(low)} to {figure(high)}")
+            for title, score, *means, low, high in found.moved[columns].to_numpy()
         )
+        print_table(["Feature", "Score", "Before", "After", "Change", "95% interval"], lines)
 
 
 def _print_rules(found: "Comparison") -> None:
     if found.rules:
-        print_table(
-            ["Rule", "Decision", "Before", "After", "Where"],
-            (
-                (r.change, r.decision, r.before or "no input", r.after or "no input", r.conditions)
-                for r in found.rules
-            ),
+        lines = (
+            (r.change, r.decision, r.before or "no input", r.after or "no input", r.conditions)
+            for r in found.rules
         )
+        print_table(["Rule", "Decision", "Before", "After", "Where"], lines)
 
 
 COMMANDS = (compare,)

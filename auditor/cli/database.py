@@ -5,7 +5,9 @@ import click
 import auditor
 from auditor.cli import options
 from auditor.cli.evidence import print_verification
-from auditor.cli.printing import say
+from auditor.cli.printing import (
+    say,
+)
 
 
 @click.group("db")

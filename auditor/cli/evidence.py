@@ -6,8 +6,14 @@ import click
 
 import auditor
 from auditor.cli import options
-from auditor.cli.printing import print_json, print_table, say
+from auditor.cli.printing import (
+    print_more,
+    print_result,
+    print_table,
+    say,
+)
 from auditor.errors import ExitStatus
+from auditor.wording import counted
 
 if TYPE_CHECKING:
     from auditor.evidence.replaying import Replay
@@ -29,16 +35,12 @@ def verify(as_json: bool, **rest: Any) -> None:
     auditor verify credit.zip
     """
     found = auditor.verify(**rest)
-    if as_json:
-        print_json(found.to_dict())
-        raise SystemExit(ExitStatus.DONE if found.ok else ExitStatus.FOUND_SOMETHING)
-    print_verification(found)
+    print_result(found, as_json, print_verification)
+    raise SystemExit(ExitStatus.DONE if found.ok else ExitStatus.FOUND_SOMETHING)
 
 
 def print_verification(found: "Verification") -> None:
     """Exits with status 3 if there are problems."""
-    from auditor.wording import counted
-
     for problem in found.problems:
         say(f"{problem.fault.capitalize()}: {problem.what}.")
     if unlisted := found.problem_count - len(found.problems):
@@ -66,8 +68,8 @@ def print_verification(found: "Verification") -> None:
 
 
 @click.command()
-@click.argument("model", metavar="NAME[@VERSION]")
-@click.argument("record", metavar="ID")
+@options.model
+@options.record
 @options.run
 @options.row
 @options.trust
@@ -80,10 +82,7 @@ def replay(as_json: bool, **rest: Any) -> None:
     auditor replay credit A0042
     """
     found = auditor.replay(**rest)
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        _print_replay(found)
+    print_result(found, as_json, _print_replay)
     raise SystemExit(ExitStatus.FOUND_SOMETHING if found.differences else ExitStatus.DONE)
 
 
@@ -97,15 +96,14 @@ def _print_replay(found: "Replay") -> None:
         say(f"Not replayed, for want of their plug-ins: {', '.join(found.not_replayed)}.")
     if shown := found.differences[:DIFFERENCES_PRINTED]:
         say()
-        print_table(["Value", "then", "now"], (_cells(d.where, d.then, d.now) for d in shown))
-    if len(found.differences) > len(shown):
-        say(f"... and {len(found.differences) - len(shown):,} more, which --json lists.")
+        print_table(["Value", "then", "now"], ((d.where, d.then, d.now) for d in shown))
+    print_more(found.differences, DIFFERENCES_PRINTED)
     say()
-    print_table(["Library", "then", "now"], (_cells(n, *v) for n, v in found.libraries.items()))
+    print_table(["Library", "then", "now"], ((n, *v) for n, v in found.libraries.items()))
 
 
 @click.command("sign-off")
-@click.argument("model", metavar="NAME[@VERSION]")
+@options.model
 @click.option(
     "--verdict", type=click.Choice(["approved", "conditional", "rejected"]), required=True
 )
@@ -133,8 +131,7 @@ def sign_off(**arguments: Any) -> None:
 @click.argument("model", metavar="[NAME[@VERSION]]", required=False)
 @options.run
 @options.person
-@options.person_by_record
-@click.option("-o", "--output", metavar="FILE", required=True, help="A .zip file.")
+@options.output("A .zip file.")
 @options.firm
 @options.db
 def bundle(**arguments: Any) -> None:
@@ -147,10 +144,6 @@ def bundle(**arguments: Any) -> None:
     made = auditor.bundle(**arguments)
     say(str(made.path))
     print_verification(made.verification)
-
-
-def _cells(*values: object) -> list[object]:
-    return ["–" if value is None else value for value in values]
 
 
 COMMANDS = (verify, replay, sign_off, bundle)

@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import auditor
 from auditor.cli import options
-from auditor.cli.printing import print_table, say
+from auditor.cli.printing import (
+    print_table,
+    say,
+    say_aside,
+)
 from auditor.exports import csv_lines, json_lines
 
 if TYPE_CHECKING:
@@ -97,9 +102,9 @@ def _print(answer: "Answer", form: str, limit: int | None) -> None:
     else:
         _print_sections(answer.question, list(rows))
     if next(answer.rows, None):
-        click.echo(f"Only the first {limit:,} rows are shown; --limit shows more.", err=True)
+        say_aside(f"Only the first {limit:,} rows are shown; --limit shows more.")
     if answer.note:
-        click.echo(answer.note, err=True)
+        say_aside(answer.note)
 
 
 def _write(lines: Iterable[str]) -> None:
@@ -112,7 +117,7 @@ def _print_sections(question: str, rows: list[dict[str, Any]]) -> None:
     from auditor.reports.history import cell_text, sections
 
     if not rows:
-        click.echo("Nothing that is stored matches.", err=True)
+        say_aside("Nothing that is stored matches.")
     for part, columns, own in sections(question, rows):
         if part:
             say()
@@ -143,9 +148,7 @@ def serve(**arguments: Any) -> None:
     \b
     auditor serve --port 8000
     """
-    from auditor.web import Viewer
-
-    with Viewer(**arguments) as viewer:
+    with auditor.Viewer(**arguments) as viewer:
         viewer.run()
 
 

@@ -6,7 +6,11 @@ import click
 
 import auditor
 from auditor.cli import options
-from auditor.cli.printing import print_json, print_table, say
+from auditor.cli.printing import (
+    print_frame,
+    say,
+)
+from auditor.wording import counted
 
 
 @click.group()
@@ -18,11 +22,10 @@ def model() -> None:
 @click.argument("name")
 @click.argument("model")
 @click.option("--reference", metavar="TABLE", required=True, help="Training data, or real inputs.")
-@options.query
+@options.query("reference")
 @options.notation
 @click.option("--version", help="A name for this version.  [default: 1, 2, ...]")
-@options.target
-@options.record_id
+@options.target_and_id
 @options.subject
 @click.option(
     "--columns",
@@ -41,7 +44,7 @@ def model() -> None:
 @click.option("--allow-chance", is_flag=True, help="Add it even if it does not predict --target.")
 @options.trust
 @options.db
-def add(reference: str, query: str | None, **rest: Any) -> None:
+def add(**arguments: Any) -> None:
     """Try a model on its reference, and store both.
 
     MODEL is a file, an MLflow folder, module:name, or the URL of a served model.
@@ -49,9 +52,7 @@ def add(reference: str, query: str | None, **rest: Any) -> None:
     \b
     auditor model add credit model.joblib --reference train.csv --target risk --trust
     """
-    from auditor.wording import counted
-
-    added = auditor.add_model(reference=options.table_from(reference, query), **rest)
+    added = auditor.add_model(**arguments)
     counts = zip(added.profile["decisions"], added.classes, strict=False)
     decided = ", ".join(f"{count:,} {name}" for count, name in counts)
     features = counted(len(added.features), "feature")
@@ -63,15 +64,9 @@ def add(reference: str, query: str | None, **rest: Any) -> None:
 @options.db
 def list_(as_json: bool, db: str | None) -> None:
     """List every stored version of every model."""
-    from auditor.wording import moment
-
     found = auditor.list_models(db=db)
-    if as_json:
-        print_json(found.to_dict("records"))
-    elif len(found):
-        print_table(
-            list(found.columns), found.assign(added_at=found["added_at"].map(moment)).to_numpy()
-        )
+    if as_json or len(found):
+        print_frame(found, as_json, "added_at")
 
 
 @click.group()
@@ -81,21 +76,20 @@ def features() -> None:
 
 @features.command()
 @click.argument("table")
-@options.query
+@options.query("table")
 @options.notation
 @click.option("-o", "--output", default="features.toml", show_default=True, help="Where to write.")
 @click.option("--model", help="Describe only the columns that this model takes.")
-@options.target
-@options.record_id
+@options.target_and_id
 @options.subject
 @options.trust
-def init(table: str, query: str | None, **rest: Any) -> None:
+def init(**arguments: Any) -> None:
     """Write a first feature file, to edit and give to `model add`.
 
     \b
     auditor features init train.csv --target risk --id application_id
     """
-    say(str(auditor.init_features(options.table_from(table, query), **rest)))
+    say(str(auditor.init_features(**arguments)))
 
 
 COMMANDS = (model, features)

@@ -1,25 +1,32 @@
 """Options that commands share."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
+from functools import reduce, wraps
+from typing import Any, Literal, get_args, get_origin
 
 import click
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+import auditor
 from auditor.notation import Notation
 
-if TYPE_CHECKING:
-    from auditor.data.readers import Table
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 NUMBER = click.IntRange(0, 2**63 - 1)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """As if they were written one above another."""
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
 def _given_before_the_command(ctx: click.Context, _: click.Parameter, value: str | None) -> Any:
     return value or ctx.find_root().params.get("db")
 
 
+model = click.argument("model", metavar="NAME[@VERSION]")
+record = click.argument("record", metavar="ID")
 db = click.option(
     "--db",
     metavar="URL",
@@ -30,38 +37,47 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 trust = click.option("--trust", is_flag=True, help="Let the model run its code on this machine.")
 run = click.option("--run", type=NUMBER, help="The run.  [default: the latest]")
 row = click.option("--row", type=NUMBER, help="The row number, where records share an id.")
-target = click.option("--target", metavar="COL", help="Column of labels.")
-record_id = click.option(
-    "--id", metavar="COL", help="Column of record ids.  [default: row numbers]"
+target_and_id = together(
+    click.option("--target", metavar="COL", help="Column of labels."),
+    click.option("--id", metavar="COL", help="Column of record ids.  [default: row numbers]"),
 )
 subject = click.option("--subject", metavar="COL", help="Column that names the person concerned.")
-person = click.option("--subject", metavar="S", help="The person, as the subject column has them.")
-person_by_record = click.option(
-    "--record", metavar="ID", help="The person, where there is no such column."
+person = together(
+    click.option("--subject", metavar="S", help="The person, as the subject column has them."),
+    click.option("--record", metavar="ID", help="The person, where there is no such column."),
 )
 features = click.option("--features", metavar="FILE.toml", help="Labels, wording and limits.")
 firm = click.option("--firm", metavar="FILE.toml", help="Name, logo, contact text and templates.")
-query = click.option("--query", metavar="SQL", help="Read the table by this query; TABLE is a URL.")
 
 
-def table_from(source: str, sql: str | None) -> "Table":
-    from auditor.data.readers import Query
-
-    return Query(source, sql) if sql else source
+def output(help: str) -> Decorator:
+    return click.option("-o", "--output", metavar="FILE", required=True, help=help)
 
 
-def fields_of(shape: type[BaseModel]) -> Callable[[Command], Command]:
-    """An option for each field. One that is not given stays None or empty."""
+def query(table: str) -> Decorator:
+    """`--query`, with which the command gets a `Query` as its parameter `table`."""
 
     def decorate(command: Command) -> Command:
-        for name, field in reversed(shape.model_fields.items()):
-            command = _option_for(name.replace("_", "-"), field)(command)
-        return command
+        @wraps(command)
+        def with_query(query: str | None, **arguments: Any) -> Any:
+            if query and not arguments[table]:
+                raise click.UsageError("--query needs TABLE, the URL of its database.")
+            if query:
+                arguments[table] = auditor.Query(arguments[table], query)
+            return command(**arguments)
 
-    return decorate
+        return with_query
+
+    help = "Read the table by this query; TABLE is a URL."
+    return together(click.option("--query", metavar="SQL", help=help), decorate)
 
 
-def _option_for(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+def fields_of(shape: type[BaseModel]) -> Decorator:
+    """An option for each field. One that is not given stays None or empty."""
+    return together(*(_option_for(n.replace("_", "-"), f) for n, f in shape.model_fields.items()))
+
+
+def _option_for(name: str, field: FieldInfo) -> Decorator:
     if field.annotation is bool:
         flags = f"--{name}/--no-{name}" if field.default else f"--{name}"
         return click.option(flags, is_flag=True, default=None, help=field.description)
@@ -76,8 +92,7 @@ def _option_for(name: str, field: FieldInfo) -> Callable[[Command], Command]:
     )
 
 
-def notation(command: Command) -> Command:
-    return fields_of(Notation)(command)
+notation = fields_of(Notation)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

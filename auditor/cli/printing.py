@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import auditor
+from auditor.wording import NOTHING, counted, figure, listed, moment
+
 if TYPE_CHECKING:
-    from auditor.reports.run_result import RunResult
+    import pandas as pd
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -18,14 +21,42 @@ def say(text: str = "") -> None:
     click.echo(_CONTROL.sub(" ", text))
 
 
-def print_json(value: Any) -> None:
+def say_aside(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def print_result(result: Any, as_json: bool, print_text: Callable[[Any], None]) -> None:
+    if as_json:
+        _print_json(result.to_dict())
+    else:
+        print_text(result)
+
+
+def print_frame(frame: "pd.DataFrame", as_json: bool, time_column: str) -> None:
+    cells = frame.astype(object).where(frame.notna(), None)
+    if as_json:
+        _print_json(cells.to_dict("records"))
+    else:
+        cells[time_column] = list(map(moment, cells[time_column]))
+        print_table(list(cells.columns), cells.to_numpy())
+
+
+def _print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, allow_nan=False, default=lambda time: time.isoformat()))
+
+
+def print_more(items: Sequence[object], printed: int) -> None:
+    if len(items) > printed:
+        say(f"... and {len(items) - printed:,} more, which --json lists.")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.cells import cell_len
 
-    lines = [[_CONTROL.sub(" ", str(cell)) for cell in row] for row in (headings, *rows)]
+    lines = [
+        [NOTHING if cell is None else _CONTROL.sub(" ", str(cell)) for cell in row]
+        for row in (headings, *rows)
+    ]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         padded = (
@@ -34,9 +65,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         click.echo("  ".join(padded).rstrip())
 
 
-def print_run(result: "RunResult") -> None:
+def print_run(result: "auditor.RunResult") -> None:
     from auditor.analysis.explainer_names import cell_name
-    from auditor.wording import counted, figure, listed
 
     failed = f", {result.failed:,} failed" if result.failed else ""
     say(
@@ -48,18 +78,12 @@ def print_run(result: "RunResult") -> None:
         say(f"Decision {decision} rests most often on {listed(drivers['feature'].tolist()[:3])}.")
     if len(result.agreement):
         say()
-        print_table(
-            ["Agreement (tau) of", "with sufficiency", "with necessity", "rows"],
-            (
-                (
-                    cell_name((e["explainer"], e["neighbourhood"])),
-                    figure(e["tau_sufficiency"]),
-                    figure(e["tau_necessity"]),
-                    e["rows"],
-                )
-                for e in result.agreement.to_dict("records")
-            ),
+        columns = ["explainer", "neighbourhood", "tau_sufficiency", "tau_necessity", "rows"]
+        lines = (
+            (cell_name((explainer, neighbourhood)), *map(figure, taus), rows)
+            for explainer, neighbourhood, *taus, rows in result.agreement[columns].to_numpy()
         )
+        print_table(["Agreement (tau) of", "with sufficiency", "with necessity", "rows"], lines)
         say("1 ranks the features as the audit does; 0 is chance.")
     for finding in result.findings:
         say()

@@ -6,12 +6,12 @@ import click
 
 import auditor
 from auditor.cli import options
-from auditor.cli.printing import say
-
-_output = click.option(
-    "-o", "--output", metavar="FILE", required=True, help="A .pdf or .html file."
+from auditor.cli.printing import (
+    say,
 )
-_model = click.argument("model", metavar="NAME[@VERSION]")
+from auditor.exports import write_table
+
+_output = options.output("A .pdf or .html file.")
 
 
 @click.group()
@@ -20,7 +20,7 @@ def report() -> None:
 
 
 @report.command("model")
-@_model
+@options.model
 @options.run
 @_output
 @options.firm
@@ -35,16 +35,13 @@ def model_report(**arguments: Any) -> None:
 
 
 @report.command()
-@_model
+@options.model
 @click.argument("records", metavar="ID...", nargs=-1)
 @click.option("--all", "everyone", is_flag=True, help="Every record of the run.")
 @options.run
 @options.row
 @click.option(
-    "--audience",
-    type=click.Choice(["reviewer", "subject"]),
-    default="reviewer",
-    help="Who reads it.",
+    "--audience", type=click.Choice(["reviewer", "subject"]), default="reviewer", help="The reader."
 )
 @_output
 @options.firm
@@ -69,12 +66,12 @@ def prediction(records: tuple[str, ...], everyone: bool, row: int | None, **rest
 
 
 @click.command()
-@_model
-@click.argument("record", metavar="ID")
+@options.model
+@options.record
 @click.argument("name", metavar="[NEIGHBOURHOOD]", default="perturb_outside")
 @options.run
 @options.row
-@click.option("-o", "--output", metavar="FILE", required=True, help="A .csv or .parquet file.")
+@options.output("A .csv or .parquet file.")
 @options.db
 def neighbourhood(output: str, **rest: Any) -> None:
     """Write a stored neighbourhood to a file.
@@ -82,8 +79,6 @@ def neighbourhood(output: str, **rest: Any) -> None:
     \b
     auditor neighbourhood credit A0042 perturb_balanced -o rows.csv
     """
-    from auditor.exports import write_table
-
     say(str(write_table(auditor.neighbourhood(**rest), output)))
 
 

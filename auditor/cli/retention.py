@@ -6,8 +6,11 @@ import click
 
 import auditor
 from auditor.cli import options
-from auditor.cli.printing import print_table, say
-from auditor.display import listed
+from auditor.cli.printing import (
+    print_table,
+    say,
+)
+from auditor.wording import counted, listed
 
 if TYPE_CHECKING:
     from auditor.evidence.retention import Erasure
@@ -28,7 +31,6 @@ _yes = click.option("--yes", is_flag=True, help="Do it. It cannot be undone.")
 
 @click.command()
 @options.person
-@options.person_by_record
 @_model
 @_run
 @click.option("--unsampled", is_flag=True, help="Treat each sampled run as one that held them.")
@@ -68,19 +70,20 @@ def purge(**arguments: Any) -> None:
     _print_erasure(found)
 
 
-def _print_erasure(found: "Erasure") -> None:
-    from auditor.wording import counted
+def _print_counts(counts: dict[str, int]) -> None:
+    for kind, count in counts.items():
+        say(f"  {counted(count, *_NOUNS.get(kind, [kind]))}")
 
+
+def _print_erasure(found: "Erasure") -> None:
     if found.counts:
         runs = f" from {'runs' if found.runs[1:] else 'run'} {listed(list(map(str, found.runs)))}"
         say(f"{'Erased' if found.done else 'Would erase'}{runs if found.runs else ''}:")
-    for kind, count in found.counts.items():
-        say(f"  {counted(count, *_NOUNS.get(kind, [kind]))}")
+        _print_counts(found.counts)
     if found.amended:
         verb = "Took" if found.done else "Would take"
         say(f"{verb} the exact ends of quartiles and periods, which version 0.1.0 stored, out of:")
-    for kind, count in found.amended.items():
-        say(f"  {counted(count, *_NOUNS.get(kind, [kind]))}")
+        _print_counts(found.amended)
     if found.held_runs:
         say(f"Runs kept, in whole or part, by a hold: {listed(list(map(str, found.held_runs)))}.")
     say("This cannot reach:")
@@ -93,7 +96,6 @@ def _print_erasure(found: "Erasure") -> None:
 @click.command()
 @click.option("--reason", help="Why the records must be kept.")
 @options.person
-@options.person_by_record
 @_model
 @_run
 @click.option("--list", "listing", is_flag=True, help="Show the holds that are in force.")

@@ -1,18 +1,22 @@
 """status, and the job file's side of run."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import auditor
 from auditor.cli import options
-from auditor.cli.printing import print_json, print_run, print_table, say
+from auditor.cli.printing import (
+    print_frame,
+    print_more,
+    print_result,
+    print_run,
+    say,
+)
 from auditor.errors import ExitStatus
 from auditor.settings import Execution
-
-if TYPE_CHECKING:
-    from auditor.scheduling import JobResult
+from auditor.wording import counted
 
 REPORTS_PRINTED = 10
 
@@ -21,16 +25,11 @@ def run_job(config: str, day: date | None, as_json: bool, **given: Any) -> None:
     if given.keys() - {"db", *Execution.model_fields}:
         raise click.UsageError("With --config, the job file names the model, rows and settings.")
     result = auditor.run_job(config, day=day, **given)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        _print_job(result)
+    print_result(result, as_json, _print_job)
     raise SystemExit(result.exit_status)
 
 
-def _print_job(result: "JobResult") -> None:
-    from auditor.wording import counted
-
+def _print_job(result: "auditor.JobResult") -> None:
     for run in result.runs:
         if run.status == "empty":
             say(f"Run {run.run_id} of {run.model}@{run.version} is empty: there were no new rows.")
@@ -48,8 +47,7 @@ def _print_job(result: "JobResult") -> None:
     )
     for path in result.reports[:REPORTS_PRINTED]:
         say(f"Report: {path}")
-    if more := result.reports[REPORTS_PRINTED:]:
-        say(f"... and {len(more):,} more, which --json lists.")
+    print_more(result.reports, REPORTS_PRINTED)
 
 
 @click.command()
@@ -61,14 +59,8 @@ def status(as_json: bool, db: str | None) -> None:
     \b
     auditor status --json
     """
-    from auditor.wording import NOTHING, moment
-
     found = auditor.status(db=db)
-    if as_json:
-        print_json(found.astype(object).where(found.notna(), None).to_dict("records"))
-    else:
-        shown = found.astype(object).assign(started_at=[moment(t) for t in found["started_at"]])
-        print_table(list(found.columns), shown.where(found.notna(), NOTHING).to_numpy())
+    print_frame(found, as_json, "started_at")
     if found["problem"].any():
         raise SystemExit(ExitStatus.FOUND_SOMETHING)
 

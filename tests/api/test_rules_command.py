@@ -73,8 +73,8 @@ def test_with_a_model_each_rule_is_checked_against_it(sqlite):
     )
     record = table.query("housing == 'own' and region == 'north'")["id"].iloc[0]
     best = auditor.rules(table, only=record, model="m", db=sqlite).rules[0]
-    assert best["conditions"] == "housing is own and region is north"
-    assert (best["beyond_chance"], best["precision"]["value"]) == (True, 1)
+    assert best.conditions == "housing is own and region is north"
+    assert (best.beyond_chance, best.precision.value) == (True, 1)
 
 
 def test_new_rows_that_break_a_stored_rule_are_listed(sqlite):
