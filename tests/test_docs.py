@@ -9,6 +9,7 @@ import sqlite3
 import sys
 import tomllib
 from contextlib import closing
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import click
@@ -25,7 +26,8 @@ from tests.lender import applications, lender_model
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MANUAL = "\n".join(page.read_text() for page in PAGES)
+REFERENCE = ROOT / "docs" / "reference.md"
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 
 NEEDS_A_SERVER = re.compile(r"https://|\bserve\b|Viewer|postgresql")
 STAND_INS = {
@@ -55,25 +57,58 @@ def command_lines(block):
     return [shlex.split(line, comments=True) for line in lines if "[" not in line]
 
 
-def test_every_command_option_call_and_variable_is_in_the_manual():
-    names = {f"`{name}" for name, _ in commands()} | {f"`{name}`" for name in auditor.__all__}
-    for _, command in commands():
-        names |= {
-            max(each.opts, key=len) for each in command.params if isinstance(each, click.Option)
-        }
+def sections(page):
+    """Each heading's anchor, with the text up to the next heading."""
+    found, anchor = {}, ""
+    for part in re.findall(r"^```.*?^```|^[^\n]+", page.read_text(), re.DOTALL | re.MULTILINE):
+        if heading := re.match(r"#+ (.*)", part):
+            anchor = re.sub(r"[^\w -]", "", heading[1].lower()).replace(" ", "-")
+        found[anchor] = f"{found.get(anchor, '')}{part}\n"
+    return found
+
+
+def text_about(name):
+    """The command's line and section in the reference, and what the line links to.
+
+    Of a whole page, only the sections that name the command count.
+    """
+    own = sections(REFERENCE)
+    named = re.compile(rf"(`|\bauditor ){name}(?![\w-])")
+    rows = list(filter(named.search, re.findall(r"\|.*", own["commands-and-python-calls"])))
+    assert rows, f"The reference's table of commands lacks {name}."
+    slug = name.replace(" ", "-")
+    texts = rows + [text for anchor, text in own.items() if slug in anchor.split("-and-")]
+    for target, anchor in LINK.findall("".join(rows)):
+        linked = sections(REFERENCE.parent / target) if target else own
+        texts += [linked[anchor]] if anchor else filter(named.search, linked.values())
+    return "\n".join(texts)
+
+
+def flags(text):
+    return set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", text))
+
+
+@pytest.mark.parametrize(("name", "command"), dict(commands()).items(), ids=dict(commands()))
+def test_each_option_is_described_under_its_own_command(name, command):
+    described = flags(text_about(name) + sections(REFERENCE)["shared-options"])
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    assert [each.opts for each in options if not described & set(each.opts)] == []
+
+
+def test_every_call_and_variable_is_in_the_reference():
+    names = set(auditor.__all__)
     for source in (ROOT / "auditor").rglob("*.py"):
         names |= set(re.findall(r"AUDITOR_[A-Z_]+", source.read_text()))
-    assert sorted(name for name in names if name not in MANUAL) == []
+    patterns = re.findall(r"`(\w+\*?)`", REFERENCE.read_text())
+    assert {name for name in names if not any(fnmatchcase(name, p) for p in patterns)} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in LINK.findall(page.read_text()):
         path = page.parent / target if target else page
         assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+        assert not anchor or anchor in sections(path), anchor
 
 
 def parse(arguments):
