@@ -1,4 +1,4 @@
-"""verify, replay, sign-off and bundle."""
+"""verify, replay, sign-off, bundle and db."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -35,11 +35,11 @@ def verify(as_json: bool, **rest: Any) -> None:
     auditor verify credit.zip
     """
     found = auditor.verify(**rest)
-    print_result(found, as_json, print_verification)
+    print_result(found, as_json, _print_verification)
     raise SystemExit(ExitStatus.DONE if found.ok else ExitStatus.FOUND_SOMETHING)
 
 
-def print_verification(found: "Verification") -> None:
+def _print_verification(found: "Verification") -> None:
     """Exits with status 3 if there are problems."""
     for problem in found.problems:
         say(f"{problem.fault.capitalize()}: {problem.what}.")
@@ -143,7 +143,34 @@ def bundle(**arguments: Any) -> None:
     """
     made = auditor.bundle(**arguments)
     say(str(made.path))
-    print_verification(made.verification)
+    _print_verification(made.verification)
 
 
-COMMANDS = (verify, replay, sign_off, bundle)
+@click.group("db")
+def database() -> None:
+    """Look after the database."""
+
+
+@database.command()
+@options.db
+def upgrade(db: str | None) -> None:
+    """Bring the database up to this package's format, backing up a SQLite file first."""
+    say(auditor.upgrade_database(db=db))
+
+
+@database.command()
+@click.argument("target", metavar="TARGET")
+@options.db
+def copy(target: str, db: str | None) -> None:
+    """Copy everything into an empty database, and verify the copy.
+
+    \b
+    auditor db copy postgresql://auditor@db.internal/audits
+    auditor db copy archive.db --db postgresql://auditor@db.internal/audits
+    """
+    made = auditor.copy_database(target, db=db)
+    say(f"Copied {made.rows:,} rows to {made.target}.")
+    _print_verification(made.verification)
+
+
+COMMANDS = (verify, replay, sign_off, bundle, database)
