@@ -11,7 +11,7 @@ from auditor.store import models, runs
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.history.filters import Filters
-from auditor.store.history.questions import EVERYTHING, QUESTIONS, Answer, answer
+from auditor.store.history.questions import EVERYTHING, QUESTIONS, QueryResult, answer
 from auditor.store.records import ANOTHER_CLASS, StoredModel
 from auditor.validation import validated
 
@@ -55,12 +55,12 @@ def history(question: str | None = None, *, db: Location = None, **filters: Any)
 
 
 @contextmanager
-def asking(question: str | None, given: Mapping[str, Any], db: Location) -> Iterator[Answer]:
+def asking(question: str | None, given: Mapping[str, Any], db: Location) -> Iterator[QueryResult]:
     with open_database(db) as database, database.reading() as connection:
         yield ask(connection, question, given)
 
 
-def ask(connection: Connection, question: str | None, given: Mapping[str, Any]) -> Answer:
+def ask(connection: Connection, question: str | None, given: Mapping[str, Any]) -> QueryResult:
     filters = _read_filters(given)
     question = question or _implied_question(filters)
     _check_fit(question, filters)

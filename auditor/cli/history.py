@@ -17,7 +17,7 @@ from auditor.cli.printing import (
 from auditor.exports import csv_lines, json_lines
 
 if TYPE_CHECKING:
-    from auditor.store.history.questions import Answer
+    from auditor.store.history.questions import QueryResult
 
 TABLE_ROWS = 50
 
@@ -82,18 +82,12 @@ def history(
 
     if limit is None and form == "table" and question != "everything":
         limit = TABLE_ROWS
-    unwritten = None
     # One row more than is printed shows whether there are more.
     with asking(question, filters | {"limit": limit and limit + 1}, db) as answer:
-        try:
-            _print(answer, form, limit)
-        except OSError as error:  # Raised in here, it would be taken for the database's fault.
-            unwritten = error
-    if unwritten:
-        raise unwritten
+        _print(answer, form, limit)
 
 
-def _print(answer: "Answer", form: str, limit: int | None) -> None:
+def _print(answer: "QueryResult", form: str, limit: int | None) -> None:
     rows = islice(answer.rows, limit)
     if form == "csv":
         _write(csv_lines(answer.columns, (map(row.get, answer.columns) for row in rows)))

@@ -57,7 +57,7 @@ def hold(
         placed = vars(holds.insert_hold(connection, scope, reason))
         if not scope.is_person:
             return PlacedHold(**placed)
-        matched, near = people.sightings(connection, scope), people.near_ids(connection, scope)
+        matched, near = people.rows_of(connection, scope), people.near_ids(connection, scope)
         return PlacedHold(**placed, matched=len(matched), near=near)
 
 

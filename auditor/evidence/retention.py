@@ -11,10 +11,10 @@ from auditor.errors import BusyError, UsageError
 from auditor.evidence.scopes import find_person, read_scope
 from auditor.store import amendments, erasure, holds, people, runs, upkeep
 from auditor.store.database import Connection, Database, open_database
-from auditor.store.documents import HOLD, WORK_KEY, Kind
+from auditor.store.documents import HOLD, WORK_KEY, RecordKind
 from auditor.store.engine import Location
 from auditor.store.erasure import Removal, Rows, RunState
-from auditor.store.people import Scope, Sighting
+from auditor.store.people import PersonalRow, Scope
 from auditor.store.records import now
 from auditor.store.scrubbing import scrub
 
@@ -148,7 +148,7 @@ def purge(
 
 
 def _of_person(
-    connection: Connection, person: Scope, found: set[Sighting], unsampled: bool
+    connection: Connection, person: Scope, found: set[PersonalRow], unsampled: bool
 ) -> Iterator[Removal]:
     numbers, in_force = people.rows_by_run(found), holds.holds_in_force(connection)
     states = erasure.run_states(connection)
@@ -169,7 +169,7 @@ def _of_person(
     yield erasure.free_text(connection, numbers, _names(person, found), spared=held)
 
 
-def _names(person: Scope, found: set[Sighting]) -> set[str]:
+def _names(person: Scope, found: set[PersonalRow]) -> set[str]:
     """What free text would call the person. A bare row number would match any figure."""
     ids = [each.record_id for each in found if each.has_own_id]
     if person.record_id and not person.record_id.isdecimal():
@@ -194,7 +194,7 @@ def _purge_run(connection: Connection, run: RunState, result: Erasure) -> None:
 
 
 def _old_runs_with_values(
-    connection: Connection, found: set[Sighting], removals: Iterable[Removal]
+    connection: Connection, found: set[PersonalRow], removals: Iterable[Removal]
 ) -> set[int]:
     """Those of version 0.1.0 that held the person, or anyone erased before, or quote a value."""
     losing = {each.run_id for each in removals if WORK_KEY in each.items}
@@ -212,7 +212,7 @@ def _amend(
     """A run that a hold covers, in whole or part, stays as it is until a later erasure."""
     if not run_ids:
         return
-    going: dict[Kind, set[int]] = defaultdict(set)
+    going: dict[RecordKind, set[int]] = defaultdict(set)
     for kind, items in (pair for removal in removals for pair in removal.items.items()):
         going[kind].update(items)
     in_force = holds.holds_in_force(connection)
@@ -231,7 +231,7 @@ def _amend(
 def _held_rows(connection: Connection, in_force: Iterable[holds.Hold]) -> dict[int, set[int]]:
     persons = (each.scope for each in in_force if each.scope.is_person)
     return people.rows_by_run(
-        each for person in persons for each in people.held_sightings(connection, person)
+        each for person in persons for each in people.held_rows_of(connection, person)
     )
 
 
@@ -250,10 +250,10 @@ def _wholly_held(run: RunState, in_force: Iterable[holds.Hold]) -> bool:
     return any(not scope.is_person and scope.reaches(run.model, run.id) for scope in scopes)
 
 
-def _refuse_if_held(connection: Connection, person: Scope, found: set[Sighting]) -> None:
+def _refuse_if_held(connection: Connection, person: Scope, found: set[PersonalRow]) -> None:
     for hold in holds.holds_in_force(connection):
         if hold.scope.is_person:
-            covered = people.held_sightings(connection, hold.scope)
+            covered = people.held_rows_of(connection, hold.scope)
             held = hold.scope == person or bool(found & covered)
         else:
             held = any(hold.scope.reaches(each.model, each.run_id) for each in found)

@@ -5,7 +5,7 @@ from auditor.errors import UsageError
 from auditor.store import models, people, runs
 from auditor.store.database import Connection
 from auditor.store.ids import plain_id
-from auditor.store.people import Scope, Sighting
+from auditor.store.people import PersonalRow, Scope
 
 
 def read_scope(
@@ -27,9 +27,9 @@ def read_scope(
     return Scope(ids[0], ids[1], model, run)
 
 
-def find_person(connection: Connection, person: Scope) -> set[Sighting]:
+def find_person(connection: Connection, person: Scope) -> set[PersonalRow]:
     """Refuses a record id that may stand for more than one person."""
-    found = people.sightings(connection, person)
+    found = people.rows_of(connection, person)
     if person.subject is not None:
         return found
     if len(names := sorted({each.model for each in found})) > 1:

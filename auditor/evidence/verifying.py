@@ -47,18 +47,18 @@ def verify_database(connection: Connection, head: str | None = None) -> Verifica
     total, _ = chain.tip(connection)
     links = progress_bar(chain.links(connection), total=total, unit="record")
     found = walk(((link, True) for link in links), head)
-    found.note(_strays(connection))
+    found.note(_unaccounted(connection))
     return found
 
 
-def _strays(connection: Connection) -> Iterator[Problem]:
-    for stray in integrity.unsealed(connection):
-        yield Problem("added", named(*stray))
-    for stray in integrity.sealed_twice(connection):
-        yield Problem("added", f"a second chain entry for {named(*stray)}")
-    for stray in integrity.sealed_late(connection):
-        yield Problem("added", f"{named(*stray)}, after that run had finished")
-    for stray in integrity.misreported_statuses(connection):
-        yield Problem("changed", f"the status of {named(*stray)}")
-    for stray in integrity.misremembered_rows(connection):
-        yield Problem("changed", f"{named(*stray)}, or what a job remembers of its ids")
+def _unaccounted(connection: Connection) -> Iterator[Problem]:
+    for key in integrity.unsealed(connection):
+        yield Problem("added", named(*key))
+    for key in integrity.sealed_twice(connection):
+        yield Problem("added", f"a second chain entry for {named(*key)}")
+    for key in integrity.sealed_late(connection):
+        yield Problem("added", f"{named(*key)}, after that run had finished")
+    for key in integrity.misreported_statuses(connection):
+        yield Problem("changed", f"the status of {named(*key)}")
+    for key in integrity.misremembered_rows(connection):
+        yield Problem("changed", f"{named(*key)}, or what a job remembers of its ids")

@@ -2,7 +2,7 @@
 
 from auditor.store import chain, runs, sign_offs
 from auditor.store.database import Connection
-from auditor.store.documents import COMMENT, PREDICTION, SIGN_OFF, SUMMARY, Kind
+from auditor.store.documents import COMMENT, PREDICTION, SIGN_OFF, SUMMARY, RecordKind
 from auditor.store.records import Fields, StoredRun
 
 
@@ -24,6 +24,6 @@ def evidence(connection: Connection, run: StoredRun, prediction_id: int | None =
     }
 
 
-def _is_intact(connection: Connection, kind: Kind, item: int) -> bool:
+def _is_intact(connection: Connection, kind: RecordKind, item: int) -> bool:
     links = chain.links(connection, chain.entries_of(kind, [item]))
     return [link.intact for link in links if not link.amended] == [True]

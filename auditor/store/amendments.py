@@ -11,7 +11,7 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from auditor.store import chain
-from auditor.store.documents import FINDING, PREDICTION, SUMMARY, Kind
+from auditor.store.documents import FINDING, PREDICTION, SUMMARY, RecordKind
 from auditor.store.records import Fields, whole_hours
 from auditor.store.tables.catalogue import findings, runs
 from auditor.store.tables.results import predictions
@@ -24,7 +24,7 @@ _ON_GROUPS = ("group_rates", "widening_gap")
 Labels = dict[str, dict[str, str]]
 """For each segment, the new name of each label that holds values."""
 
-Changes = dict[Kind, dict[int, Fields]]
+Changes = dict[RecordKind, dict[int, Fields]]
 """The new values of each record that changes."""
 
 
@@ -59,7 +59,9 @@ def quotes_any(connection: Connection, run_id: int, inputs: Iterable[Fields]) ->
     return any((name, f"{value:.10g}") in ends for name, value in cells)
 
 
-def plan(connection: Connection, run_id: int, going: Mapping[Kind, Collection[int]]) -> Changes:
+def plan(
+    connection: Connection, run_id: int, going: Mapping[RecordKind, Collection[int]]
+) -> Changes:
     """The records that are `going` need no change."""
     summary = _summary(connection, run_id)
     query = select(*predictions.c["id", "segments"]).filter_by(run_id=run_id)

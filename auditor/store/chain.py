@@ -11,7 +11,7 @@ from secrets import token_hex
 from more_itertools import chunked
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
 
-from auditor.store.documents import KINDS, STATUS, Kind, read_documents, select_as_stored
+from auditor.store.documents import KINDS, STATUS, RecordKind, read_documents, select_as_stored
 from auditor.store.records import Fields, now
 from auditor.store.seals import ERASURE, ORIGIN, Entry, digest
 from auditor.store.tables.evidence import chain
@@ -54,14 +54,14 @@ class Link:
         return digest(self.document, self.entry.salt) == self.entry.digest
 
 
-def next_id(connection: Connection, kind: Kind) -> int:
+def next_id(connection: Connection, kind: RecordKind) -> int:
     """SQLite would hand out an erased record's id again."""
     sealed = select(func.max(chain.c.item)).where(chain.c.kind == kind.name).scalar_subquery()
     stored = select(func.max(kind.item)).scalar_subquery()
     return 1 + max(each or 0 for each in connection.execute(select(sealed, stored)).one())
 
 
-def add(connection: Connection, kind: Kind, values: Fields, run_id: int | None = None) -> int:
+def add(connection: Connection, kind: RecordKind, values: Fields, run_id: int | None = None) -> int:
     """Insert a record of one row and seal it. Returns its id."""
     values = values if "id" in values else {"id": next_id(connection, kind), **values}
     connection.execute(insert(kind.table), values)
@@ -70,7 +70,7 @@ def add(connection: Connection, kind: Kind, values: Fields, run_id: int | None =
 
 
 def seal(
-    connection: Connection, kind: Kind, items: Sequence[int], run_id: int | None = None
+    connection: Connection, kind: RecordKind, items: Sequence[int], run_id: int | None = None
 ) -> None:
     """Records are read back, so that the digest is of what the database really holds."""
     for page in chunked(items, PAGE):
@@ -82,7 +82,9 @@ def seal(
         _append(connection, entries)
 
 
-def erase(connection: Connection, kind: Kind, items: Sequence[int], run_id: int | None) -> None:
+def erase(
+    connection: Connection, kind: RecordKind, items: Sequence[int], run_id: int | None
+) -> None:
     """Remove records and their salts, and leave a marker for each."""
     for page in chunked(items, PAGE):
         for owner in kind.parts:
@@ -96,7 +98,9 @@ def erase(connection: Connection, kind: Kind, items: Sequence[int], run_id: int 
         _mark_erased(connection, kind, page, run_id)
 
 
-def amend(connection: Connection, kind: Kind, changes: Mapping[int, Fields], run_id: int) -> None:
+def amend(
+    connection: Connection, kind: RecordKind, changes: Mapping[int, Fields], run_id: int
+) -> None:
     """Erase records as they were, and seal them again with these values.
 
     One that no longer matches its digest is not sealed again, or its alteration would be hidden.
@@ -110,7 +114,7 @@ def amend(connection: Connection, kind: Kind, changes: Mapping[int, Fields], run
 
 
 def _mark_erased(
-    connection: Connection, kind: Kind, items: Sequence[int], run_id: int | None
+    connection: Connection, kind: RecordKind, items: Sequence[int], run_id: int | None
 ) -> None:
     own = entries_of(kind, items) & (chain.c.run_id == run_id if kind.numbered_by_run else True)
     unsalting = update(chain).where(own, chain.c.salt.is_not(None)).values(salt=None)
@@ -148,7 +152,7 @@ def run_head(connection: Connection, run_id: int) -> str | None:
     return head
 
 
-def erased_count(connection: Connection, kind: Kind, run_id: int) -> int:
+def erased_count(connection: Connection, kind: RecordKind, run_id: int) -> int:
     query = select(func.count()).where(of_run(run_id), chain.c.kind == kind.name)
     return connection.scalar(query.where(chain.c.salt.is_(None), ~SEALED_AGAIN)) or 0
 
@@ -157,7 +161,7 @@ def of_run(run_id: int) -> ColumnElement[bool]:
     return chain.c.run_id == run_id
 
 
-def entries_of(kind: Kind, items: Sequence[int]) -> ColumnElement[bool]:
+def entries_of(kind: RecordKind, items: Sequence[int]) -> ColumnElement[bool]:
     return (chain.c.kind == kind.name) & chain.c.item.in_(items)
 
 

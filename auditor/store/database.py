@@ -63,14 +63,14 @@ class Database:
     def reading(self) -> Iterator[Connection]:
         """One snapshot, however long it is read."""
         options = {} if self.file else {"isolation_level": "REPEATABLE READ"}
-        with self.plain_errors(), self.engine.execution_options(**options).begin() as connection:
+        with self._sql_errors(), self.engine.execution_options(**options).begin() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Stored whole or not at all. Writers take turns, since the chain has only one end."""
         options = {"writes": True} if self.file else {"isolation_level": "READ COMMITTED"}
-        with self.plain_errors(), self.engine.execution_options(**options).begin() as connection:
+        with self._sql_errors(), self.engine.execution_options(**options).begin() as connection:
             if not self.file:
                 connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{BUSY_SECONDS}s'")
                 connection.execute(select(func.pg_advisory_xact_lock(_WRITER_LOCK)))
@@ -113,11 +113,16 @@ class Database:
             connection.invalidate()  # Ending the session frees the lock, even if it is broken.
             connection.close()
 
+    def plain_errors(self) -> AbstractContextManager[None]:
+        """For work on the database's own files."""
+        return self._sql_errors(OSError)
+
     @contextmanager
-    def plain_errors(self) -> Iterator[None]:
+    def _sql_errors(self, *others: type[Exception]) -> Iterator[None]:
+        """An OSError within a transaction is the caller's own, such as a closed pipe."""
         try:
             yield
-        except (DBAPIError, sqlite3.Error, OSError) as error:
+        except (DBAPIError, sqlite3.Error, *others) as error:
             cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
             reason = str(cause).strip().partition("\n")[0].rstrip(".")
             raise StoreError(f"The database {self.name} cannot be used: {reason}.") from error

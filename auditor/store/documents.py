@@ -17,8 +17,8 @@ from sqlalchemy import (
     Connection,
     CursorResult,
     Select,
+    String,
     Table,
-    Text,
     bindparam,
     cast,
     select,
@@ -32,14 +32,14 @@ from auditor.store.records import Fields
 from auditor.store.tables import catalogue, evidence
 from auditor.store.tables.catalogue import datasets, runs
 from auditor.store.tables.results import DETAILS, predictions
-from auditor.store.types import Words
+from auditor.store.types import Text
 
-_BYTEWISE = Text().with_variant(Text(collation="C"), "postgresql")
+_BYTEWISE = String().with_variant(String(collation="C"), "postgresql")
 """Text in the one order that both databases share."""
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class RecordKind:
     name: str
     item: Column[int]
     """The column that numbers these records."""
@@ -73,27 +73,27 @@ class Kind:
         return chosen
 
 
-DATASET = Kind(
+DATASET = RecordKind(
     "dataset",
     datasets.c.id,
     without=["fingerprint"],
     parts=[catalogue.dataset_columns.c.dataset_id],
 )
-FINGERPRINT = Kind("fingerprint", datasets.c.id, only=datasets.c.fingerprint)
-MODEL = Kind("model", catalogue.models.c.id)
-RUN = Kind("run", runs.c.id, without=["work_key", "summary", "status", "finished_at"])
-WORK_KEY = Kind("work key", runs.c.id, only=runs.c.work_key)
-SUMMARY = Kind("summary", runs.c.id, only=runs.c.summary)
-STATUS = Kind("status", evidence.run_statuses.c.id)
-FLAGGED_ROW = Kind("flagged row", catalogue.flagged_rows.c.position)
-PREDICTION = Kind(
+FINGERPRINT = RecordKind("fingerprint", datasets.c.id, only=datasets.c.fingerprint)
+MODEL = RecordKind("model", catalogue.models.c.id)
+RUN = RecordKind("run", runs.c.id, without=["work_key", "summary", "status", "finished_at"])
+WORK_KEY = RecordKind("work key", runs.c.id, only=runs.c.work_key)
+SUMMARY = RecordKind("summary", runs.c.id, only=runs.c.summary)
+STATUS = RecordKind("status", evidence.run_statuses.c.id)
+FLAGGED_ROW = RecordKind("flagged row", catalogue.flagged_rows.c.position)
+PREDICTION = RecordKind(
     "prediction", predictions.c.id, parts=[table.c.prediction_id for table in DETAILS.values()]
 )
-FINDING = Kind("finding", catalogue.findings.c.id)
-COMMENT = Kind("comment", evidence.comments.c.id)
-SIGN_OFF = Kind("sign-off", evidence.sign_offs.c.id)
-HOLD = Kind("hold", evidence.holds.c.id)
-RELEASE = Kind("release", evidence.releases.c.id)
+FINDING = RecordKind("finding", catalogue.findings.c.id)
+COMMENT = RecordKind("comment", evidence.comments.c.id)
+SIGN_OFF = RecordKind("sign-off", evidence.sign_offs.c.id)
+HOLD = RecordKind("hold", evidence.holds.c.id)
+RELEASE = RecordKind("release", evidence.releases.c.id)
 
 KINDS = {
     kind.name: kind
@@ -114,7 +114,7 @@ AMENDABLE = (SUMMARY, PREDICTION, FINDING)
 
 
 def read_documents(
-    connection: Connection, kind: Kind, items: Collection[int], run_id: int | None
+    connection: Connection, kind: RecordKind, items: Collection[int], run_id: int | None
 ) -> dict[int, Fields]:
     """By item, for those that exist. The rows of a part are listed under its table's name."""
     own = connection.execute(select_as_stored(kind.columns).where(kind.among(items, run_id)))
@@ -129,7 +129,7 @@ def read_documents(
 @cache
 def _part(owner: Column[int]) -> Select[Any]:
     table = owner.table
-    order = [cast(c, _BYTEWISE) if isinstance(c.type, Words) else c for c in table.primary_key]
+    order = [cast(c, _BYTEWISE) if isinstance(c.type, Text) else c for c in table.primary_key]
     owned = as_stored(owner).in_(bindparam("owners", expanding=True))
     return select_as_stored(list(table.c)).where(owned).order_by(*order)
 

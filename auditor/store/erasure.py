@@ -18,7 +18,7 @@ from auditor.store.documents import (
     PREDICTION,
     SUMMARY,
     WORK_KEY,
-    Kind,
+    RecordKind,
 )
 from auditor.store.holds import list_holds
 from auditor.store.reading import records
@@ -32,7 +32,7 @@ CROWD = 20
 """Figures over fewer people than this are taken to describe each of them."""
 FEWEST_IN_A_GROUP = 5
 
-STAND_IN: Fields = {
+FINDINGS_ERASED: Fields = {
     "check_name": "erased_findings",
     "topic": "",
     "severity": "medium",
@@ -69,7 +69,7 @@ class Rows(NamedTuple):
 @dataclass(frozen=True)
 class Removal:
     run_id: int | None
-    items: dict[Kind, list[int]] = field(default_factory=dict)
+    items: dict[RecordKind, list[int]] = field(default_factory=dict)
     seen: Rows | None = None
     """What scheduled jobs are to forget."""
 
@@ -95,12 +95,12 @@ def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
     staying = rows._replace(all_but=not rows.all_but).within(predictions)
     hidden = run.table_rows - _count(connection, predictions, staying)
     summary = connection.scalar(select(runs.c.summary).where(runs.c.id == run.id))
-    traces: dict[Kind, ColumnElement[bool]] = {WORK_KEY: runs.c.id == run.id}
+    traces: dict[RecordKind, ColumnElement[bool]] = {WORK_KEY: runs.c.id == run.id}
     # Taking the rows that stay from the summary would leave the figures of those that go.
     if hidden < CROWD or _names_a_tiny_group(summary or {}, rows):
         traces[SUMMARY] = runs.c.id == run.id
     if run.planned < CROWD:
-        real = findings.c.check_name != STAND_IN["check_name"]
+        real = findings.c.check_name != FINDINGS_ERASED["check_name"]
         traces[FINDING] = (findings.c.run_id == run.id) & real
     items = {kind: _items(connection, kind, own) for kind, own in traces.items()}
     return Removal(run.id, fingerprint(connection, run).items | items)
@@ -166,14 +166,14 @@ def remove(connection: Connection, removal: Removal) -> None:
     for kind, items in removal.items.items():
         chain.erase(connection, kind, items, removal.run_id)
     if removal.items.get(FINDING):
-        chain.add(connection, FINDING, STAND_IN | {"run_id": removal.run_id}, removal.run_id)
+        chain.add(connection, FINDING, FINDINGS_ERASED | {"run_id": removal.run_id}, removal.run_id)
         # An alert quotes the findings.
         connection.execute(delete(alerts).where(alerts.c.run_id == removal.run_id))
     if removal.seen:
         seen.forget_rows(connection, removal.seen.within(seen_rows))
 
 
-def _items(connection: Connection, kind: Kind, where: ColumnElement[Any]) -> list[int]:
+def _items(connection: Connection, kind: RecordKind, where: ColumnElement[Any]) -> list[int]:
     return list(connection.scalars(select(kind.item).where(where, kind.exists).order_by(kind.item)))
 
 

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from sqlalchemy import ColumnElement, func, literal, literal_column
 
-from auditor.store.types import Words
+from auditor.store.types import Text
 
 LONGEST_ID = 500
 """Characters. At four bytes each, they still fit an entry of a Postgres index."""
@@ -26,7 +26,7 @@ def plain_id(value: object) -> str:
 
 
 def same_id(column: ColumnElement[Any], value: object) -> ColumnElement[bool]:
-    wanted = literal(plain_id(value), Words)
+    wanted = literal(plain_id(value), Text)
     return (search_key(column) == search_key(wanted)) & (_unpadded(column) == wanted)
 
 
@@ -35,7 +35,7 @@ def same_or_near_id(column: ColumnElement[Any], value: object) -> ColumnElement[
     # SQLite knows the case of ASCII letters alone.
     cases = (given, given.lower(), given.upper(), given.title())
     spellings = {given} | {normalize(form, each) for each in cases for form in ("NFC", "NFD")}
-    return search_key(column).in_([search_key(literal(each, Words)) for each in sorted(spellings)])
+    return search_key(column).in_([search_key(literal(each, Text)) for each in sorted(spellings)])
 
 
 def search_key(text: ColumnElement[Any]) -> ColumnElement[str]:

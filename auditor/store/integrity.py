@@ -13,32 +13,32 @@ from auditor.store.documents import (
     PREDICTION,
     RUN,
     STATUS,
-    Kind,
+    RecordKind,
 )
-from auditor.store.erasure import STAND_IN
+from auditor.store.erasure import FINDINGS_ERASED
 from auditor.store.tables.catalogue import findings, runs
 from auditor.store.tables.evidence import chain, run_statuses
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import seen_rows
 
 
-class Stray(NamedTuple):
+class RecordKey(NamedTuple):
     kind: str
     item: int
     run_id: int | None
 
 
-def unsealed(connection: Connection) -> Iterator[Stray]:
+def unsealed(connection: Connection) -> Iterator[RecordKey]:
     """Records that no entry stands for, and rows that belong to no record."""
     for kind in KINDS.values():
-        yield from _strays(connection, kind.name, _without_entry(kind))
+        yield from _keys(connection, kind.name, _without_entry(kind))
         for owner in kind.parts:
             owners = select(owner).distinct().subquery().c[0]
             orphans = select(owners, null()).where(~select(1).where(kind.item == owners).exists())
-            yield from _strays(connection, f"{owner.table.name} of {kind.name}", orphans)
+            yield from _keys(connection, f"{owner.table.name} of {kind.name}", orphans)
 
 
-def _without_entry(kind: Kind) -> Select[*tuple[Any, ...]]:
+def _without_entry(kind: RecordKind) -> Select[*tuple[Any, ...]]:
     run_id = kind.table.c.get("run_id", null())
     entry = select(1).where(chain.c.kind == kind.name, chain.c.item == kind.item)
     if kind.numbered_by_run:
@@ -46,7 +46,7 @@ def _without_entry(kind: Kind) -> Select[*tuple[Any, ...]]:
     return select(kind.item, run_id).where(kind.exists, ~entry.exists())
 
 
-def sealed_twice(connection: Connection) -> Iterator[Stray]:
+def sealed_twice(connection: Connection) -> Iterator[RecordKey]:
     """A second entry would let a record be erased and then replaced, so few may have one."""
     of_old_run = chain.c.run_id.in_(select(runs.c.id).where(runs.c.format.is_(None)))
     is_amendment = (
@@ -59,12 +59,12 @@ def sealed_twice(connection: Connection) -> Iterator[Stray]:
         key = [chain.c.item, *([chain.c.run_id] if kind.numbered_by_run else [])]
         query = select(chain.c.item, func.min(chain.c.run_id)).where(chain.c.kind == kind.name)
         twice = query.group_by(*key).having(func.count() > 1)
-        yield from _strays(
+        yield from _keys(
             connection, kind.name, twice.having(~is_amendment) if kind in AMENDABLE else twice
         )
 
 
-def sealed_late(connection: Connection) -> Iterator[Stray]:
+def sealed_late(connection: Connection) -> Iterator[RecordKey]:
     """What was added to a run after it had finished."""
     endings = (
         select(chain.c.run_id, func.min(chain.c.position).label("position"))
@@ -81,13 +81,13 @@ def sealed_late(connection: Connection) -> Iterator[Stray]:
     )
     query = select(chain.c.item, chain.c.run_id).join(endings, later).where(~again.exists())
     for kind in (PREDICTION, FLAGGED_ROW):
-        yield from _strays(connection, kind.name, query.where(chain.c.kind == kind.name))
-    real = select(findings.c.id).where(findings.c.check_name != STAND_IN["check_name"])
+        yield from _keys(connection, kind.name, query.where(chain.c.kind == kind.name))
+    real = select(findings.c.id).where(findings.c.check_name != FINDINGS_ERASED["check_name"])
     query = query.where(chain.c.kind == FINDING.name, chain.c.item.in_(real))
-    yield from _strays(connection, FINDING.name, query)
+    yield from _keys(connection, FINDING.name, query)
 
 
-def misreported_statuses(connection: Connection) -> Iterator[Stray]:
+def misreported_statuses(connection: Connection) -> Iterator[RecordKey]:
     """Runs whose own status is not the last that was sealed."""
     earlier = run_statuses.alias()
     last = select(func.max(earlier.c.id)).where(earlier.c.run_id == runs.c.id).correlate(runs)
@@ -96,10 +96,10 @@ def misreported_statuses(connection: Connection) -> Iterator[Stray]:
         run_statuses.c.status == runs.c.status,
         run_statuses.c.finished_at.is_not_distinct_from(runs.c.finished_at),
     )
-    yield from _strays(connection, RUN.name, select(runs.c.id, null()).where(~agrees.exists()))
+    yield from _keys(connection, RUN.name, select(runs.c.id, null()).where(~agrees.exists()))
 
 
-def misremembered_rows(connection: Connection) -> Iterator[Stray]:
+def misremembered_rows(connection: Connection) -> Iterator[RecordKey]:
     """Predictions whose ids are not those that a scheduled job noted for the same row."""
     seen, own = seen_rows.c, predictions.c
     query = (
@@ -107,9 +107,11 @@ def misremembered_rows(connection: Connection) -> Iterator[Stray]:
         .join(seen_rows, (seen.run_id == own.run_id) & (seen.row_number == own.row_number))
         .where((seen.record_id != own.record_id) | seen.subject.is_distinct_from(own.subject))
     )
-    yield from _strays(connection, PREDICTION.name, query)
+    yield from _keys(connection, PREDICTION.name, query)
 
 
-def _strays(connection: Connection, kind: str, query: Select[*tuple[Any, ...]]) -> Iterator[Stray]:
+def _keys(
+    connection: Connection, kind: str, query: Select[*tuple[Any, ...]]
+) -> Iterator[RecordKey]:
     for item, run_id in connection.execute(query.execution_options(yield_per=1000)):
-        yield Stray(kind, item, run_id)
+        yield RecordKey(kind, item, run_id)

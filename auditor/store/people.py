@@ -34,7 +34,7 @@ class Scope:
         return self.model in (None, model) and self.run_id in (None, run_id)
 
 
-class Sighting(NamedTuple):
+class PersonalRow(NamedTuple):
     """A row of an audited table of which something is stored. Its ids have no padding."""
 
     run_id: int
@@ -46,7 +46,7 @@ class Sighting(NamedTuple):
     """Or else its id is its row number, which is somebody else's in another table."""
 
 
-def sightings(connection: Connection, person: Scope, match: _Match = same_id) -> set[Sighting]:
+def rows_of(connection: Connection, person: Scope, match: _Match = same_id) -> set[PersonalRow]:
     """A subject's records are theirs also in a run that was given no subject column."""
     found = _matching(connection, person, match)
     if person.subject is not None:
@@ -56,9 +56,9 @@ def sightings(connection: Connection, person: Scope, match: _Match = same_id) ->
     return found
 
 
-def held_sightings(connection: Connection, person: Scope) -> set[Sighting]:
+def held_rows_of(connection: Connection, person: Scope) -> set[PersonalRow]:
     """A hold keeps near ids too: keeping too much can be undone, and deleting cannot."""
-    return sightings(connection, person, same_or_near_id)
+    return rows_of(connection, person, same_or_near_id)
 
 
 def near_ids(connection: Connection, person: Scope) -> list[str]:
@@ -68,14 +68,14 @@ def near_ids(connection: Connection, person: Scope) -> list[str]:
     return sorted(filter(None, ids - {person.subject or person.record_id}))
 
 
-def rows_by_run(found: Iterable[Sighting]) -> dict[int, set[int]]:
+def rows_by_run(found: Iterable[PersonalRow]) -> dict[int, set[int]]:
     rows = defaultdict(set)
     for each in found:
         rows[each.run_id].add(each.row_number)
     return dict(sorted(rows.items()))
 
 
-def _matching(connection: Connection, scope: Scope, match: _Match) -> set[Sighting]:
+def _matching(connection: Connection, scope: Scope, match: _Match) -> set[PersonalRow]:
     found = set()
     for table in PERSONAL_TABLES:
         ids = {table.c.subject: scope.subject, table.c.record_id: scope.record_id}
@@ -89,5 +89,5 @@ def _matching(connection: Connection, scope: Scope, match: _Match) -> set[Sighti
             if scope.reaches(model, run_id):
                 names = plain_id(record_id), plain_id(subject or "") or None
                 has_own_id = bool(settings.get("id") or roles["id"])
-                found.add(Sighting(run_id, row, model, *names, has_own_id))
+                found.add(PersonalRow(run_id, row, model, *names, has_own_id))
     return found

@@ -12,16 +12,16 @@ from auditor.errors import BusyError, StoreError
 from auditor.store.database import Database
 from auditor.store.engine import BUSY_SECONDS, outside_transactions
 from auditor.store.tables import metadata
-from auditor.store.types import Json, Moment, Words
+from auditor.store.types import Json, Text, Timestamp
 
 _NEVER_ERASED_FROM = ("models", "dataset_columns")
 
 _BLANKS: dict[type, object] = {
-    Words: "",
+    Text: "",
     Json: {},
     LargeBinary: b"",
     Boolean: False,
-    Moment: datetime(1970, 1, 1),
+    Timestamp: datetime(1970, 1, 1),
     Date: date(1970, 1, 1),
 }
 

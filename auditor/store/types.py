@@ -7,7 +7,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Double, Integer, Text, TypeDecorator
+import sqlalchemy as sa
+from sqlalchemy import Dialect, TypeDecorator
 
 from auditor.errors import StoreError
 
@@ -15,14 +16,14 @@ DAMAGED = "The database holds a damaged value; `auditor verify` names its record
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
-Id = BigInteger().with_variant(Integer(), "sqlite")
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 """SQLite numbers rows by itself only in a column that is declared INTEGER."""
 
 
-class Whole(TypeDecorator[int]):
+class Integer(TypeDecorator[int]):
     """SQLite would store a NumPy integer as bytes."""
 
-    impl, cache_ok = BigInteger, True
+    impl, cache_ok = sa.BigInteger, True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> int | None:
         return None if value is None else int(value)
@@ -31,25 +32,25 @@ class Whole(TypeDecorator[int]):
 class Real(TypeDecorator[float]):
     """NaN is NULL, since Postgres ranks it above every number; and SQLite has no -0."""
 
-    impl, cache_ok = Double, True
+    impl, cache_ok = sa.Double, True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> float | None:
         return None if value is None or math.isnan(value) else float(value) + 0.0
 
 
-class Words(TypeDecorator[str]):
+class Text(TypeDecorator[str]):
     """NUL, which Postgres refuses, and bytes that were not UTF-8 become U+FFFD."""
 
-    impl, cache_ok = Text, True
+    impl, cache_ok = sa.Text, True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value and _UNSTORABLE.sub("\ufffd", value)
 
 
-class Moment(TypeDecorator[datetime]):
+class Timestamp(TypeDecorator[datetime]):
     """A time in UTC. SQLite keeps no zone, so it is put back on the way out."""
 
-    impl, cache_ok = DateTime(timezone=True), True
+    impl, cache_ok = sa.DateTime(timezone=True), True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and _in_utc(value)
@@ -70,7 +71,7 @@ class Moment(TypeDecorator[datetime]):
 class Json(TypeDecorator[Any]):
     """JSON as text, because JSONB reorders keys and rewrites numbers."""
 
-    impl, cache_ok = Text, True
+    impl, cache_ok = sa.Text, True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         if value is None:

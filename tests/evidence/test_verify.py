@@ -27,11 +27,13 @@ VALUES = {
     sa.Boolean: st.booleans(),
     sa.LargeBinary: st.binary(max_size=8),
     sa.BigInteger: st.integers(-2, 50),
-    types.Whole: st.integers(-2, 50),
+    types.Integer: st.integers(-2, 50),
     types.Real: st.floats(allow_nan=False),
-    types.Words: TEXT,
+    types.Text: TEXT,
     types.Json: st.lists(TEXT, max_size=2),
-    types.Moment: st.datetimes(datetime(1990, 1, 1), datetime(2090, 1, 1), timezones=st.just(UTC)),
+    types.Timestamp: st.datetimes(
+        datetime(1990, 1, 1), datetime(2090, 1, 1), timezones=st.just(UTC)
+    ),
 }
 
 

@@ -97,7 +97,7 @@ def test_an_older_database_is_upgraded_on_request_and_keeps_its_digests(
     table.append_column(sa.Column("note", sa.Text))
     parts = [*documents.PREDICTION.parts, newer.tables["notes"].c.prediction_id]
     monkeypatch.setitem(
-        documents.KINDS, "prediction", documents.Kind("prediction", table.c.id, parts=parts)
+        documents.KINDS, "prediction", documents.RecordKind("prediction", table.c.id, parts=parts)
     )
     assert auditor.verify(head=head, db=db).problems == []
     sql(db, "UPDATE predictions SET note = 'new' WHERE id = 1")

@@ -12,7 +12,7 @@ from auditor.store.ids import same_id
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.history import dated_at, run_history
 from auditor.store.tables.results import predictions
-from auditor.store.types import Words
+from auditor.store.types import Text
 
 Query = Select[*tuple[Any, ...]]
 Clauses = list[ColumnElement[bool]]
@@ -76,7 +76,7 @@ class _Unindexed(FunctionElement[str]):
     instead of reading the latest from the index.
     """
 
-    type, inherit_cache = Words(), True
+    type, inherit_cache = Text(), True
 
 
 @compiles(_Unindexed)

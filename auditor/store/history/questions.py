@@ -13,7 +13,7 @@ from auditor.store.history.clauses import Query
 from auditor.store.history.filters import Filters
 from auditor.store.records import Fields
 from auditor.store.tables.results import predictions
-from auditor.store.types import Moment, Real
+from auditor.store.types import Real, Timestamp
 
 EVERYTHING = "everything"
 ROWS_AT_A_TIME = 2000
@@ -50,7 +50,7 @@ QUESTIONS = {
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     question: str
     columns: dict[str, str | None]
     """Each name, with its pandas dtype where the values alone may not show it."""
@@ -60,12 +60,12 @@ class Answer:
     """What the rows leave out, though the filters ask for it."""
 
 
-def answer(connection: Connection, question: str, filters: Filters) -> Answer:
+def answer(connection: Connection, question: str, filters: Filters) -> QueryResult:
     if (build := QUESTIONS[question].query) is None:
         return _everything(connection, filters)
     query = build(filters).limit(filters.limit).offset(filters.offset or None)
     note = _unstored_breaks(connection, filters) if question == "breaks-rule" else None
-    return Answer(question, _columns(query), _rows(connection, query, filters.limit), note)
+    return QueryResult(question, _columns(query), _rows(connection, query, filters.limit), note)
 
 
 def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
@@ -90,7 +90,7 @@ def _unstored_breaks(connection: Connection, filters: Filters) -> str | None:
     )
 
 
-def _everything(connection: Connection, filters: Filters) -> Answer:
+def _everything(connection: Connection, filters: Filters) -> QueryResult:
     """One table after another. Each row names its `part`, and has that part's columns."""
     parts = dict(listings.all_details(filters))
     parts |= {
@@ -106,11 +106,11 @@ def _everything(connection: Connection, filters: Filters) -> Answer:
         for row in connection.execute(query).mappings()
     )
     end = None if filters.limit is None else filters.offset + filters.limit
-    return Answer(EVERYTHING, columns, islice(rows, filters.offset, end))
+    return QueryResult(EVERYTHING, columns, islice(rows, filters.offset, end))
 
 
 def _columns(query: Query) -> dict[str, str | None]:
-    dtypes: dict[type, str] = {Real: "float64", Moment: "datetime64[us, UTC]"}
+    dtypes: dict[type, str] = {Real: "float64", Timestamp: "datetime64[us, UTC]"}
     return {name: dtypes.get(type(each.type)) for name, each in query.selected_columns.items()}
 
 

@@ -3,16 +3,16 @@
 from sqlalchemy import Column, Index, LargeBinary, Table, UniqueConstraint
 
 from auditor.store.tables.base import key, link, metadata, required
-from auditor.store.types import Id, Json, Moment, Real, Whole, Words
+from auditor.store.types import Id, Integer, Json, Real, Text, Timestamp
 
 datasets = Table(
     "datasets",
     metadata,
     key("id", Id),
-    required("role", Words),  # reference or audited
-    Column("fingerprint", Words),
-    required("row_count", Whole),
-    required("created_at", Moment),
+    required("role", Text),  # reference or audited
+    Column("fingerprint", Text),
+    required("row_count", Integer),
+    required("created_at", Timestamp),
 )
 
 # A reference is held column by column, as Parquet, so that no blob and no read is very large.
@@ -20,8 +20,8 @@ dataset_columns = Table(
     "dataset_columns",
     metadata,
     link("dataset_id", "datasets", primary_key=True),
-    key("position", Whole),
-    required("name", Words),
+    key("position", Integer),
+    required("name", Text),
     required("content", LargeBinary),
 )
 
@@ -29,12 +29,12 @@ models = Table(
     "models",
     metadata,
     key("id", Id),
-    required("name", Words),
-    required("version", Words),
+    required("name", Text),
+    required("version", Text),
     link("reference_id", "datasets"),
-    required("format", Words),
-    required("digest", Words),
-    required("fingerprint", Words),  # Of its answers on fixed rows of the reference.
+    required("format", Text),
+    required("digest", Text),
+    required("fingerprint", Text),  # Of its answers on fixed rows of the reference.
     required("classes", Json),
     required("policy", Json),
     required("roles", Json),  # The id, subject and target columns.
@@ -42,7 +42,7 @@ models = Table(
     required("features", Json),
     required("profile", Json),  # Decisions, rule sets and coverage on the reference.
     required("libraries", Json),
-    required("created_at", Moment),
+    required("created_at", Timestamp),
     required("answers", LargeBinary),  # Parquet: its decisions on the reference rows in use.
     required("content", LargeBinary),
     UniqueConstraint("name", "version"),
@@ -54,20 +54,20 @@ runs = Table(
     key("id", Id),
     link("model_id", "models"),
     link("dataset_id", "datasets"),
-    required("kind", Words),  # run or study
-    Column("work_key", Words),  # The same key and the same table are the same run.
+    required("kind", Text),  # run or study
+    Column("work_key", Text),  # The same key and the same table are the same run.
     required("settings", Json),
-    required("seed", Whole),
+    required("seed", Integer),
     required("grid", Json),
-    required("planned", Whole),
+    required("planned", Integer),
     Column("summary", Json),  # Figures over every row of the audited table.
     required("libraries", Json),
-    required("status", Words),  # running, incomplete, complete, empty or abandoned
-    required("started_at", Moment),
-    Column("finished_at", Moment),
-    Column("format", Words),  # That of the database when it began; NULL for a run of version 0.1.0.
-    Column("method", Whole, info={"null_means": 1}),  # Its version, which 0.1.0 did not store.
-    Column("evaluator", Words),  # What answered for the model; NULL in a run of version 0.1.0.
+    required("status", Text),  # running, incomplete, complete, empty or abandoned
+    required("started_at", Timestamp),
+    Column("finished_at", Timestamp),
+    Column("format", Text),  # That of the database when it began; NULL for a run of version 0.1.0.
+    Column("method", Integer, info={"null_means": 1}),  # Its version, which 0.1.0 did not store.
+    Column("evaluator", Text),  # What answered for the model; NULL in a run of version 0.1.0.
     Index(None, "model_id"),
     Index(None, "work_key"),
 )
@@ -77,16 +77,16 @@ flagged_rows = Table(
     "flagged_rows",
     metadata,
     link("run_id", "runs", primary_key=True),
-    key("position", Whole),
-    required("kind", Words),  # not_replayed or breaks_rule
-    required("row_number", Whole),
-    required("record_id", Words),
-    Column("subject", Words),
-    required("decision", Words),
+    key("position", Integer),
+    required("kind", Text),  # not_replayed or breaks_rule
+    required("row_number", Integer),
+    required("record_id", Text),
+    Column("subject", Text),
+    required("decision", Text),
     Column("score", Real),
-    Column("logged_decision", Words),
+    Column("logged_decision", Text),
     Column("logged_score", Real),
-    Column("rule", Words),
+    Column("rule", Text),
     Index(None, "subject"),
 )
 
@@ -96,11 +96,11 @@ findings = Table(
     metadata,
     key("id", Id),
     link("run_id", "runs"),
-    required("check_name", Words),
-    required("topic", Words),  # What it is about, such as a feature; the same on every run.
-    required("severity", Words),  # high, medium or note
-    required("headline", Words),
-    required("evidence", Words),
+    required("check_name", Text),
+    required("topic", Text),  # What it is about, such as a feature; the same on every run.
+    required("severity", Text),  # high, medium or note
+    required("headline", Text),
+    required("evidence", Text),
     required("figures", Json),
     UniqueConstraint("run_id", "check_name", "topic"),
 )

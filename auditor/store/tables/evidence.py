@@ -3,20 +3,20 @@
 from sqlalchemy import Column, Index, Table
 
 from auditor.store.tables.base import key, link, metadata, required
-from auditor.store.types import Id, Moment, Whole, Words
+from auditor.store.types import Id, Integer, Text, Timestamp
 
 # One entry for each stored record. It has no foreign key, since it outlives what it stands for.
 chain = Table(
     "chain",
     metadata,
     key("position", Id),
-    required("kind", Words),
-    required("item", Whole),  # The record's id; for an erasure, the position of the erased entry.
-    Column("run_id", Whole),
-    required("written_at", Moment),
-    Column("salt", Words),  # Erased with the record, so that no guess can be tried on the digest.
-    required("digest", Words),
-    required("head", Words),
+    required("kind", Text),
+    required("item", Integer),  # The record's id; for an erasure, the position of the erased entry.
+    Column("run_id", Integer),
+    required("written_at", Timestamp),
+    Column("salt", Text),  # Erased with the record, so that no guess can be tried on the digest.
+    required("digest", Text),
+    required("head", Text),
     Index(None, "kind", "item", "run_id"),
     Index(None, "run_id", "kind", "position"),
 )
@@ -27,8 +27,8 @@ run_statuses = Table(
     metadata,
     key("id", Id),
     link("run_id", "runs"),
-    required("status", Words),
-    Column("finished_at", Moment),
+    required("status", Text),
+    Column("finished_at", Timestamp),
     Index(None, "run_id"),
 )
 
@@ -37,13 +37,13 @@ sign_offs = Table(
     metadata,
     key("id", Id),
     link("run_id", "runs"),
-    Column("finding_id", Whole),
-    required("verdict", Words),
-    required("reviewer", Words),
-    required("signed_at", Moment),
-    required("head", Words),  # Of the entry before its own, so it signs all that came earlier.
-    required("public_key", Words),
-    required("signature", Words),
+    Column("finding_id", Integer),
+    required("verdict", Text),
+    required("reviewer", Text),
+    required("signed_at", Timestamp),
+    required("head", Text),  # Of the entry before its own, so it signs all that came earlier.
+    required("public_key", Text),
+    required("signature", Text),
     Index(None, "run_id"),
 )
 
@@ -53,7 +53,7 @@ comments = Table(
     metadata,
     key("id", Id),
     link("run_id", "runs"),
-    required("text", Words),
+    required("text", Text),
 )
 
 # A hold covers whatever matches all of its columns that are not NULL.
@@ -61,13 +61,13 @@ holds = Table(
     "holds",
     metadata,
     key("id", Id),
-    Column("subject", Words),
-    Column("record_id", Words),
-    Column("model", Words),
-    Column("run_id", Whole),
-    required("reason", Words),
-    required("placed_at", Moment),
+    Column("subject", Text),
+    Column("record_id", Text),
+    Column("model", Text),
+    Column("run_id", Integer),
+    required("reason", Text),
+    required("placed_at", Timestamp),
 )
 
 # A release has its hold's id.
-releases = Table("releases", metadata, key("id", Id), required("released_at", Moment))
+releases = Table("releases", metadata, key("id", Id), required("released_at", Timestamp))

@@ -6,7 +6,7 @@ from auditor.store.ids import search_key
 from auditor.store.tables.catalogue import flagged_rows
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import seen_rows
-from auditor.store.types import Json, Moment, Whole, Words
+from auditor.store.types import Integer, Json, Text, Timestamp
 
 dated_at = func.coalesce(predictions.c.decided_at, predictions.c.audited_at)
 """What places a prediction in a period."""
@@ -20,19 +20,19 @@ for _table in (predictions, flagged_rows, seen_rows):
 
 run_history = table(
     "run_history",
-    column("run_id", Whole),
-    column("model", Words),
-    column("version", Words),
-    column("kind", Words),
-    column("status", Words),
-    column("started_at", Moment),
-    column("finished_at", Moment),
-    column("first_dated_at", Moment),
-    column("last_dated_at", Moment),
+    column("run_id", Integer),
+    column("model", Text),
+    column("version", Text),
+    column("kind", Text),
+    column("status", Text),
+    column("started_at", Timestamp),
+    column("finished_at", Timestamp),
+    column("first_dated_at", Timestamp),
+    column("last_dated_at", Timestamp),
     column("sampled", Boolean),  # False for a run on chosen records.
-    column("row_count", Whole),
-    column("planned", Whole),
-    column("digest", Words),
+    column("row_count", Integer),
+    column("planned", Integer),
+    column("digest", Text),
     column("policy", Json),
     column("settings", Json),
 )

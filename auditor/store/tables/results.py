@@ -5,33 +5,33 @@ from typing import Any
 from sqlalchemy import Boolean, Column, Index, LargeBinary, Table, UniqueConstraint
 
 from auditor.store.tables.base import estimate, key, link, metadata, required
-from auditor.store.types import Id, Json, Moment, Real, Whole, Words
+from auditor.store.types import Id, Integer, Json, Real, Text, Timestamp
 
 predictions = Table(
     "predictions",
     metadata,
     key("id", Id),
     link("run_id", "runs"),
-    required("row_number", Whole),
-    required("record_id", Words),
-    Column("subject", Words),
-    required("audited_at", Moment),
+    required("row_number", Integer),
+    required("record_id", Text),
+    Column("subject", Text),
+    required("audited_at", Timestamp),
     required("inputs", Json),
-    Column("failure", Words),  # Why the row could not be audited.
-    Column("decision", Words),
+    Column("failure", Text),  # Why the row could not be audited.
+    Column("decision", Text),
     Column("score", Real),  # For the policy's positive class, or else for the decision.
     required("weight", Real),  # The rows of the audited table that it stands for.
-    Column("decided_at", Moment),
-    Column("logged_decision", Words),
+    Column("decided_at", Timestamp),
+    Column("logged_decision", Text),
     Column("logged_score", Real),
     Column("replays", Boolean),
-    Column("outcome", Words),
+    Column("outcome", Text),
     Column("segments", Json),
     Column("locality", Real),
     Column("ceiling_sufficiency", Real),
     Column("ceiling_necessity", Real),
     Column("rule_search", Json),
-    Column("model_rows", Whole),
+    Column("model_rows", Integer),
     UniqueConstraint("run_id", "row_number"),
     Index(None, "record_id"),
     Index(None, "subject"),
@@ -49,68 +49,68 @@ def _detail(name: str, *columns: Any) -> Table:
 
 scores = _detail(
     "scores",
-    key("feature", Words),
-    Column("value", Words),
-    Column("oddity", Words),  # missing, unseen or out of range
+    key("feature", Text),
+    Column("value", Text),
+    Column("oddity", Text),  # missing, unseen or out of range
     *estimate("sufficiency"),
     *estimate("necessity"),
     *estimate("effect"),
-    Column("undefined", Words),
-    Column("reason_rank", Whole),
-    required("both_outside", Whole),
-    required("reversed", Whole),
-    required("decisive", Whole),
-    required("both_inside", Whole),
+    Column("undefined", Text),
+    Column("reason_rank", Integer),
+    required("both_outside", Integer),
+    required("reversed", Integer),
+    required("decisive", Integer),
+    required("both_inside", Integer),
 )
 
 feature_sets = _detail(
     "feature_sets",
-    key("kind", Words),  # sufficient or necessary
+    key("kind", Text),  # sufficient or necessary
     required("features", Json),
     *estimate("score"),
 )
 
 neighbourhoods = _detail(
     "neighbourhoods",
-    key("name", Words),
-    required("size", Whole),
-    required("outside", Whole),
+    key("name", Text),
+    required("size", Integer),
+    required("outside", Integer),
     required("content", LargeBinary),
 )
 
 explanations = _detail(
     "explanations",
-    key("explainer", Words),
-    key("neighbourhood", Words),
-    Column("failure", Words),
+    key("explainer", Text),
+    key("neighbourhood", Text),
+    Column("failure", Text),
     Column("fit", Real),
     Column("stability", Real),
 )
 
 importances = _detail(
     "importances",
-    key("explainer", Words),
-    key("neighbourhood", Words),
-    key("feature", Words),
+    key("explainer", Text),
+    key("neighbourhood", Text),
+    key("feature", Text),
     required("importance", Real),
 )
 
 agreement = _detail(
     "agreement",
-    key("explainer", Words),
-    key("neighbourhood", Words),
-    key("group_size", Whole),
+    key("explainer", Text),
+    key("neighbourhood", Text),
+    key("group_size", Integer),
     Column("tau_sufficiency", Real),
     Column("tau_necessity", Real),
 )
 
 rules = _detail(
     "rules",
-    key("rank", Whole),
-    required("strength", Whole),
-    required("conditions", Words),
-    required("same_count", Whole),
-    required("other_count", Whole),
+    key("rank", Integer),
+    required("strength", Integer),
+    required("conditions", Text),
+    required("same_count", Integer),
+    required("other_count", Integer),
     required("expected_other", Real),
     required("p_value", Real),
     *estimate("precision"),
@@ -120,33 +120,33 @@ rules = _detail(
 # A value; or a range of numbers, NULL at an open end; or, with all three NULL, a missing value.
 rule_conditions = _detail(
     "rule_conditions",
-    key("rank", Whole),
-    key("feature", Words),
-    Column("value", Words),
+    key("rank", Integer),
+    key("feature", Text),
+    Column("value", Text),
     Column("low", Real),
     Column("high", Real),
 )
 
 unseen_combinations = _detail(
     "unseen_combinations",
-    key("rank", Whole),
-    required("conditions", Words),
+    key("rank", Integer),
+    required("conditions", Text),
     required("expected", Real),
 )
 
 changes = _detail(
     "changes",
-    key("rank", Whole),
-    key("feature", Words),
-    Column("value", Words),
-    required("decision", Words),
+    key("rank", Integer),
+    key("feature", Text),
+    Column("value", Text),
+    required("decision", Text),
 )
 
 # A principal reason that was not sent has the verdict "left out".
 sent_reasons = _detail(
     "sent_reasons",
-    key("rank", Whole),
-    Column("reason", Words),
-    Column("feature", Words),
-    required("verdict", Words),
+    key("rank", Integer),
+    Column("reason", Text),
+    Column("feature", Text),
+    required("verdict", Text),
 )

@@ -7,23 +7,23 @@ Only `seen_rows` is per person: erasure deletes from it by `subject` or `record_
 from sqlalchemy import Boolean, Column, Date, ForeignKey, Index, Table, UniqueConstraint
 
 from auditor.store.tables.base import key, link, metadata, required
-from auditor.store.types import Json, Moment, Real, Whole, Words
+from auditor.store.types import Integer, Json, Real, Text, Timestamp
 
 
 def _job(*, primary_key: bool) -> Column[str]:
-    return Column("job", Words, ForeignKey("jobs.name"), nullable=False, primary_key=primary_key)
+    return Column("job", Text, ForeignKey("jobs.name"), nullable=False, primary_key=primary_key)
 
 
 jobs = Table(
     "jobs",
     metadata,
-    key("name", Words),
-    required("model", Words),
+    key("name", Text),
+    required("model", Text),
     required("every_hours", Real),
-    required("created_at", Moment),
+    required("created_at", Timestamp),
     Column("watermark", Json),  # How far a query has been read, and the counts up to there.
-    Column("caught_up_at", Moment),  # When a call last left no row waiting.
-    Column("failed_at", Moment),  # When the last call failed, if it did.
+    Column("caught_up_at", Timestamp),  # When a call last left no row waiting.
+    Column("failed_at", Timestamp),  # When the last call failed, if it did.
     required("failure_told", Boolean),
 )
 
@@ -43,10 +43,10 @@ seen_files = Table(
     "seen_files",
     metadata,
     _job(primary_key=True),
-    key("path", Words),
-    required("size", Whole),
-    Column("modified_ns", Whole),  # NULL while some of its rows are yet to be audited.
-    Column("place", Words),  # That of its new rows, where they have no times.
+    key("path", Text),
+    required("size", Integer),
+    Column("modified_ns", Integer),  # NULL while some of its rows are yet to be audited.
+    Column("place", Text),  # That of its new rows, where they have no times.
 )
 
 # Every row that a run took, sampled or not.
@@ -54,12 +54,12 @@ seen_rows = Table(
     "seen_rows",
     metadata,
     link("run_id", "runs", primary_key=True),
-    key("row_number", Whole),
-    Column("job", Words, ForeignKey("jobs.name")),  # NULL once an abandoned run has given it back.
-    required("digest", Words),  # Of the record's id with its time, or else with its inputs.
-    required("place", Words),  # Shared by many rows: see scheduling/gaps.py.
-    required("record_id", Words),
-    Column("subject", Words),
+    key("row_number", Integer),
+    Column("job", Text, ForeignKey("jobs.name")),  # NULL once an abandoned run has given it back.
+    required("digest", Text),  # Of the record's id with its time, or else with its inputs.
+    required("place", Text),  # Shared by many rows: see scheduling/gaps.py.
+    required("record_id", Text),
+    Column("subject", Text),
     UniqueConstraint("job", "digest"),
     Index(None, "place"),
 )
@@ -69,8 +69,8 @@ gaps = Table(
     "gaps",
     metadata,
     link("run_id", "runs", primary_key=True),
-    key("row_number", Whole),
-    required("place", Words),
+    key("row_number", Integer),
+    required("place", Text),
     Index(None, "place"),
 )
 
@@ -78,8 +78,8 @@ alerts = Table(
     "alerts",
     metadata,
     link("run_id", "runs", primary_key=True),
-    key("recipient", Words),  # Its name in the job file. Its URL holds credentials.
-    required("title", Words),
-    required("body", Words),
-    Column("sent_at", Moment),
+    key("recipient", Text),  # Its name in the job file. Its URL holds credentials.
+    required("title", Text),
+    required("body", Text),
+    Column("sent_at", Timestamp),
 )
