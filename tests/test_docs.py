@@ -134,7 +134,7 @@ def write_tables():
     )
     tables = {
         "new": new,
-        "train past loans reference": train.assign(application=train["id"], branch="007"),
+        "train past loans reference": train.assign(application=train["id"], branch="north"),
         "march applications decisions/today": log,
         "attributions": new[["id", "income", "debt"]],
         "letters": log[["application"]].assign(reason="R01"),
@@ -144,7 +144,7 @@ def write_tables():
         for name in names.split():
             table.to_csv(f"{name}.csv", index=False)
     with closing(sqlite3.connect("loans.db")) as connection:
-        train.assign(application="A", branch="007", day="2024-01-31").to_sql("loans", connection)
+        train.assign(application="A", branch="north", day="2024-01-31").to_sql("loans", connection)
     Path("logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
     Path("templates").mkdir()
     joblib.dump(model, "model.joblib")
