@@ -24,8 +24,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import auditor
-from auditor.analysis.checks import CHECKS, drift
-from auditor.analysis.figures import RunFigures
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.checks import CHECKS
+from auditor.analysis.drift import findings as drift
 from auditor.engine.registered import Registered
 from auditor.engine.survey import survey
 from auditor.engine.table_summary import TableSummary
@@ -55,15 +56,15 @@ class Pool:
         result = auditor.run(name, rows, sample=len(rows), stock=0, reasons=reasons, db=db)
         with open_database(db) as database, database.reading() as connection:
             stored = models.find_model(connection, name)
-            self.figures = RunFigures(connection, stored, runs.get_run(connection, result.run_id))
-            self.details = cache(self.figures.details)
+            self.audit = AuditedRun(connection, stored, runs.get_run(connection, result.run_id))
+            self.details = cache(self.audit.details)
             for table in ("scores", "agreement", "sent_reasons", "unseen_combinations"):
                 self.details(table)
             self.model = Registered.read(database, stored)
         self.decider = self.model.decider(trust=True)
 
 
-class Night(RunFigures):
+class Night(AuditedRun):
     """What a run would have stored. `odds` makes some rows likelier; `edit` alters the table."""
 
     def __init__(self, pool, odds=None, edit=lambda table: table):
@@ -73,12 +74,12 @@ class Night(RunFigures):
         surveyed = survey(edit(table), pool.model, pool.decider, pool.settings, watched)
         self.summary = TableSummary(surveyed, pool.model, pool.settings, watched).figures()
 
-        audits = pool.figures.audited.reset_index(names="pool_id").set_index("record_id")
+        audits = pool.audit.audited.reset_index(names="pool_id").set_index("record_id")
         sampled = audits.loc[drawn["id"].iloc[surveyed.sample.index]].reset_index()
         self.audited = sampled.assign(weight=surveyed.sample.to_numpy())
         self.failed, self.pool = self.audited.head(0), pool
-        self.model, self.features = pool.figures.model, pool.figures.features
-        self.run = replace(pool.figures.run, summary=self.summary)
+        self.model, self.features = pool.audit.model, pool.audit.features
+        self.run = replace(pool.audit.run, summary=self.summary)
 
     def details(self, name):
         table = self.pool.details(name).drop(columns="weight")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from auditor.analysis.checks.explainers import RECOMMENDATION
+from auditor.analysis.explainers import RECOMMENDATION
 from auditor.errors import UsageError
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
 from auditor.method.neighbourhoods import GENERATORS, MIXES, neighbourhood_name

@@ -69,7 +69,9 @@ class Segment:
 
     def _group_figures(self, group: Group) -> Fields:
         key = self.quartiles.get(group.level, group.level)
-        return asdict(group) | {"too_small": group.too_small, "key": key}
+        stored = asdict(group)
+        stored["missed"] = stored.pop("false_negative_rate")  # Its name in sealed summaries.
+        return stored | {"too_small": group.too_small, "key": key}
 
     def _stand_ins(self, survey: Survey, model: Registered) -> list[tuple[str, float]]:
         rows = survey.facts["lot"].nsmallest(ROWS_FOR_STAND_INS).index

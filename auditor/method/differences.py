@@ -90,7 +90,7 @@ def _tested(before: float, change: _Mean) -> Shift:
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedValues:
     """A figure for each audited row, NaN where it is undefined, and the rows' weights."""
 
     values: Floats
@@ -123,13 +123,13 @@ class Ratio:
         return (self.group.hits / self.group.total) / (self.others.hits / self.others.total)
 
 
-Observed = Sample | Count | Ratio
+Observed = WeightedValues | Count | Ratio
 
 
 def shift(before: Observed, after: Observed) -> Shift | None:
     """None where there is too little to compare."""
     match before, after:
-        case Sample(), Sample() if min(before.rows, after.rows) >= FEWEST_ROWS:
+        case WeightedValues(), WeightedValues() if min(before.rows, after.rows) >= FEWEST_ROWS:
             return unpaired_difference(before.values, before.weights, after.values, after.weights)
         case Count(), Count() if before.total and after.total:
             return _shift_of_share(before, after)

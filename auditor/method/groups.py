@@ -1,4 +1,4 @@
-"""Decision rates by segment, and which inputs stand in for a segment."""
+"""Decision rates by segment, and how closely an input goes with a segment."""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class Group:
     rate: Estimate
     ratio: Estimate | None
     """Its rate over that of the highest group; None for that group and for small ones."""
-    missed: float | None = None
+    false_negative_rate: float | None = None
     """Of the rows whose outcome was favourable, the share that the decision did not favour.
     None where they are few, or where no outcome is known for those who were not favoured."""
 
@@ -39,11 +39,8 @@ def group_rates(levels: NDArray[Any], favoured: Bools, deserved: Floats) -> list
 
     `deserved` is 1 for a favourable outcome, 0 for another, and NaN where none is known.
     """
-    from fairlearn.metrics import selection_rate
-
-    table = _by_group(selection_rate, favoured, favoured, levels)
-    table = table.sort_values("rows", ascending=False, kind="stable")
-    missed = _missed(levels, favoured, deserved)
+    table = _counts(levels, favoured).sort_values("rows", ascending=False, kind="stable")
+    false_negatives = _false_negative_rates(levels, favoured, deserved)
     large = table[table["rows"] >= SMALLEST_GROUP]
     highest = large.nlargest(1, "rate")
     compared = large.index.difference(highest.index)
@@ -51,54 +48,34 @@ def group_rates(levels: NDArray[Any], favoured: Bools, deserved: Floats) -> list
         Group(
             str(level),
             int(row["rows"]),
-            proportion(round(row["rate"] * row["rows"]), row["rows"]),
+            proportion(int(row["hits"]), row["rows"]),
             _ratio(row, highest.iloc[0], len(large)) if level in compared else None,
-            missed.get(str(level)),
+            false_negatives.get(str(level)),
         )
         for level, row in table.iterrows()
     ]
 
 
-def _missed(levels: NDArray[Any], favoured: Bools, deserved: Floats) -> dict[str, float]:
-    from fairlearn.metrics import false_negative_rate
-
-    known, deserving = ~np.isnan(deserved), deserved == 1
-    # A lender learns nothing of those whom it declined, and would seem to have missed nobody.
-    if favoured[known].all() or not deserving.any():
+def _false_negative_rates(
+    levels: NDArray[Any], favoured: Bools, deserved: Floats
+) -> dict[str, float]:
+    # A lender learns nothing of those whom it declined, and would seem to have wronged nobody.
+    if favoured[~np.isnan(deserved)].all():
         return {}
-    table = _by_group(
-        false_negative_rate, deserving[deserving], favoured[deserving], levels[deserving]
-    )
+    table = _counts(levels[deserved == 1], ~favoured[deserved == 1])
     enough = table.loc[table["rows"] >= SMALLEST_GROUP, "rate"]
     return {str(level): float(share) for level, share in enough.items()}
 
 
-def _by_group(metric: Any, truth: Bools, favoured: Bools, levels: NDArray[Any]) -> pd.DataFrame:
-    """Each level's `rows` and `rate`. Fairlearn is slow on many rows, so it gets their counts."""
-    from fairlearn.metrics import MetricFrame
-
-    rows = pd.DataFrame({"level": levels, "truth": truth, "favoured": favoured})
-    cells = rows.value_counts().reset_index()
-    rates = MetricFrame(
-        metrics=metric,
-        y_true=cells["truth"].astype(int),
-        y_pred=cells["favoured"].astype(int),
-        sensitive_features=cells["level"],
-        sample_params={"sample_weight": cells["count"]},
-    ).by_group.map(lambda rate: np.asarray(rate).item())  # For one cell it may give an array.
-    return pd.DataFrame({"rows": cells.groupby("level")["count"].sum(), "rate": rates})
+def _counts(levels: NDArray[Any], hits: Bools) -> pd.DataFrame:
+    return pd.Series(hits).groupby(levels).agg(hits="sum", rows="size", rate="mean")
 
 
 def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]", groups: int) -> Estimate | None:
     """The interval holds for all pairs of groups at once, since luck helps to pick the highest."""
     if not highest["rate"]:
         return None
-    centre, variance = log_ratio(
-        group["rate"] * group["rows"],
-        group["rows"],
-        highest["rate"] * highest["rows"],
-        highest["rows"],
-    )
+    centre, variance = log_ratio(group["hits"], group["rows"], highest["hits"], highest["rows"])
     spread = NormalDist().inv_cdf(1 - 0.025 / math.comb(groups, 2)) * math.sqrt(variance)
     low, high = math.exp(centre - spread), math.exp(centre + spread)
     value = float(group["rate"] / highest["rate"])

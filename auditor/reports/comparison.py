@@ -1,63 +1,18 @@
 """What a comparison found, in figures, in sentences and as a page."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
-from auditor.display import Shown, framed
-from auditor.method.intervals import Estimate
+from auditor.analysis.comparison.decisions import Flips
+from auditor.analysis.comparison.rules import RuleChange
+from auditor.analysis.comparison.scores import SIGNIFICANCE, SMALLEST_MOVE
+from auditor.display import framed
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store.records import StoredModel, now
 from auditor.wording import counted, figure, listed, percent
-
-SIGNIFICANCE = 0.01
-SMALLEST_MOVE = 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class Flips(Shown):
-    rows: int
-    share: Estimate
-    exact: bool
-    """Whether every row was looked at, and not a sample."""
-    kinds: pd.DataFrame = field(repr=False)
-    """For each pair of decisions `before` and `after`: its `count` and its `share` of all rows."""
-    records: pd.DataFrame = field(repr=False)
-    """The `record_id`, `before` and `after` of each row that flipped."""
-
-    @property
-    def count(self) -> int:
-        return len(self.records)
-
-    def to_dict(self) -> dict[str, Any]:
-        tables = {name: getattr(self, name).to_dict("records") for name in ("kinds", "records")}
-        return {"count": self.count} | vars(self) | {"share": asdict(self.share)} | tables
-
-    def _shown(self) -> dict[str, object]:
-        return {"Flipped": f"{self.count:,} of {self.rows:,}", "Records": self.records}
-
-
-@dataclass(frozen=True)
-class RuleCounts:
-    met: int
-    """Rows of a version's reference that meet the conditions."""
-    followed: int
-    """Those of them that get the rule's decision."""
-
-    def __str__(self) -> str:
-        return f"{self.followed:,} of {self.met:,}"
-
-
-@dataclass(frozen=True)
-class RuleChange:
-    change: Literal["gained", "lost"]
-    decision: str
-    conditions: str
-    before: RuleCounts | None
-    after: RuleCounts | None
-    """None for a version that does not take one of the rule's features."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,16 @@
 """The report on one prediction, for a reviewer or for the person concerned."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import Literal
 
-from auditor.analysis.figures import common_share
-from auditor.data.features import by_name
+from auditor.analysis.drivers import common_share, works_against
+from auditor.data.features import FeatureSpec, by_name
 from auditor.errors import UsageError
 from auditor.method.explainers import ORDINARY, STANDARD
+from auditor.method.ranking import Cell
 from auditor.method.reasons import LEFT_OUT
 from auditor.method.regulation_b import METHODS
 from auditor.reports.evidence import evidence
@@ -21,6 +23,41 @@ from auditor.store.records import Fields
 Audience = Literal["reviewer", "subject"]
 
 MOST_EXPLAINERS_SIDE_BY_SIDE = 6
+
+
+@dataclass(frozen=True)
+class Input:
+    about: FeatureSpec
+    title: str
+    said: str
+    """Its value, in words."""
+    common: float | None
+    """The share of the reference that holds that value, if it is nearly all."""
+    scores: Fields
+
+
+@dataclass(frozen=True)
+class Move:
+    """One feature's part in a suggested change."""
+
+    title: str
+    said: str
+    to: str
+    gives: str
+
+
+@dataclass(frozen=True)
+class ExplainerColumn:
+    cell: Cell
+    importance: dict[str, float]
+    tau_sufficiency: float | None
+    tau_necessity: float | None
+    fit: float | None
+    failure: str | None
+
+    @property
+    def largest(self) -> float:
+        return max(map(abs, self.importance.values()), default=0) or 1
 
 
 class PredictionReport:
@@ -37,42 +74,36 @@ class PredictionReport:
         return self.record["replays"] is False
 
     @cached_property
-    def inputs(self) -> dict[str, Fields]:
-        """Each feature's scores, with its title and its value in words, in the model's order."""
+    def inputs(self) -> dict[str, Input]:
+        """In the model's order."""
         stored = {each["feature"]: each for each in self.details["scores"]}
         return {name: self._in_words(stored[name]) for name in self.features if name in stored}
 
-    def _in_words(self, scores: Fields) -> Fields:
+    def _in_words(self, scores: Fields) -> Input:
         about, value = self.features[scores["feature"]], scores["value"]
-        return scores | {
-            "about": about,
-            "title": about.title,
-            "said": about.say(value),
-            "common": common_share(self.model, about.name, value),
-        }
+        common = common_share(self.model, about.name, value)
+        return Input(about, about.title, about.say(value), common, scores)
 
     @cached_property
-    def scores(self) -> list[Fields]:
-        def strongest_first(each: Fields) -> tuple[bool, float, float]:
-            return each["sufficiency"] is None, -(each["sufficiency"] or 0), -(each["effect"] or 0)
+    def strongest(self) -> list[Input]:
+        def strongest_first(each: Input) -> tuple[bool, float, float]:
+            sufficiency, effect = each.scores["sufficiency"], each.scores["effect"]
+            return sufficiency is None, -(sufficiency or 0), -(effect or 0)
 
         return sorted(self.inputs.values(), key=strongest_first)
 
     @property
-    def reasons(self) -> list[Fields]:
-        return sorted((s for s in self.scores if s["reason_rank"]), key=itemgetter("reason_rank"))
+    def reasons(self) -> list[Input]:
+        ranked = (each for each in self.strongest if each.scores["reason_rank"])
+        return sorted(ranked, key=lambda each: each.scores["reason_rank"])
 
     @property
-    def against(self) -> list[Fields]:
-        opposed = (s for s in self.scores if s["effect_high"] is not None and s["effect_high"] < 0)
-        return sorted(opposed, key=itemgetter("effect"))[:3]
+    def against(self) -> list[Input]:
+        opposed = (each for each in self.strongest if works_against(each.scores))
+        return sorted(opposed, key=lambda each: each.scores["effect"])[:3]
 
-    @property
-    def sets(self) -> dict[str, Fields]:
-        return {
-            each["kind"]: each | {"titles": [self.features[f].title for f in each["features"]]}
-            for each in self.details["feature_sets"]
-        }
+    def titles(self, features: list[str]) -> list[str]:
+        return [self.features[name].title for name in features]
 
     @property
     def sent(self) -> list[Fields]:
@@ -81,53 +112,51 @@ class PredictionReport:
     @property
     def left_out(self) -> list[str]:
         sent = self.details["sent_reasons"]
-        return [self.features[e["feature"]].title for e in sent if e["verdict"] == LEFT_OUT]
+        return self.titles([each["feature"] for each in sent if each["verdict"] == LEFT_OUT])
 
     @property
-    def changes(self) -> list[list[Fields]]:
-        return [
-            [
-                self.inputs[m["feature"]]
-                | {"to": self.features[m["feature"]].say(m["value"]), "gives": m["decision"]}
-                for m in moves
-            ]
-            for _, moves in groupby(self.details["changes"], key=itemgetter("rank"))
-        ]
+    def changes(self) -> list[list[Move]]:
+        ranks = groupby(self.details["changes"], key=itemgetter("rank"))
+        return [[self._move(each) for each in moves] for _, moves in ranks]
+
+    def _move(self, change: Fields) -> Move:
+        now = self.inputs[change["feature"]]
+        return Move(now.title, now.said, now.about.say(change["value"]), change["decision"])
 
     @cached_property
-    def explanations(self) -> list[Fields]:
-        """Best agreement first; each with its importances as shares of its largest."""
+    def explanations(self) -> list[ExplainerColumn]:
+        """Best agreement first."""
         cell = itemgetter("explainer", "neighbourhood")
         taus = {cell(each): each for each in self.details["agreement"] if each["group_size"] == 1}
         importances = {
             key: {each["feature"]: each["importance"] for each in own}
             for key, own in groupby(self.details["importances"], key=cell)
         }
-        found = []
-        for each in self.details["explanations"]:
-            own, tau = importances.get(cell(each), {}), taus.get(cell(each), {})
-            largest = max(map(abs, own.values()), default=0) or 1
-            found.append(
-                each
-                | {"cell": cell(each), "importance": own, "largest": largest}
-                | {name: tau.get(name) for name in ("tau_sufficiency", "tau_necessity")}
+        found = [
+            ExplainerColumn(
+                cell(each),
+                importances.get(cell(each), {}),
+                taus.get(cell(each), {}).get("tau_sufficiency"),
+                taus.get(cell(each), {}).get("tau_necessity"),
+                each["fit"],
+                each["failure"],
             )
-        return sorted(
-            found, key=lambda e: (e["tau_sufficiency"] is None, -(e["tau_sufficiency"] or 0))
-        )
+            for each in self.details["explanations"]
+        ]
+        return sorted(found, key=lambda e: (e.tau_sufficiency is None, -(e.tau_sufficiency or 0)))
 
     @property
-    def side_by_side(self) -> list[Fields]:
+    def side_by_side(self) -> list[ExplainerColumn]:
         """As many as there is room for."""
-        explained = [each for each in self.explanations if each["importance"]]
+        explained = [each for each in self.explanations if each.importance]
         return sorted(explained, key=_precedence)[:MOST_EXPLAINERS_SIDE_BY_SIDE]
 
 
-def _precedence(explanation: Fields) -> int:
+def _precedence(explanation: ExplainerColumn) -> int:
     """The usual ones, the imported, the stock libraries, Regulation B, and then a study's."""
-    explainer, neighbourhood = explanation["cell"]
+    explainer, neighbourhood = explanation.cell
     if neighbourhood != STANDARD:
-        return 0 if explanation["cell"] in ORDINARY else 4
+        return 0 if explanation.cell in ORDINARY else 4
     if explainer in METHODS:
         return 3
     return 2 if explainer in dict(ORDINARY) else 1

@@ -19,7 +19,9 @@ from jinja2 import (
     TemplateError,
 )
 
-from auditor.analysis import wording
+from auditor import wording
+from auditor.analysis.explainer_names import cell_meaning, cell_name, explainer_name
+from auditor.analysis.explainers import recommendation, strength
 from auditor.errors import UsageError
 from auditor.files import PathLike, write_file
 from auditor.reports import typesetting
@@ -30,15 +32,8 @@ log = logging.getLogger(__name__)
 
 _BUILT_IN = "built-in"
 _FILTERS = (
-    "cell_meaning",
-    "cell_name",
-    "counted",
-    "explainer_name",
-    "figure",
-    "moment",
-    "percent",
-    "score",
-    "strength",
+    *(wording.counted, wording.figure, wording.moment, wording.percent, wording.score),
+    *(cell_meaning, cell_name, explainer_name, recommendation, strength, typesetting.listed),
 )
 _NO_PANGO = (
     "A PDF needs the Pango library: `apt-get install libpango-1.0-0 libpangoft2-1.0-0 "
@@ -54,7 +49,7 @@ _TEMPLATE_FAULTS = (TemplateError, ArithmeticError, RecursionError, TypeError, V
 
 class _Templates(Environment):
     def join_path(self, template: str, parent: str) -> str:
-        """A firm's template that names itself means the built-in one that it stands in for."""
+        """A firm's template that names itself means the built-in one that it replaces."""
         return f"{_BUILT_IN}/{template}" if template == parent else template
 
 
@@ -69,8 +64,7 @@ def environment(overrides: Path | None = None) -> Environment:
         lstrip_blocks=True,
         finalize=typesetting.fence_printed,
     )
-    jinja.filters |= {name: getattr(wording, name) for name in _FILTERS}
-    jinja.filters["listed"] = typesetting.listed
+    jinja.filters |= {each.__name__: each for each in _FILTERS}
     jinja.filters["records"] = lambda frame: frame.to_dict("records")
     jinja.filters["thousands"] = "{:,.0f}".format
     jinja.tests["known"] = wording.known

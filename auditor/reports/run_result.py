@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.analysis.figures import RunFigures
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drivers import mean_scores
+from auditor.analysis.explainers import mean_agreement
 from auditor.display import ShownList, framed
 from auditor.errors import ExitStatus
 from auditor.reports.letterhead import Letterhead
@@ -48,20 +50,20 @@ class RunResult:
         cls, database: Database, model: StoredModel, run: StoredRun, seconds: float = 0.0
     ) -> "RunResult":
         with database.reading() as connection:
-            figures = RunFigures(connection, model, run)
+            audit = AuditedRun(connection, model, run)
             return cls(
                 run.id,
                 model.name,
                 model.version,
                 run.status,
                 run.planned,
-                len(figures.audited),
-                len(figures.failed),
+                len(audit.audited),
+                len(audit.failed),
                 seconds,
-                int(figures.audited["model_rows"].sum()),
-                ShownList(figures.findings),
-                figures.drivers,
-                figures.mean_agreement,
+                int(audit.audited["model_rows"].sum()),
+                ShownList(audit.findings),
+                mean_scores(audit.scores, "decision"),
+                mean_agreement(audit),
                 chain.run_head(connection, run.id),
             )
 

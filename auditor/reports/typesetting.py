@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from auditor.analysis import wording
+from auditor import wording
 
 _LEFT_TO_RIGHT = "\u200e"
 _LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from auditor.analysis.baseline import CONCERNS
-from auditor.analysis.measures import DIRECTIONS, GAPS
+from auditor.analysis.drift.changes import CONCERNS
+from auditor.analysis.drift.measures import DIRECTIONS, GAPS
 from auditor.errors import UsageError
 from auditor.scheduling.job import Job, expanded
 from auditor.store import schedule

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from auditor.analysis.baseline import CONCERNS
+from auditor.analysis.drift.changes import CONCERNS
 from auditor.store import runs
 from auditor.store.database import Connection
 from auditor.store.records import SEVERITIES, Finding, StoredRun

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import auditor
-from auditor.analysis.baseline import CONCERNS
+from auditor.analysis.drift.changes import CONCERNS
 from auditor.errors import AuditorError
-from auditor.method.differences import Count, Ratio, Sample, shift
+from auditor.method.differences import Count, Ratio, WeightedValues, shift
 from tests.lender import applications, lender_model
 from tests.scheduling.jobs import QUICK, ROLES, add_lender, add_version_that_leans_on_region
 
@@ -136,6 +136,6 @@ def test_a_rare_event_on_a_small_night_is_no_alarm():
 
 
 def test_too_few_rows_are_not_compared():
-    few, many = (Sample(np.arange(float(rows)), np.ones(rows)) for rows in (29, 200))
+    few, many = (WeightedValues(np.arange(float(rows)), np.ones(rows)) for rows in (29, 200))
     assert shift(many, few) is None
     assert shift(Count(0, 0), Count(5, 10)) is None

@@ -99,7 +99,7 @@ def test_performance_and_groups_are_over_the_rows_that_have_outcomes(card):
 def test_outcomes_of_the_favoured_alone_say_nothing_of_who_was_missed():
     favoured = np.arange(200) % 2 == 0
     groups = group_rates(np.repeat(["a", "b"], 100), favoured, np.where(favoured, 1.0, np.nan))
-    assert [(group.rate.value, group.missed) for group in groups] == [(0.5, None)] * 2
+    assert [(group.rate.value, group.false_negative_rate) for group in groups] == [(0.5, None)] * 2
 
 
 def test_a_protected_input_is_a_finding_only_where_decisions_need_it(sqlite):

@@ -36,7 +36,9 @@ def test_rates_are_plain_shares_even_where_a_group_is_all_of_one_kind():
         own = levels == group.level
         assert (group.rows, group.rate.value) == pytest.approx((own.sum(), favoured[own].mean()))
         if not group.too_small:
-            assert group.missed == pytest.approx(1 - favoured[own & (deserved == 1)].mean())
+            assert group.false_negative_rate == pytest.approx(
+                1 - favoured[own & (deserved == 1)].mean()
+            )
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -10,9 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
-from auditor.analysis.wording import percent, score, strength
+from auditor.analysis.explainers import strength
 from auditor.reports.rendering import environment, to_pdf
 from auditor.reports.typesetting import with_breaks
+from auditor.wording import percent, score
 from tests.lender import applications, lender_model, sql
 
 NEW = applications(40, seed=1)
@@ -117,7 +118,7 @@ def test_page_one_judges_the_firms_own_explanations_and_names_decisions_left_out
     )
     auditor.run("bands", table, sample=2, stock=0, db=sqlite)
     page = first_page(sqlite, tmp_path, "bands")
-    assert "leave out 3 decisions" in page or "Later pages cover 2 more decisions" in page
+    assert "Later pages cover 2 more decisions" in page
 
 
 def test_page_one_says_when_it_cannot_speak_for_the_model(sqlite, tmp_path):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from auditor.api.compare import changes, pairing
+from auditor.analysis.comparison.decisions import decision_shares, flips
+from auditor.analysis.comparison.rules import DecidedReference, changed_rules
+from auditor.analysis.comparison.scores import score_changes, turned_round
+from auditor.api.compare import pairing
 from auditor.api.compare.periods import in_periods
-from auditor.api.compare.rules import changed_rules
 from auditor.data.readers import Table
 from auditor.engine.registered import Registered
 from auditor.errors import UsageError
@@ -87,11 +89,11 @@ def compare(
         after=sides.after.label,
         basis=sides.basis,
         same_rows=sides.same_rows,
-        decisions=changes.decision_shares(sides),
-        flips=changes.flips(sides),
-        scores=changes.score_changes(sides, old.features, new.features),
-        turned=changes.turned_round(sides, new.features),
-        rules=changed_rules(old, new),
+        decisions=decision_shares(sides),
+        flips=flips(sides),
+        scores=score_changes(sides, old.features, new.features),
+        turned=turned_round(sides, new.features),
+        rules=changed_rules(_decided_reference(old), _decided_reference(new)),
         notes=[*sides.notes, *_other_differences(old, new)],
         models=(old.stored, new.stored),
     )
@@ -123,6 +125,10 @@ def _check_classes(old: StoredModel, new: StoredModel) -> None:
             f"{old.title} decides {', '.join(old.classes)} and {new.title} decides "
             f"{', '.join(new.classes)}, so their decisions cannot be compared."
         )
+
+
+def _decided_reference(model: Registered) -> DecidedReference:
+    return DecidedReference(model.stored, model.codebook, model.answers["decision"].to_numpy())
 
 
 def _other_differences(old: Registered, new: Registered) -> Iterator[str]:

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from auditor.analysis.comparison.sides import Side, Sides
 from auditor.api.compare.sides import (
-    Side,
-    Sides,
     apart,
     check_one_locality,
     decisions_of,

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from auditor.api.compare.sides import Side, Sides, apart, check_one_locality, stored_side
+from auditor.analysis.comparison.sides import Side, Sides
+from auditor.api.compare.sides import apart, check_one_locality, stored_side
 from auditor.errors import NotFoundError, UsageError
 from auditor.store import models, runs
 from auditor.store.database import Connection, Database

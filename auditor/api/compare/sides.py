@@ -1,12 +1,12 @@
-"""The sides of a comparison: each is some rows, with one version's decisions and scores."""
+"""Where the sides of a comparison come from: stored runs, or scores measured afresh."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from auditor.analysis.figures import SCORES
+from auditor.analysis.comparison.sides import SCORE_COLUMNS, Side, Sides
 from auditor.engine.examiner import Brief, Examiner
 from auditor.engine.recording import estimate_fields
 from auditor.engine.registered import Registered
@@ -20,49 +20,6 @@ from auditor.settings import Settings
 from auditor.store import predictions
 from auditor.store.database import Connection
 from auditor.store.records import Fields, StoredRun
-
-SCORE_COLUMNS = [
-    "feature",
-    "effect",
-    *(f"{of}{end}" for of in SCORES for end in ("", "_low", "_high")),
-]
-
-
-@dataclass(frozen=True)
-class Side:
-    label: str
-    rows: pd.DataFrame
-    """Each row's `record_id`, `decision` and `weight`."""
-    scores: pd.DataFrame
-    """`SCORE_COLUMNS` for each feature of some or all of those rows, under the row's label."""
-
-    def on(self, rows: pd.Index, like: pd.DataFrame) -> "Side":
-        """Only these rows, under the labels and with the weights of their partners in `like`."""
-        labels = dict(zip(rows, like.index, strict=True))
-        return replace(
-            self,
-            rows=self.rows.loc[rows].rename(index=labels).assign(weight=like["weight"]),
-            scores=self.scores[self.scores.index.isin(rows)].rename(index=labels),
-        )
-
-
-@dataclass(frozen=True)
-class Sides:
-    before: Side
-    after: Side
-    same_rows: bool
-    """If so, the two have the same row labels and weights."""
-    basis: str
-    """A sentence that says which rows these are."""
-    notes: tuple[str, ...] = ()
-    sample: "pd.Series[float] | None" = None
-    """The weights of the rows that have scores, where not all do."""
-
-    def swapped(self) -> "Sides":
-        return replace(self, before=self.after, after=self.before)
-
-    def noting(self, *notes: str) -> "Sides":
-        return replace(self, notes=(*notes, *self.notes))
 
 
 def check_one_locality(used: Sequence[StoredRun]) -> None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from auditor.analysis.figures import RunFigures
+from auditor.analysis.audited_run import AuditedRun
 from auditor.store.records import Finding
 from auditor.wording import counted, listed, percent
 
 
-def not_replayed(figures: RunFigures) -> Iterator[Finding]:
-    replay = figures.summary.get("replay")
+def check_not_replayed(audit: AuditedRun) -> Iterator[Finding]:
+    replay = audit.summary.get("replay")
     if not replay or not (replay["decisions_differ"] or replay["scores_differ"]):
         return
     decisions, scores, compared = (
@@ -22,27 +22,27 @@ def not_replayed(figures: RunFigures) -> Iterator[Finding]:
         "",
         "high" if decisions else "medium",
         f"{what} cannot be replayed by this model",
-        f"Asked again about {counted(compared, 'logged row')}, {figures.model.title} "
+        f"Asked again about {counted(compared, 'logged row')}, {audit.model.title} "
         f"{listed(differences)}. Look for another version, an override or changed inputs.",
         replay,
     )
 
 
-def failed(figures: RunFigures) -> Iterator[Finding]:
-    if count := len(figures.failed):
+def check_failed(audit: AuditedRun) -> Iterator[Finding]:
+    if count := len(audit.failed):
         yield Finding(
             "failed_rows",
             "",
-            "medium" if len(figures.audited) else "high",
+            "medium" if len(audit.audited) else "high",
             f"{counted(count, 'row')} could not be audited",
             "The model rejected the inputs, or cases like them. The report lists the errors.",
             {"rows": count},
         )
 
 
-def broken_rules(figures: RunFigures) -> Iterator[Finding]:
-    if broken := figures.summary.get("rules_broken"):
-        watched = counted(figures.summary["rules_watched"], "stored rule")
+def check_broken_rules(audit: AuditedRun) -> Iterator[Finding]:
+    if broken := audit.summary.get("rules_broken"):
+        watched = counted(audit.summary["rules_watched"], "stored rule")
         met, breaks = (sum(rule[name] for rule in broken) for name in ("met", "broken"))
         yield Finding(
             "broken_rules",
@@ -55,16 +55,16 @@ def broken_rules(figures: RunFigures) -> Iterator[Finding]:
         )
 
 
-def unseen(figures: RunFigures) -> Iterator[Finding]:
-    rows = figures.audited.loc[figures.unseen["prediction_id"].unique()]
+def check_unseen(audit: AuditedRun) -> Iterator[Finding]:
+    rows = audit.audited.loc[audit.unseen["prediction_id"].unique()]
     if len(rows):
-        share = float(rows["weight"].sum() / figures.audited["weight"].sum())
+        share = float(rows["weight"].sum() / audit.audited["weight"].sum())
         yield Finding(
             "unseen_combinations",
             "",
             "note",
             f"{percent(share)} of rows hold values or pairs that the reference data never held",
             f"The model has no example to go by for {len(rows)} of the "
-            f"{counted(len(figures.audited), 'audited row')}.",
+            f"{counted(len(audit.audited), 'audited row')}.",
             {"rows": len(rows), "share": share},
         )

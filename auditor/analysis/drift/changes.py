@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
-from auditor.analysis import wording
-from auditor.analysis.figures import RunFigures
-from auditor.analysis.measures import (
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drift.measures import (
     AGREEMENT,
     DECISIONS,
     DIRECTIONS,
@@ -15,13 +14,12 @@ from auditor.analysis.measures import (
     Measure,
     measures,
 )
-from auditor.method.differences import Sample, Shift, holm, shift
+from auditor.analysis.drivers import LEAST_TURN
+from auditor.method.differences import Shift, WeightedValues, holm, shift
 from auditor.store import models, runs
-from auditor.store.records import Fields
+from auditor.store.records import Finding
+from auditor.wording import figure
 
-FEATURES_LISTED = 10
-LEAST_TURN = 0.01
-"""How far past 0 an effect must be, to count as pushing the other way."""
 LISTED_ONLY_IF_CHANGED = (DIRECTIONS, GAPS, RULES)
 
 
@@ -54,15 +52,15 @@ CONCERNS: dict[str, Callable[[float, float], bool]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class Drift:
     measure: Measure
-    difference: Shift
+    shift: Shift
     p_value: float
     """Corrected for every comparison of the run."""
 
     @property
     def rose(self) -> bool:
-        return self.difference.change.value > 0
+        return self.shift.change.value > 0
 
     @property
     def topic(self) -> str:
@@ -70,66 +68,69 @@ class Change:
         return f"{self.measure.topic} {'up' if self.rose else 'down'}".strip()
 
     def matters(self, significance: float) -> bool:
-        of_concern = CONCERNS[self.measure.check](self.difference.before, self.difference.after)
+        of_concern = CONCERNS[self.measure.check](self.shift.before, self.shift.after)
         return of_concern and self.p_value <= significance
 
     def say(self, value: float) -> str:
-        if isinstance(self.measure.observed, Sample):
-            return wording.figure(value, 3)
-        return f"{wording.figure(100 * value, 1)}%"
+        if isinstance(self.measure.observed, WeightedValues):
+            return figure(value, 3)
+        return f"{figure(100 * value, 1)}%"
 
     def say_change(self) -> tuple[str, str]:
         """Its size, and its interval."""
-        value, low, high = (self.say(each) for each in astuple(self.difference.change))
+        value, low, high = (self.say(each) for each in astuple(self.shift.change))
         size = f"{'+' if self.rose else ''}{value}".replace("%", " points")
         return size, f"{low} to {high}".replace("%", "")
 
 
-def baseline_of(figures: RunFigures) -> RunFigures | None:
-    if (number := figures.run.settings.get("baseline")) is None:
+@dataclass(frozen=True)
+class SinceBaseline:
+    baseline: AuditedRun
+    compared: int
+    findings: list[Finding]
+    changed: list[Drift]
+    drivers: list[Drift]
+    """Those that changed first, and then the largest."""
+    others: list[Drift]
+
+
+def baseline_of(audit: AuditedRun) -> AuditedRun | None:
+    if (number := audit.run.settings.get("baseline")) is None:
         return None
-    run = runs.get_run(figures.connection, int(number))
-    return RunFigures(figures.connection, models.get_model(figures.connection, run.model_id), run)
+    run = runs.get_run(audit.connection, int(number))
+    return AuditedRun(audit.connection, models.get_model(audit.connection, run.model_id), run)
 
 
-def changes(before: RunFigures, after: RunFigures) -> list[Change]:
+def changes(before: AuditedRun, after: AuditedRun) -> list[Drift]:
     """Every comparison that the two runs allow, as one family of tests."""
     earlier = {(each.check, each.topic): each for each in measures(before, after)}
     tested = [
-        (measure, difference)
+        (measure, moved)
         for measure in measures(after, before)
         if (old := earlier.get((measure.check, measure.topic)))
-        and (difference := shift(old.observed, measure.observed))
+        and (moved := shift(old.observed, measure.observed))
     ]
-    corrected = holm([difference.p_value for _, difference in tested])
-    return [Change(*each, float(p)) for each, p in zip(tested, corrected, strict=True)]
+    corrected = holm([moved.p_value for _, moved in tested])
+    return [Drift(*each, float(p)) for each, p in zip(tested, corrected, strict=True)]
 
 
-def since_baseline(figures: RunFigures) -> Fields | None:
+def since_baseline(audit: AuditedRun) -> SinceBaseline | None:
     """What is marked as changed is what the run found, even if rows were erased since."""
-    before = baseline_of(figures)
-    if before is None or figures.run.status != "complete":
+    before = baseline_of(audit)
+    if before is None or audit.run.status != "complete":
         return None
-    found = {(each.check_name, each.topic) for each in figures.findings}
-    compared = changes(before, figures)
+    found = {(each.check_name, each.topic) for each in audit.findings}
+    compared = changes(before, audit)
     changed = [each for each in compared if (each.measure.check, each.topic) in found]
     drivers = sorted(
         (each for each in compared if each.measure.check == DRIVERS),
-        key=lambda each: (each not in changed, -max(each.difference.before, each.difference.after)),
+        key=lambda each: (each not in changed, -max(each.shift.before, each.shift.after)),
     )
-    return {
-        "model": before.model,
-        "run": before.run,
-        "audited": len(before.audited),
-        "compared": len(compared),
-        "findings": [each for each in figures.findings if each.check_name in CONCERNS],
-        "changed": changed,
-        "drivers": drivers[:FEATURES_LISTED],
-        "drivers_left_out": len(drivers[FEATURES_LISTED:]),
-        "others": [
-            each
-            for each in compared
-            if each.measure.check != DRIVERS
-            and (each in changed or each.measure.check not in LISTED_ONLY_IF_CHANGED)
-        ],
-    }
+    others = [
+        each
+        for each in compared
+        if each.measure.check != DRIVERS
+        and (each in changed or each.measure.check not in LISTED_ONLY_IF_CHANGED)
+    ]
+    findings = [each for each in audit.findings if each.check_name in CONCERNS]
+    return SinceBaseline(before, len(compared), findings, changed, drivers, others)

@@ -1,51 +1,22 @@
-"""How the decisions and the scores of two sides differ."""
+"""How the scores of two sides differ."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.baseline import LEAST_TURN
-from auditor.analysis.figures import SCORES, weighted_share
-from auditor.api.compare.sides import Side, Sides
+from auditor.analysis.audited_run import SCORES
+from auditor.analysis.comparison.sides import Side, Sides
+from auditor.analysis.drivers import LEAST_TURN, push_toward
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import holm, paired_difference, unpaired_difference
-from auditor.method.intervals import Estimate, bootstrap_mean
+from auditor.method.intervals import bootstrap_mean
 from auditor.method.space import Floats
-from auditor.reports.comparison import SIGNIFICANCE, SMALLEST_MOVE, Flips
-from auditor.store.records import Fields
+
+SIGNIFICANCE = 0.01
+SMALLEST_MOVE = 0.02
 
 _COLUMNS = ["feature", "title", "score", "before", "after", "change", "low", "high", "noise"]
-
-
-def decision_shares(sides: Sides) -> pd.DataFrame:
-    shares = {
-        name: side.rows.groupby("decision")["weight"].sum() / side.rows["weight"].sum()
-        for name, side in (("before", sides.before), ("after", sides.after))
-    }
-    return pd.DataFrame(shares).fillna(0).rename_axis("decision").reset_index()
-
-
-def flips(sides: Sides) -> Flips | None:
-    old, new = sides.before.rows, sides.after.rows
-    if not sides.same_rows or old.empty:
-        return None
-    rows = old[["record_id", "weight"]].assign(before=old["decision"], after=new["decision"])
-    flipped = rows["before"] != rows["after"]
-    share, exact = weighted_share(flipped, rows["weight"]), bool(rows["weight"].eq(1).all())
-    kinds = (
-        rows[flipped]
-        .groupby(["before", "after"])
-        .agg(count=("weight", "size"), share=("weight", "sum"))
-    )
-    kinds["share"] /= rows["weight"].sum()
-    return Flips(
-        rows=len(rows),
-        share=Estimate(share.value, share.value, share.value) if exact else share,
-        exact=exact,
-        kinds=kinds.sort_values("share", ascending=False).reset_index(),
-        records=rows.loc[flipped, ["record_id", "before", "after"]].reset_index(drop=True),
-    )
 
 
 def score_changes(
@@ -74,9 +45,9 @@ def turned_round(sides: Sides, features: Sequence[FeatureSpec]) -> list[str]:
     weights = sides.before.rows["weight"] if sides.sample is None else sides.sample
 
     def pushes(side: Side, feature: str) -> Floats:
-        effects = side.scores.loc[side.scores["feature"] == feature, "effect"].astype(float)
-        signs = side.rows["decision"].eq(min(names)).map({True: 1, False: -1})
-        return np.asarray((effects * signs).reindex(weights.index), float)
+        effects = side.scores.loc[side.scores["feature"] == feature, "effect"]
+        pushed = push_toward(min(names), effects, side.rows["decision"])
+        return np.asarray(pushed.reindex(weights.index), float)
 
     def has_turned(feature: str) -> bool:
         alike = pushes(sides.after, feature) * np.sign(pushes(sides.before, feature))
@@ -86,7 +57,7 @@ def turned_round(sides: Sides, features: Sequence[FeatureSpec]) -> list[str]:
     return [feature.title for feature in features if has_turned(feature.name)]
 
 
-def _change(sides: Sides, feature: str, score: str) -> Fields | None:
+def _change(sides: Sides, feature: str, score: str) -> dict[str, float] | None:
     before, old_weights, old_margin = _column(sides.before, sides.sample, feature, score)
     after, new_weights, new_margin = _column(sides.after, sides.sample, feature, score)
     if sides.same_rows:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditor.analysis import wording
-from auditor.analysis.figures import CELL, RunFigures
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drivers import push_toward
+from auditor.analysis.explainer_names import cell_name
+from auditor.analysis.explainers import CELL
+from auditor.analysis.sent_reasons import judged_reasons
 from auditor.data.features import FeatureSpec
-from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, Sample
+from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
 from auditor.method.intervals import effective_counts
 from auditor.method.reasons import CONTRADICTED
 from auditor.method.space import Floats
@@ -29,7 +32,7 @@ class Measure:
     """Where the label names a value, which must stay out of alerts."""
 
 
-def measures(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+def measures(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     yield from _decisions(own, other)
     yield from _groups(own)
     yield from _whole_table(own)
@@ -40,16 +43,18 @@ def measures(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
         yield from _audited_rows(own)
 
 
-def _drivers(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+def _drivers(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     """A feature that only the other version takes has no effect here."""
     effects = own.scores.pivot(index="prediction_id", columns="feature", values="effect").abs()
     weights = own.audited["weight"][effects.index].to_numpy()
     for name, feature in (other.features | own.features).items():
         sizes = effects[name].to_numpy() if name in effects else np.zeros(len(effects))
-        yield Measure(DRIVERS, name, feature.title, Sample(sizes, weights), feature.protected)
+        yield Measure(
+            DRIVERS, name, feature.title, WeightedValues(sizes, weights), feature.protected
+        )
 
 
-def _directions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     """Which way each kind of value pushes. Only a new version can turn that round."""
     watched = _watched_decisions(own, other)
     if own.model.id == other.model.id or len(watched) > 1:
@@ -57,11 +62,11 @@ def _directions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
     theirs = dict(list(other.scores.groupby("feature")["value"]))
     for name, rows in own.scores.groupby("feature"):
         feature, weights = own.features[str(name)], rows["weight"].to_numpy()
-        push = rows["effect"].where(rows["decision"] == watched[0], -rows["effect"])
+        push = push_toward(watched[0], rows["effect"], rows["decision"])
         headline = f"The effect of {feature.title} has turned round"
         for key, kind, signs in _kinds_of_value(feature, rows["value"], theirs.get(name)):
             label = f"The effect of {kind} toward “{watched[0]}”"
-            pushes = Sample(push.to_numpy(float) * signs, weights)
+            pushes = WeightedValues(push.to_numpy(float) * signs, weights)
             yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
 
 
@@ -82,21 +87,21 @@ def _kinds_of_value(
             yield level, kind, np.where(own == level, 1, np.nan)
 
 
-def _watched_decisions(own: RunFigures, other: RunFigures) -> list[str]:
+def _watched_decisions(own: AuditedRun, other: AuditedRun) -> list[str]:
     """Of two decisions one says it all, and it is the adverse one if that is known."""
     names = sorted({*own.model.classes, *other.model.classes})
     adverse = {own.model.policy["adverse"], other.model.policy["adverse"]} - {None}
     return [min(adverse, default=names[1])] if len(names) == 2 else names
 
 
-def _decisions(own: RunFigures, other: RunFigures) -> Iterator[Measure]:
+def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     counts = own.summary.get("decisions", {})
     for name in _watched_decisions(own, other):
         observed = Count(counts.get(name, 0), sum(counts.values()))
         yield Measure(DECISIONS, name, f"Rows decided “{name}”", observed)
 
 
-def _groups(own: RunFigures) -> Iterator[Measure]:
+def _groups(own: AuditedRun) -> Iterator[Measure]:
     """Each group's rate of the decision, as a share of everybody else's."""
     for segment in own.summary.get("segments", ()):
         counts = [Count(g["rate"]["value"] * g["rows"], g["rows"]) for g in segment["groups"]]
@@ -110,14 +115,14 @@ def _groups(own: RunFigures) -> Iterator[Measure]:
             yield Measure(GAPS, topic, label, ratio, segment["protected"], headline)
 
 
-def _agreement(own: RunFigures) -> Iterator[Measure]:
+def _agreement(own: AuditedRun) -> Iterator[Measure]:
     for (explainer, neighbourhood), rows in own.agreement.groupby(CELL):
         cell = str(explainer), str(neighbourhood)
-        taus = Sample(rows["tau_sufficiency"].to_numpy(), rows["weight"].to_numpy())
-        yield Measure(AGREEMENT, " on ".join(cell), f"Agreement ({wording.cell_name(cell)})", taus)
+        taus = WeightedValues(rows["tau_sufficiency"].to_numpy(), rows["weight"].to_numpy())
+        yield Measure(AGREEMENT, " on ".join(cell), f"Agreement ({cell_name(cell)})", taus)
 
 
-def _whole_table(own: RunFigures) -> Iterator[Measure]:
+def _whole_table(own: AuditedRun) -> Iterator[Measure]:
     summary = own.summary
     rejected = Count(summary.get("rejected", 0), summary.get("rows", 0))
     yield Measure("more_failed_rows", "rejected", "Rows that the model rejects", rejected)
@@ -130,14 +135,14 @@ def _whole_table(own: RunFigures) -> Iterator[Measure]:
         yield Measure(RULES, topic, "Exceptions to a rule of the reference", Count(broken, met))
 
 
-def _audited_rows(own: RunFigures) -> Iterator[Measure]:
+def _audited_rows(own: AuditedRun) -> Iterator[Measure]:
     sampled = pd.concat([own.audited, own.failed[own.failed["decision"].notna()]])
     failed = _share(sampled, own.failed.index)
     yield Measure("more_failed_rows", "neighbours", "Rows whose neighbours are rejected", failed)
     unseen = _share(own.audited, own.unseen["prediction_id"])
     yield Measure("more_unseen_combinations", "", "Rows with an unseen value or pair", unseen)
     # By record, since the reasons sent to one person stand or fall together.
-    judged = own.judged_reasons
+    judged = judged_reasons(own)
     told = own.audited.loc[judged["prediction_id"].unique()]
     wrong = _share(told, judged.loc[judged["verdict"] == CONTRADICTED, "prediction_id"])
     yield Measure("more_contradicted_reasons", "", "Records sent a contradicted reason", wrong)

@@ -1,0 +1,71 @@
+"""What one run stored, as tables for the rest of the analysis."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from auditor.data.features import by_name
+from auditor.store import predictions, runs
+from auditor.store.database import Connection
+from auditor.store.records import Finding, StoredModel, StoredRun
+
+SCORES = ("sufficiency", "necessity")
+FEWEST_AUDITED = 10
+"""Fewer audited rows speak neither for a model nor for a group."""
+
+
+class AuditedRun:
+    """Reads each table on first use, so it lives no longer than its connection.
+
+    `audited` and `failed` are rows of `predictions`, by id. The other tables are `details`.
+    """
+
+    def __init__(self, connection: Connection, model: StoredModel, run: StoredRun) -> None:
+        self.connection, self.model, self.run = connection, model, run
+        self.features = by_name(model.features)
+        self.summary = run.summary or {}
+        stored = predictions.run_predictions(connection, run)
+        self.audited = stored[stored["failure"].isna()]
+        self.failed = stored[stored["failure"].notna()]
+
+    @property
+    def too_few_audited(self) -> bool:
+        return len(self.audited) < FEWEST_AUDITED
+
+    def title(self, feature: str) -> str:
+        return self.features[feature].title
+
+    def details(self, name: str) -> pd.DataFrame:
+        """A detail table, with each row's record id, decision and weight."""
+        table = predictions.run_details(self.connection, self.run, name)
+        own = self.audited.loc[table["prediction_id"], ["record_id", "decision", "weight"]]
+        return own.reset_index(drop=True).assign(**{name: table[name] for name in table.columns})
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return runs.run_findings(self.connection, self.run)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return self.details("scores")
+
+    @cached_property
+    def explanations(self) -> pd.DataFrame:
+        return self.details("explanations")
+
+    @cached_property
+    def grouped_agreement(self) -> pd.DataFrame:
+        return self.details("agreement")
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        """On features taken one at a time."""
+        return self.grouped_agreement[self.grouped_agreement["group_size"] == 1]
+
+    @cached_property
+    def sent_reasons(self) -> pd.DataFrame:
+        return self.details("sent_reasons")
+
+    @cached_property
+    def unseen(self) -> pd.DataFrame:
+        return self.details("unseen_combinations")

@@ -1,0 +1,53 @@
+"""The audited rows that are most worth a reviewer's look."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drivers import is_necessary
+from auditor.analysis.explainers import shap_agreement
+from auditor.analysis.sent_reasons import SentReasons
+from auditor.method.ranking import GOOD_AGREEMENT
+
+CASES_OF_A_KIND = 3
+
+
+@dataclass(frozen=True)
+class NotableCase:
+    record_id: str
+    decision: str
+    why: list[str]
+
+
+def worth_a_look(audit: AuditedRun, sent: SentReasons | None) -> list[NotableCase]:
+    why: dict[int, list[str]] = {}
+    for reason, cases in _kinds_of_case(audit, sent):
+        for each in cases["prediction_id"].unique()[:CASES_OF_A_KIND]:
+            why.setdefault(each, []).append(reason)
+    ids, decisions = audit.audited["record_id"], audit.audited["decision"]
+    return [NotableCase(ids[n], decisions[n], why[n]) for n in why]
+
+
+def _kinds_of_case(
+    audit: AuditedRun, sent: SentReasons | None
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each kind's cases, the plainest first."""
+    differing, scores = audit.audited[audit.audited["replays"].eq(False)], audit.scores
+    yield "its log does not replay", differing.reset_index(names="prediction_id")
+    if sent:
+        yield "a reason that was sent is contradicted", sent.contradicted
+    protected = [name for name, about in audit.features.items() if about.protected]
+    needed = scores[scores["feature"].isin(protected) & is_necessary(scores)]
+    yield "a protected feature is necessary for it", _largest_first(needed, "necessity")
+    odd = scores[scores["oddity"].isin(["unseen", "out of range"])]
+    yield "it holds a value unlike any in the reference", odd
+    pairs = audit.unseen[audit.unseen["expected"] > 0]
+    yield "it holds a pair of values that the reference lacks", _largest_first(pairs, "expected")
+    shap = shap_agreement(audit).sort_values("tau_sufficiency", kind="stable")
+    yield "SHAP follows the model poorly here", shap[shap["tau_sufficiency"] < GOOD_AGREEMENT]
+
+
+def _largest_first(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    return table.sort_values(column, ascending=False, kind="stable")

@@ -1,0 +1,38 @@
+"""What is checked when a run has audited its last row. Each check yields findings."""
+
+from auditor.analysis import drivers, explainers, groups, rows, sent_reasons
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drift.changes import CONCERNS
+from auditor.analysis.drift.findings import check_drift
+from auditor.store.database import Database
+from auditor.store.records import Finding, StoredModel, StoredRun
+
+CHECKS = (
+    rows.check_not_replayed,
+    check_drift,
+    sent_reasons.check_contradicted,
+    sent_reasons.check_left_out,
+    sent_reasons.check_unknown,
+    groups.check_protected_features,
+    groups.check_proxies,
+    groups.check_decision_rates,
+    explainers.check_imported,
+    drivers.check_one_feature,
+    explainers.check_recommendation,
+    rows.check_failed,
+    rows.check_broken_rules,
+    rows.check_unseen,
+)
+
+ALARMS = (
+    *CONCERNS,
+    *("not_replayed", "contradicted_reasons", "reasons_left_out", "protected_feature"),
+    *("stand_in", "group_rates", "imported_explanations", "failed_rows"),
+)
+"""The names of the findings that can be graver than a note."""
+
+
+def run_checks(database: Database, model: StoredModel, run: StoredRun) -> list[Finding]:
+    with database.reading() as connection:
+        audit = AuditedRun(connection, model, run)
+        return [finding for check in CHECKS for finding in check(audit)]

@@ -1,0 +1,1 @@
+"""How two versions, runs or periods differ in their decisions, scores and rules."""

@@ -1,0 +1,111 @@
+"""How the model treats groups, and which inputs are proxies for them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+
+from auditor.analysis.audited_run import FEWEST_AUDITED, AuditedRun
+from auditor.analysis.drivers import leading, mean_scores
+from auditor.analysis.explainers import TAUS, shap_agreement
+from auditor.method.intervals import Estimate, bootstrap_mean
+from auditor.store.records import Fields, Finding
+from auditor.wording import figure, percent
+
+FOUR_FIFTHS = 0.8
+ASSOCIATED, PROXY = 0.2, 0.5
+"""The Cramér's V with a segment from which an input is worth naming, and is a proxy for it."""
+RELIED_ON = 0.1
+
+
+@dataclass(frozen=True)
+class AuditedGroup:
+    drivers: list[str]
+    agreement: Estimate | None
+    """SHAP's, with sufficiency."""
+
+
+@dataclass(frozen=True)
+class SegmentFigures:
+    stored: Fields
+    """Its groups' rates, over every row of the table."""
+    lowest_ratio: Estimate | None
+    audited: dict[str, AuditedGroup]
+    """By level, for the groups with enough audited rows."""
+    associated: list[tuple[str, float]]
+    """The titles of the inputs that go with it, and how closely."""
+
+
+def segment_figures(audit: AuditedRun) -> list[SegmentFigures]:
+    found = []
+    for segment in audit.summary.get("segments", ()):
+        ratios = [Estimate(**group["ratio"]) for group in segment["groups"] if group["ratio"]]
+        lowest = min(ratios, key=attrgetter("value"), default=None)
+        inputs = [(audit.title(name), v) for name, v in segment["stand_ins"] if v >= ASSOCIATED]
+        found.append(SegmentFigures(segment, lowest, _by_level(audit, segment["name"]), inputs))
+    return found
+
+
+def _by_level(audit: AuditedRun, segment: str) -> dict[str, AuditedGroup]:
+    levels = audit.audited["segments"].map(lambda own: own[segment]).rename("level")
+    means = mean_scores(audit.scores.join(levels, on="prediction_id"), "level")
+    shap = shap_agreement(audit).join(levels, on="prediction_id")
+    found = {}
+    for level, own in means.groupby("level"):
+        if (levels == level).sum() >= FEWEST_AUDITED:
+            taus = shap[shap["level"] == level]
+            agreement = bootstrap_mean(taus[TAUS[0]].to_numpy(), taus["weight"].to_numpy())
+            found[str(level)] = AuditedGroup(leading(audit, own), agreement)
+    return found
+
+
+def check_decision_rates(audit: AuditedRun) -> Iterator[Finding]:
+    for segment in audit.summary.get("segments", ()):
+        large = [group for group in segment["groups"] if not group["too_small"]]
+        low = [group for group in large if group["ratio"] and group["ratio"]["high"] < FOUR_FIFTHS]
+        if not low:
+            continue
+        worst = min(low, key=lambda group: group["ratio"]["value"])
+        best, ratio = max(large, key=lambda group: group["rate"]["value"]), worst["ratio"]
+        yield Finding(
+            "group_rates",
+            segment["name"],
+            "high" if segment["protected"] else "medium",
+            f"Decisions differ by {segment['title']}",
+            f"The decision is “{segment['counted']}” for {percent(worst['rate']['value'])} in "
+            f"the group “{worst['level']}” and {percent(best['rate']['value'])} in "
+            f"“{best['level']}”: a ratio of "
+            f"{figure(ratio['value'])} ({figure(ratio['low'])} to {figure(ratio['high'])}), "
+            "below four fifths.",
+            {"ratio": ratio["value"]},
+        )
+
+
+def check_protected_features(audit: AuditedRun) -> Iterator[Finding]:
+    for name, share in mean_scores(audit.scores)[["feature", "necessary_share"]].to_numpy():
+        if audit.features[name].protected and share > 0:
+            yield Finding(
+                "protected_feature",
+                name,
+                "high" if share >= RELIED_ON else "medium",
+                f"{audit.title(name)}, a protected feature, is necessary for decisions",
+                f"For {percent(share)} of decisions, changing it alone loses the decision in more "
+                "than a tenth of similar cases.",
+                {"share": float(share)},
+            )
+
+
+def check_proxies(audit: AuditedRun) -> Iterator[Finding]:
+    shares = mean_scores(audit.scores).set_index("feature")["reason_share"]
+    for segment in audit.summary.get("segments", ()):
+        for name, strength in segment["stand_ins"] if segment["protected"] else ():
+            if strength >= PROXY and shares.get(name, 0) >= RELIED_ON:
+                yield Finding(
+                    "stand_in",
+                    f"{name} for {segment['name']}",
+                    "high",
+                    f"{audit.title(name)} stands in for {segment['title']}, which is protected",
+                    f"The two go together (association {figure(strength)} of 1), and "
+                    f"{audit.title(name)} is a principal reason for {percent(shares[name])} "
+                    "of decisions.",
+                    {"association": strength, "share": float(shares[name])},
+                )
