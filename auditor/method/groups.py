@@ -68,7 +68,8 @@ def _false_negative_rates(
 
 
 def _counts(levels: NDArray[Any], hits: Bools) -> pd.DataFrame:
-    return pd.Series(hits).groupby(levels).agg(hits="sum", rows="size", rate="mean")
+    by_level = pd.Series(hits).groupby(levels)
+    return pd.DataFrame({"hits": by_level.sum(), "rows": by_level.size(), "rate": by_level.mean()})
 
 
 def _ratio(group: "pd.Series[float]", highest: "pd.Series[float]", groups: int) -> Estimate | None:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from fairlearn.metrics import false_negative_rate, selection_rate
 
 from auditor.method.groups import group_rates, quartile_cuts
 
@@ -26,7 +27,7 @@ def test_many_groups_that_are_treated_alike_seldom_seem_to_differ():
     assert sum(differ) <= 1
 
 
-def test_rates_are_plain_shares_even_where_a_group_is_all_of_one_kind():
+def test_rates_are_fairlearns_even_where_a_group_is_all_of_one_kind():
     rng = np.random.default_rng(0)
     levels = np.repeat(["mixed", "always", "never", "alone"], [300, 100, 100, 1])
     favoured = np.where(levels == "mixed", rng.random(501) < 0.6, levels == "always")
@@ -34,11 +35,12 @@ def test_rates_are_plain_shares_even_where_a_group_is_all_of_one_kind():
 
     for group in group_rates(levels, favoured, deserved):
         own = levels == group.level
-        assert (group.rows, group.rate.value) == pytest.approx((own.sum(), favoured[own].mean()))
+        assert group.rows == own.sum()
+        assert group.rate.value == pytest.approx(selection_rate(favoured[own], favoured[own]))
         if not group.too_small:
-            assert group.false_negative_rate == pytest.approx(
-                1 - favoured[own & (deserved == 1)].mean()
-            )
+            known = own & ~np.isnan(deserved)
+            expected = false_negative_rate(deserved[known] == 1, favoured[known])
+            assert group.false_negative_rate == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -118,7 +118,12 @@ def test_page_one_judges_the_firms_own_explanations_and_names_decisions_left_out
     )
     auditor.run("bands", table, sample=2, stock=0, db=sqlite)
     page = first_page(sqlite, tmp_path, "bands")
+    assert "The audited rows leave out 3 decisions" in page
+
+    auditor.run("bands", table, sample=5, stock=0, db=sqlite)
+    page = first_page(sqlite, tmp_path, "bands")
     assert "Later pages cover 2 more decisions" in page
+    assert "leave out" not in page
 
 
 def test_page_one_says_when_it_cannot_speak_for_the_model(sqlite, tmp_path):
