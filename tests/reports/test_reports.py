@@ -234,3 +234,12 @@ def test_the_demo_leaves_a_database_and_both_reports_in_both_formats(cli, tmp_pa
         str(tmp_path / "out" / name) in printed and (tmp_path / "out" / name).exists()
         for name in names
     )
+
+
+def test_a_report_names_its_runs_method_and_gives_that_methods_definitions(studied, tmp_path):
+    db, record, _ = studied
+    model = auditor.report_model("lender", tmp_path / "m.html", db=db)
+    prediction = auditor.report_prediction("lender", record, tmp_path / "p.html", db=db)
+    for page in map(text_of, (model, prediction)):
+        assert re.search(r"Method ?Version 1", page)
+        assert "Each of its values is drawn separately" in page
