@@ -1,6 +1,7 @@
 """The options of a run. The command line, the Python API and job files all read them from here."""
 
-from typing import Annotated, Any, Literal, TypedDict
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -13,6 +14,13 @@ def _one_or_many(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+
+# Stored keys hold these even at their defaults. Never add to them.
+_IN_EVERY_KEY = {
+    *("sample", "only", "seed", "stock", "precision", "locality", "output", "max_strength"),
+    *("id", "subject", "outcome", "logged_decision", "logged_score", "decided_at", "segment"),
+    *("baseline", "significance"),
+}
 
 
 class Settings(Notation, frozen=True):
@@ -47,9 +55,21 @@ class Settings(Notation, frozen=True):
         return Notation(decimal=self.decimal, date_format=self.date_format)
 
     def recorded(self) -> dict[str, Any]:
-        """Without a notation that was not stated, which stored runs and their keys do not hold."""
+        """As a run stores them. The ids of `only` are personal, and its predictions hold them."""
         unstated = {name for name, value in self.notation if value is None}
-        return self.model_dump(mode="json", exclude=unstated)
+        return self.model_dump(mode="json", exclude=unstated) | {"only": len(self.only)}
+
+    @classmethod
+    def from_recorded(cls, recorded: Mapping[str, Any]) -> Self:
+        """A setting that is newer than the run has its default."""
+        return cls(
+            **{name: recorded[name] for name in (recorded.keys() & cls.model_fields) - {"only"}}
+        )
+
+    def keyed(self) -> dict[str, Any]:
+        """As a run's key holds them. A new setting leaves every key alone until it is used."""
+        changed = self.model_dump(mode="json", exclude_defaults=True)
+        return self.model_dump(mode="json", include=_IN_EVERY_KEY) | changed
 
 
 class Execution(BaseModel, frozen=True, extra="forbid"):

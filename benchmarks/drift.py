@@ -3,7 +3,7 @@
     python -m benchmarks.drift [--german german.csv]
 
 Auditing thousands of nights would take hours, so a pool of rows is audited once for each model. A
-night is 1,000 rows drawn from the pool with replacement. It is surveyed, sampled and checked by the
+night is 1,000 rows drawn from the pool with replacement. It is scan, sampled and checked by the
 product's own code at its defaults; only the audit of each sampled row is looked up.
 """
 
@@ -27,12 +27,12 @@ import auditor
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.checks import CHECKS
 from auditor.analysis.drift import findings as drift
+from auditor.engine.monitored_rules import reference_rules
 from auditor.engine.registered import Registered
-from auditor.engine.survey import survey
-from auditor.engine.table_summary import TableSummary
-from auditor.engine.watching import reference_rules
+from auditor.engine.scan import scan_table
+from auditor.engine.summary import table_figures
 from auditor.method.intervals import proportion
-from auditor.scheduling.news import open_findings
+from auditor.scheduling.alert_state import open_findings
 from auditor.settings import Settings
 from auditor.store import models, runs
 from auditor.store.database import open_database
@@ -70,13 +70,13 @@ class Night(AuditedRun):
     def __init__(self, pool, odds=None, edit=lambda table: table):
         drawn = pool.rows.sample(NIGHT_ROWS, replace=True, weights=odds, random_state=rng)
         table = drawn.reset_index(drop=True).assign(id=rng.integers(2**62, size=NIGHT_ROWS))
-        watched = reference_rules(pool.model.stored)
-        surveyed = survey(edit(table), pool.model, pool.decider, pool.settings, watched)
-        self.summary = TableSummary(surveyed, pool.model, pool.settings, watched).figures()
+        rules = reference_rules(pool.model.stored)
+        scan = scan_table(edit(table), pool.model, pool.decider, pool.settings, rules)
+        self.summary = table_figures(scan, pool.model)
 
         audits = pool.audit.audited.reset_index(names="pool_id").set_index("record_id")
-        sampled = audits.loc[drawn["id"].iloc[surveyed.sample.index]].reset_index()
-        self.audited = sampled.assign(weight=surveyed.sample.to_numpy())
+        sampled = audits.loc[drawn["id"].iloc[scan.sample.index]].reset_index()
+        self.audited = sampled.assign(weight=scan.sample.to_numpy())
         self.failed, self.pool = self.audited.head(0), pool
         self.model, self.features = pool.audit.model, pool.audit.features
         self.run = replace(pool.audit.run, summary=self.summary)

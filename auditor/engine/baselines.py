@@ -1,6 +1,7 @@
 """Which run another is compared with."""
 
 from auditor.errors import NotFoundError, UsageError
+from auditor.method import VERSION
 from auditor.settings import Settings
 from auditor.store import models, predictions, runs
 from auditor.store.database import Connection
@@ -11,22 +12,30 @@ MUST_MATCH = ("locality", "precision", "output")
 ROWS_ENOUGH = 100
 
 
-def named_baseline(connection: Connection, name: str, settings: Settings) -> StoredRun:
-    """A run by its number, or the latest of NAME@VERSION that can serve."""
+def named_baseline(
+    connection: Connection, model: StoredModel, settings: Settings
+) -> StoredRun | None:
+    """The run that the settings name: by its number, or the latest of NAME@VERSION that serves."""
+    if (name := settings.baseline) is None:
+        return None
     if settings.only:
         raise UsageError("Records chosen with --only are no sample to compare with a baseline.")
     if name.isdecimal() and int(name) < 2**63:
         run = runs.get_run(connection, int(name))
         if fault := _fault(run, settings):
             raise UsageError(f"Run {run.id} cannot be the baseline: {fault}.")
-        return run
-    model = models.find_model(connection, name)
-    if usable := _usable(runs.list_runs(connection, model), settings):
-        return usable[-1]
-    raise NotFoundError(
-        f"{model.title} has no complete run with this locality, precision and output "
-        "to be the baseline."
-    )
+        other = models.get_model(connection, run.model_id)
+    else:
+        other = models.find_model(connection, name)
+        if not (usable := _usable(runs.list_runs(connection, other), settings)):
+            raise NotFoundError(
+                f"{other.title} has no complete run with this locality, precision and output, "
+                f"by method {VERSION}, to be the baseline."
+            )
+        run = usable[-1]
+    if not set(other.classes) & set(model.classes):
+        raise UsageError(f"The baseline is of {other.title}, which makes other decisions.")
+    return run
 
 
 def first_baseline(
@@ -45,12 +54,6 @@ def first_baseline(
     return best
 
 
-def check_comparable(connection: Connection, baseline: StoredRun, model: StoredModel) -> None:
-    other = models.get_model(connection, baseline.model_id)
-    if not set(other.classes) & set(model.classes):
-        raise UsageError(f"The baseline is of {other.title}, which makes other decisions.")
-
-
 def _usable(candidates: list[StoredRun], settings: Settings) -> list[StoredRun]:
     return [run for run in candidates if not _fault(run, settings)]
 
@@ -60,6 +63,8 @@ def _fault(run: StoredRun, settings: Settings) -> str | None:
         return f"it is {run.status}"
     if not run.sampled:
         return "it holds chosen records, not a sample"
+    if run.method != VERSION:
+        return f"its method is version {run.method}, not {VERSION}"
     for name in MUST_MATCH:
         if run.settings[name] != getattr(settings, name):
             return f"its {name} is {run.settings[name]}, not {getattr(settings, name)}"

@@ -4,17 +4,35 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from auditor.analysis.explainers import RECOMMENDATION
+from auditor.engine.request import RunRequest
 from auditor.errors import UsageError
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
 from auditor.method.neighbourhoods import GENERATORS, MIXES, neighbourhood_name
 from auditor.method.ranking import Cell
 from auditor.method.regulation_b import METHODS
 from auditor.store import runs
-from auditor.store.database import Database
+from auditor.store.database import Connection
 from auditor.store.records import StoredModel
 
 
-def check_names(explainers: Iterable[str], generators: Iterable[str]) -> None:
+def choose_grid(connection: Connection, model: StoredModel, request: RunRequest) -> list[Cell]:
+    """For a run: the usual three, what is plugged in, and the winners of the latest study."""
+    explainers = [plugin.name for plugin in request.explainers]
+    generators = [plugin.name for plugin in request.neighbourhoods]
+    _check_names([*explainers, *request.explanations], generators)
+    possible = whole_grid(explainers, generators)
+    if request.kind == "study":
+        return possible
+    cells = [
+        *ORDINARY,
+        *((name, "perturb_balanced") for name in explainers),
+        *((e, n.replace("perturb", name)) for name in generators for e, n in ORDINARY),
+        *_winners(connection, model),
+    ]
+    return [cell for cell in dict.fromkeys(cells) if cell in possible]
+
+
+def _check_names(explainers: Iterable[str], generators: Iterable[str]) -> None:
     taken = [
         STANDARD,
         *(neighbourhood_name(g, m) for g in (*GENERATORS, *generators) for m in MIXES),
@@ -35,23 +53,8 @@ def whole_grid(explainers: Sequence[str], generators: Sequence[str]) -> list[Cel
     ]
 
 
-def ordinary_grid(
-    database: Database, model: StoredModel, explainers: Sequence[str], generators: Sequence[str]
-) -> list[Cell]:
-    """The usual three, what is plugged in, and the winners of the model's latest study."""
-    cells = [
-        *ORDINARY,
-        *((name, "perturb_balanced") for name in explainers),
-        *((e, n.replace("perturb", name)) for name in generators for e, n in ORDINARY),
-        *_winners(database, model),
-    ]
-    possible = whole_grid(explainers, generators)
-    return [cell for cell in dict.fromkeys(cells) if cell in possible]
-
-
-def _winners(database: Database, model: StoredModel) -> list[Cell]:
-    with database.reading() as connection:
-        study = runs.latest_study(connection, model)
-        found = runs.run_findings(connection, study) if study else []
+def _winners(connection: Connection, model: StoredModel) -> list[Cell]:
+    study = runs.latest_study(connection, model)
+    found = runs.run_findings(connection, study) if study else []
     named = (f.figures["winners"] for f in found if f.check_name == RECOMMENDATION)
     return [(explainer, neighbourhood) for explainer, neighbourhood in next(named, ())]

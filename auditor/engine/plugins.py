@@ -102,9 +102,11 @@ def as_explainer(
     def explain(
         audited: AuditedRow, neighbourhoods: Sequence[Neighbourhood], rng: np.random.Generator
     ) -> list[Explanation]:
+        output = _predictor(decider, audited.decision, explain_score)
+
         def predict(rows: pd.DataFrame) -> Floats:
             audited.model_rows += len(rows)
-            return _predictor(decider, audited.decision, explain_score)(rows)
+            return output(rows)
 
         def on(neighbourhood: Neighbourhood) -> Explanation:
             row, rows = codebook.decode(audited.row[None]), codebook.decode(neighbourhood.rows)

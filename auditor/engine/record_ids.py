@@ -12,9 +12,9 @@ def plain_ids(ids: "pd.Series[str]") -> "pd.Series[str]":
     return ids.astype("string").str.strip(PADDING)
 
 
-def check_lengths(piece: pd.DataFrame, id_columns: Iterable[str | None]) -> None:
+def check_lengths(chunk: pd.DataFrame, id_columns: Iterable[str | None]) -> None:
     for name in filter(None, id_columns):
-        too_long = piece[name].astype("string").str.len().fillna(0) > LONGEST_ID
+        too_long = chunk[name].astype("string").str.len().fillna(0) > LONGEST_ID
         if too_long.any():
             raise TableError(
                 f"Row {too_long.idxmax()} has an id of over {LONGEST_ID} characters in column "

@@ -1,8 +1,9 @@
 """A stored model, read back: its reference as a codebook, and on request the model itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from auditor.data.columns import Column
 from auditor.data.features import FeatureSpec, by_name
 from auditor.data.readers import for_model, read_table
 from auditor.errors import ChangedModelError, UnavailableError
+from auditor.method.space import Codes
 from auditor.models import Artifact, Decider, Policy, fingerprint, load
 from auditor.models.adapters.served import ServedModel
 from auditor.models.metered import MeteredDecider
@@ -32,7 +34,7 @@ class Registered:
     """For each reference row in use: its `row`, its `decision` and perhaps an `adverse_score`."""
 
     @classmethod
-    def read(cls, database: Database, stored: StoredModel) -> "Registered":
+    def read(cls, database: Database, stored: StoredModel) -> Self:
         """Runs none of the model's code."""
         with database.reading() as connection:
             content, packed = models.model_blobs(connection, stored, "content", "answers")
@@ -88,6 +90,11 @@ class Registered:
 
     def _has_its_fingerprint(self, decider: Decider) -> bool:
         return fingerprint(decider, probe_rows(self.codebook)) == self.stored.fingerprint
+
+    def including(self, inputs: pd.DataFrame) -> tuple[Self, Codes]:
+        """The model with these rows' values in its codebook, and the rows as codes."""
+        codebook, rows = self.codebook.including(inputs)
+        return replace(self, codebook=codebook), rows
 
     def stored_rows(self, inputs: Sequence[Fields]) -> pd.DataFrame:
         """Audited rows, from what `predictions.inputs` holds of them."""

@@ -1,5 +1,7 @@
-"""What a run is asked to do."""
+"""What a run is asked to do, and what it may spend."""
 
+import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +14,7 @@ from auditor.validation import validated
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     kind: str
     table: Table
     settings: Settings
@@ -21,10 +23,9 @@ class Request:
     explanations: Mapping[str, Any] = field(default_factory=dict)
     explainers: Sequence[CustomExplainer] = ()
     neighbourhoods: Sequence[CustomNeighbourhood] = ()
-    occasion: str | None = None
-    """Sets a job's run apart from any other run of the same rows."""
-    claims_by_row: bool = False
-    """Whether the reasons and explanations hold row numbers where the ids would be."""
+    job_turn: str | None = None
+    """For a job's run, the job's name and its count of earlier runs. Its reasons and explanations
+    then go by row number, since a record may be decided twice in one run."""
 
 
 class RunOptions(Options, total=False):
@@ -36,7 +37,7 @@ class RunOptions(Options, total=False):
     neighbourhoods: Sequence[CustomNeighbourhood]
 
 
-def make_request(kind: str, table: Table, options: Mapping[str, Any]) -> Request:
+def make_request(kind: str, table: Table, options: Mapping[str, Any]) -> RunRequest:
     rest = {name: value for name, value in options.items() if value is not None}
     objects = ("reasons", "explanations", "explainers", "neighbourhoods")
     given = {name: rest.pop(name) for name in objects if name in rest}
@@ -46,4 +47,21 @@ def make_request(kind: str, table: Table, options: Mapping[str, Any]) -> Request
         raise UsageError("The list of records for `only` is empty.")
     if settings.only and "sample" in rest:
         raise UsageError("Give --sample or --only, not both.")
-    return Request(kind, table, settings, validated(Execution, how, "the options"), **given)
+    return RunRequest(kind, table, settings, validated(Execution, how, "the options"), **given)
+
+
+class Budget:
+    """The time and the model rows that one call has used, over all of its runs."""
+
+    def __init__(self, execution: Execution) -> None:
+        self.execution, self.model_rows, self._started = execution, 0, time.monotonic()
+        self.deadline = self._started + (execution.max_seconds or math.inf)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def spent(self) -> bool:
+        most_rows = self.execution.max_model_rows or math.inf
+        return time.monotonic() >= self.deadline or self.model_rows >= most_rows

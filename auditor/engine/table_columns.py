@@ -13,7 +13,7 @@ from auditor.store.records import StoredModel
 @dataclass(frozen=True)
 class TableColumns:
     roles: dict[str, Column]
-    """The column behind each fact that the table supplies."""
+    """The column behind each role, such as `record_id`, that the table fills."""
     segments: list[FeatureSpec]
     """Those named by `--segment`, and those that the feature file marks as protected."""
     columns: list[Column]
@@ -26,7 +26,7 @@ class TableColumns:
         roles, segments = _roles(model, settings, inputs), _segments(model, settings)
         grouping = [label_column(segment.columns[0]) for segment in segments]
         columns = {each.name: each for each in (*grouping, *roles.values(), *inputs)}
-        needed = [*inputs, *(column for fact, column in roles.items() if fact != "outcome")]
+        needed = [*inputs, *(column for role, column in roles.items() if role != "outcome")]
         names = [*(each.name for each in needed), *settings.segment, settings.outcome or ""]
         required = set(map(folded, names))
         optional = [name for name in columns if folded(name) not in required]
@@ -40,15 +40,15 @@ def _roles(model: StoredModel, settings: Settings, inputs: list[Column]) -> dict
         "outcome": settings.outcome or model.roles["target"],
         "logged_decision": settings.logged_decision,
     }
-    roles = {fact: label_column(name) for fact, name in labels.items() if name}
+    roles = {role: label_column(name) for role, name in labels.items() if name}
     if settings.logged_score:
         roles["logged_score"] = Column(name=settings.logged_score, kind="number")
     if settings.decided_at:
         roles["decided_at"] = Column(name=settings.decided_at, kind="timestamp")
     kinds = {column.name: column.kind for column in inputs}
-    for fact, column in roles.items():
-        if column.name in kinds and (fact, kinds[column.name]) != ("decided_at", "timestamp"):
-            raise UsageError(f"The model takes {column.name!r} as an input, so it is no {fact}.")
+    for role, column in roles.items():
+        if column.name in kinds and (role, kinds[column.name]) != ("decided_at", "timestamp"):
+            raise UsageError(f"The model takes {column.name!r} as an input, so it is no {role}.")
     return roles
 
 

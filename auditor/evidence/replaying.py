@@ -11,10 +11,10 @@ import numpy as np
 
 from auditor.data.provenance import library_versions
 from auditor.display import Shown
-from auditor.engine.examiner import Assignment, Brief, Examiner
 from auditor.engine.grid import whole_grid
 from auditor.engine.plugins import CustomExplainer, CustomNeighbourhood
 from auditor.engine.registered import Registered
+from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
 from auditor.method.audit import RowOptions
 from auditor.method.explainers import EXPLAINERS, STANDARD, Explanation
@@ -34,7 +34,7 @@ _COMPUTED = ("failure", "decision", "score", "locality", "ceiling_sufficiency", 
 
 
 @dataclass(frozen=True)
-class Difference:
+class ReplayDifference:
     where: str
     then: Any
     now: Any
@@ -47,7 +47,7 @@ class Replay(Shown):
     run_id: int
     compared: int
     """Values."""
-    differences: list[Difference]
+    differences: list[ReplayDifference]
     not_replayed: list[str]
     """Explanations by plug-ins that were not given again."""
     libraries: dict[str, tuple[str | None, str | None]]
@@ -98,10 +98,10 @@ def replay(
         raise UsageError("The model rejected this record, so there is no audit to replay.")
     # A model that now answers otherwise is not refused, as it is in a run: that is what to show.
     decider = Decider(load(registered.artifact, trust=trust), registered.policy, stored.classes)
-    brief = _brief(registered, its_run, explainers, neighbourhoods)
-    skipped = [cell for cell in map(tuple, its_run.grid) if cell not in brief.grid]
-    before = _values(_without(then, skipped, brief))
-    after = _values(_audit_again(brief, decider, then))
+    context = _context(registered, its_run, explainers, neighbourhoods)
+    skipped = [cell for cell in map(tuple, its_run.grid) if cell not in context.grid]
+    before = _values(_without(then, skipped, context))
+    after = _values(_audit_again(context, decider, then))
     versions = library_versions() | decider.model.libraries
     return Replay(
         stored.title,
@@ -114,46 +114,46 @@ def replay(
     )
 
 
-def _brief(
+def _context(
     model: Registered,
     run: StoredRun,
     explainers: Sequence[CustomExplainer],
     neighbourhoods: Sequence[CustomNeighbourhood],
-) -> Brief:
-    known = {k: v for k, v in run.settings.items() if k in Settings.model_fields and k != "only"}
+) -> RunContext:
+    settings = Settings.from_recorded(run.settings)
     possible = whole_grid([each.name for each in explainers], [e.name for e in neighbourhoods])
     grid = [(explainer, name) for explainer, name in run.grid if (explainer, name) in possible]
-    return Brief(model, Settings(**known), grid, run.kind == "study", explainers, neighbourhoods)
+    return RunContext(model, settings, grid, run.kind == "study", explainers, neighbourhoods)
 
 
-def _audit_again(brief: Brief, decider: Decider, then: Prediction) -> Prediction:
-    model = brief.model
+def _audit_again(context: RunContext, decider: Decider, then: Prediction) -> Prediction:
+    model = context.model
     inputs = model.stored_rows([then.fields["inputs"]])
-    codebook, rows = model.codebook.including(inputs)
+    model, rows = model.including(inputs)
     given = model.for_model(inputs)
     decision = int(decider.decide(given)[0])
-    facts: Fields = {"decision": model.stored.class_name(decision)}
+    fields: Fields = {"decision": model.stored.class_name(decision)}
     if (scores := decider.scores(given)) is not None:
         positive = model.stored.class_index(model.policy.positive)
-        facts["score"] = scores[0, decision if positive is None else positive]
+        fields["score"] = scores[0, decision if positive is None else positive]
     sent = [each["reason"] for each in then.details["sent_reasons"] if each["reason"] is not None]
-    assignment = Assignment(facts, rows[0], decision, _extras(then, brief), sent)
-    examiner = Examiner(replace(brief, model=replace(model, codebook=codebook)), decider)
-    return examiner.confirm([examiner.examine(assignment)])[0]
+    task = RowTask(fields, rows[0], decision, _row_options(then, context), sent)
+    worker = Worker(replace(context, model=model), decider)
+    return worker.confirm_changes([worker.audit_row(task)])[0]
 
 
-def _extras(then: Prediction, brief: Brief) -> RowOptions:
+def _row_options(then: Prediction, context: RunContext) -> RowOptions:
     """Read from what was stored, since erasures may have hidden the row's place in its run."""
     explanations = then.details["explanations"]
     standard = [each for each in explanations if each["neighbourhood"] == STANDARD]
     stock = any(each["explainer"] in EXPLAINERS for each in standard)
     imported = [
-        _imported(each, then, brief.model.codebook.names)
+        _imported(each, then, context.model.codebook.names)
         for each in standard
         if each["explainer"] not in (*EXPLAINERS, *METHODS)
     ]
     stability = any(each["stability"] is not None for each in explanations)
-    return RowOptions(stock, brief.study or stock, stability, imported)
+    return RowOptions(stock, context.study or stock, stability, imported)
 
 
 def _imported(stored: Fields, then: Prediction, features: Sequence[str]) -> Explanation:
@@ -165,8 +165,10 @@ def _imported(stored: Fields, then: Prediction, features: Sequence[str]) -> Expl
     return Explanation(name, STANDARD, importance, stored["failure"])
 
 
-def _without(then: Prediction, skipped: Sequence[tuple[str, ...]], brief: Brief) -> Prediction:
-    unbuilt = {name for _, name in skipped} - {name for _, name in brief.grid}
+def _without(
+    then: Prediction, skipped: Sequence[tuple[str, ...]], context: RunContext
+) -> Prediction:
+    unbuilt = {name for _, name in skipped} - {name for _, name in context.grid}
 
     def replayed(row: Fields) -> bool:
         cell = row.get("explainer"), row.get("neighbourhood")
@@ -194,10 +196,10 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _differences(then: Fields, now: Fields) -> Iterator[Difference]:
+def _differences(then: Fields, now: Fields) -> Iterator[ReplayDifference]:
     for where in then | now:
         if not _same(then.get(where), now.get(where)):
-            yield Difference(where, then.get(where), now.get(where))
+            yield ReplayDifference(where, then.get(where), now.get(where))
 
 
 def _same(old: object, new: object) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from auditor.display import Shown
-from auditor.engine.progress import is_being_worked_on
+from auditor.engine.run import is_being_worked_on
 from auditor.errors import BusyError, UsageError
 from auditor.evidence.scopes import find_person, read_scope
 from auditor.store import amendments, erasure, holds, people, runs, upkeep

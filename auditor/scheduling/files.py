@@ -13,8 +13,8 @@ from auditor.data.readers.excel import EXCEL_SUFFIXES
 from auditor.data.readers.parquet import PARQUET_SUFFIXES
 from auditor.errors import AuditorError, BusyError, TableError
 from auditor.files import with_home
+from auditor.scheduling.batches import SourceBatch, SourceRead, SourceReader
 from auditor.scheduling.job import Job
-from auditor.scheduling.offers import Delivery, Offer, Reader
 from auditor.scheduling.rows import PLACE
 from auditor.store import seen
 from auditor.store.seen import SeenFile
@@ -30,12 +30,12 @@ _CANNOT_END_IN_MID_ROW = (
 """A file of these kinds that is cut short cannot be read at all."""
 
 
-def from_files(job: Job, pattern: str, reader: Reader) -> Delivery:
+def from_files(job: Job, pattern: str, reader: SourceReader) -> SourceRead:
     with reader.database.reading() as connection:
         known = seen.list_files(connection, job.name)
     by_path = {each.path: each for each in known}
     by_stamp = {each.stamp: each for each in known}
-    offers: list[Offer] = []
+    batches: list[SourceBatch] = []
     files: list[SeenFile] = []
     faults: list[AuditorError] = []
     for name in _matching(job, pattern):
@@ -48,21 +48,21 @@ def from_files(job: Job, pattern: str, reader: Reader) -> Delivery:
             continue
         try:
             is_cut = not settling and _ends_in_mid_row(path)
-            offer = _read(path, stamp, is_cut, reader)
+            batch = _read(path, stamp, is_cut, reader)
         except (TableError, BusyError) as fault:
             faults.append(fault)
             continue
         file = SeenFile(name, *stamp, earlier.place if earlier else None)
         earlier = earlier or by_stamp.get(stamp)  # A renamed file keeps its stamp.
-        if offer and not reader.layout.decided_at:
-            offer, file = _placed(offer, file, earlier, reader)
+        if batch and not reader.layout.decided_at:
+            batch, file = _placed(batch, file, earlier, reader)
         if is_cut:
             faults.append(_unfinished(path, age))
-        if offer:
-            offers.append(replace(offer, same_size=bool(earlier and earlier.size == file.size)))
+        if batch:
+            batches.append(replace(batch, same_size=bool(earlier and earlier.size == file.size)))
         files.append(file.unfinished() if is_cut else file)
-    is_an_empty_file = not offers and any(each.path not in by_path for each in files)
-    return Delivery(offers, files, is_an_empty_file=is_an_empty_file, faults=faults)
+    is_an_empty_file = not batches and any(each.path not in by_path for each in files)
+    return SourceRead(batches, files, is_an_empty_file=is_an_empty_file, faults=faults)
 
 
 def _matching(job: Job, pattern: str) -> list[str]:
@@ -99,10 +99,12 @@ def _ends_in_mid_row(path: Path) -> bool:
     return bool(ending) and not ending.endswith((b"\n", b"\r"))
 
 
-def _read(path: Path, stamp: tuple[int, int], is_cut: bool, reader: Reader) -> Offer | None:
-    pieces = reader.pieces(path)
+def _read(
+    path: Path, stamp: tuple[int, int], is_cut: bool, reader: SourceReader
+) -> SourceBatch | None:
+    chunks = reader.chunks(path)
     try:
-        offer = reader.offer(_without_last_row(pieces) if is_cut else pieces)
+        batch = reader.batch(_without_last_row(chunks) if is_cut else chunks)
     except TableError:
         if is_cut and time.time() - stamp[1] / 1e9 < PATIENCE_SECONDS:
             return None  # The cut row may lack cells.
@@ -110,14 +112,14 @@ def _read(path: Path, stamp: tuple[int, int], is_cut: bool, reader: Reader) -> O
             raise
     if _stamp(path) != stamp:
         raise BusyError(f"{path} changed while it was read; the next call reads it again.")
-    return offer
+    return batch
 
 
-def _without_last_row(pieces: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    last = next(pieces, pd.DataFrame())
-    for piece in pieces:
+def _without_last_row(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    last = next(chunks, pd.DataFrame())
+    for chunk in chunks:
         yield last
-        last = piece
+        last = chunk
     if len(last) > 1:
         yield last.iloc[:-1]
 
@@ -130,14 +132,14 @@ def _unfinished(path: Path, age: float) -> AuditorError:
 
 
 def _placed(
-    offer: Offer, file: SeenFile, earlier: SeenFile | None, reader: Reader
-) -> tuple[Offer, SeenFile]:
+    batch: SourceBatch, file: SeenFile, earlier: SeenFile | None, reader: SourceReader
+) -> tuple[SourceBatch, SeenFile]:
     """Without times, a file's rows share a place with those of the file that it continues."""
-    places = offer.order[PLACE].dropna().unique().tolist()
+    places = batch.order[PLACE].dropna().unique().tolist()
     place = places[0] if places else token_hex(8)
     if earlier and earlier.place:
         with reader.database.reading() as connection:
             if earlier.place in places or not seen.is_remembered(connection, earlier.place):
                 place = earlier.place
-    placed = Offer(offer.order.fillna({PLACE: place}), offer.rows.assign(**{PLACE: place}))
+    placed = SourceBatch(batch.order.fillna({PLACE: place}), batch.rows.assign(**{PLACE: place}))
     return placed, replace(file, place=place)

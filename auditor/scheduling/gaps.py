@@ -13,7 +13,7 @@ from typing import Literal
 
 import pandas as pd
 
-from auditor.scheduling.offers import Offer
+from auditor.scheduling.batches import SourceBatch
 from auditor.scheduling.rows import PLACE
 from auditor.store import seen
 from auditor.store.database import Connection
@@ -21,7 +21,7 @@ from auditor.store.records import Finding
 from auditor.store.seen import SeenRow
 from auditor.wording import counted
 
-Kind = Literal["hour", "watermark", "file"]
+PlaceKind = Literal["hour", "watermark", "file"]
 """What a job's places are."""
 
 
@@ -49,19 +49,21 @@ class HeldBack:
         ]
 
 
-def hold_back(connection: Connection, job: str, offers: Iterable[Offer], kind: Kind) -> HeldBack:
+def hold_back(
+    connection: Connection, job: str, batches: Iterable[SourceBatch], kind: PlaceKind
+) -> HeldBack:
     held = HeldBack()
-    for offer in offers:
-        order = offer.order
+    for batch in batches:
+        order = batch.order
         if order["taken"].all():
             continue
         # Where no known row is left at a place, only this shows that its unknown ones are not new.
-        is_old = offer.same_size or (kind != "file" and bool(order["taken"].any()))
+        is_old = batch.same_size or (kind != "file" and bool(order["taken"].any()))
         places = order[PLACE] if kind == "file" else order[PLACE][~order["taken"]]
         for place in seen.places_with_gaps(connection, job, sorted(places.unique())):
             # A file may continue several others, and so hold rows of any of their places.
             rows = order if kind == "file" else order[order[PLACE] == place]
-            lineup = _Lineup(rows, seen.rows_at(connection, job, place), offer.rising)
+            lineup = _Lineup(rows, seen.rows_at(connection, job, place), batch.rising)
             found, sure = lineup.by_hour(is_old) if kind == "hour" else lineup.by_order(is_old)
             digests = rows.index[found].tolist()
             held.digests.update(digests)
@@ -91,7 +93,7 @@ class _Lineup:
         self._taken = self._as_offered(taken)
 
     def _as_offered(self, taken: Sequence[SeenRow]) -> Sequence[SeenRow]:
-        """Some sources put each delivery above the last."""
+        """Some sources put each read above the last."""
         starts = {e.run_id: self._positions[e.digest] for e in taken if e.digest in self._positions}
         if len(starts) > 1 and all(old > new for old, new in pairwise(starts.values())):
             return sorted(taken, key=lambda each: -each.run_id)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pandas as pd
 
-from auditor.engine.progress import is_being_worked_on
+from auditor.engine.run import is_being_worked_on
 from auditor.store import models, predictions, runs, schedule
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location

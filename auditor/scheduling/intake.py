@@ -13,16 +13,17 @@ import pandas as pd
 
 from auditor.data.provenance import library_versions
 from auditor.engine.baselines import first_baseline
-from auditor.engine.preparation import Work, prepare, stored_settings
-from auditor.engine.progress import Budget, carry_out
-from auditor.engine.request import Request
+from auditor.engine.plan import RunPlan, plan_run
+from auditor.engine.request import Budget, RunRequest
+from auditor.engine.run import begin_run, complete_run
 from auditor.errors import AuditorError, BusyError, UsageError
+from auditor.method import VERSION
+from auditor.scheduling.batches import SourceRead, SourceReader, joined
 from auditor.scheduling.files import from_files
-from auditor.scheduling.gaps import HeldBack, Kind, hold_back
+from auditor.scheduling.gaps import HeldBack, PlaceKind, hold_back
 from auditor.scheduling.job import FIRST, NONE, Job
-from auditor.scheduling.offers import Delivery, Reader, joined
 from auditor.scheduling.queries import from_query
-from auditor.scheduling.rows import Layout
+from auditor.scheduling.rows import RowLayout
 from auditor.settings import Settings
 from auditor.store import models, runs, schedule, seen
 from auditor.store.database import Connection, Database
@@ -35,8 +36,8 @@ ABANDONED = Finding(
     "",
     "medium",
     "A run was cut short and could not be taken up again",
-    "Its rows or its settings changed meanwhile, so no check was made. The rows that it did not "
-    "audit go to the next run, if the source still holds them.",
+    "Its rows, its settings or the method changed meanwhile, so no check was made. The rows that "
+    "it did not audit go to the next run, if the source still holds them.",
 )
 
 
@@ -58,22 +59,23 @@ class Intake:
         cut_short = earlier[-1].run if earlier and not earlier[-1].run.finished_at else None
         if cut_short and not self._resume(cut_short, turn=len(earlier) - 1).finished_at:
             return ()
-        delivery = self._fetch(model)
-        table, held = self._new_rows(delivery)
-        if len(table) and not self._audit(model, table, delivery, held).finished_at:
-            return delivery.faults
+        layout = self._layout(model)
+        read = self._fetch(layout)
+        table, held = self._new_rows(read)
+        if len(table) and not self._audit(model, layout, table, read, held).finished_at:
+            return read.faults
         day_is_blank = all(each.day != self.day for each in earlier)
-        nothing_came = not delivery.faults and (day_is_blank or delivery.is_an_empty_file)
+        nothing_came = not read.faults and (day_is_blank or read.is_an_empty_file)
         with self.database.writing() as connection:
             if table.empty and (nothing_came or held.doubtful):
                 self._record_empty(connection, model, held.findings())
-            seen.save_files(connection, self.job.name, delivery.files)
-            if not delivery.faults:
-                reached = {"caught_up_at": now(), "watermark": delivery.watermark}
+            seen.save_files(connection, self.job.name, read.files)
+            if not read.faults:
+                reached = {"caught_up_at": now(), "watermark": read.watermark}
                 schedule.save_job(connection, self.job.name, **reached)
-        return delivery.faults
+        return read.faults
 
-    def _layout(self, model: StoredModel) -> Layout:
+    def _layout(self, model: StoredModel) -> RowLayout:
         """Rows are known as the first run knew them, or all would seem new, erased ones too."""
         with self.database.reading() as connection:
             first = schedule.first_run_with_rows(connection, self.job.name)
@@ -83,25 +85,25 @@ class Intake:
                 "Adding or removing decided_at would make the job take its old rows again; "
                 "undo that, or start a job with a new name on new rows."
             )
-        return Layout.of(self.job, model, first_model)
+        return RowLayout.of(self.job, model, first_model)
 
-    def _fetch(self, model: StoredModel, resuming: int | None = None) -> Delivery:
+    def _fetch(self, layout: RowLayout, resuming: int | None = None) -> SourceRead:
         job = self.job
-        reader = Reader(self.database, job.name, self._layout(model), resuming)
+        reader = SourceReader(self.database, job.name, layout, resuming)
         if job.source.files:
             return from_files(job, job.source.files, reader)
         return from_query(job.source, reader)
 
-    def _new_rows(self, delivery: Delivery) -> tuple[pd.DataFrame, HeldBack]:
+    def _new_rows(self, read: SourceRead) -> tuple[pd.DataFrame, HeldBack]:
         job = self.job
-        without_times: Kind = "file" if job.source.files else "watermark"
-        kind: Kind = "hour" if job.settings.decided_at else without_times
+        without_times: PlaceKind = "file" if job.source.files else "watermark"
+        kind: PlaceKind = "hour" if job.settings.decided_at else without_times
         with self.database.reading() as connection:
-            held = hold_back(connection, job.name, delivery.offers, kind)
-        table = joined(offer.rows for offer in delivery.offers)
+            held = hold_back(connection, job.name, read.batches, kind)
+        table = joined(batch.rows for batch in read.batches)
         if held.digests:
             table = table.drop(list(held.digests))
-        offered = sum(len(offer.order) for offer in delivery.offers)
+        offered = sum(len(batch.order) for batch in read.batches)
         counts = {
             "new_rows": len(table),
             "repeated_rows": offered - len(table) - len(held.digests),
@@ -115,66 +117,75 @@ class Intake:
         return table, held
 
     def _audit(
-        self, model: StoredModel, table: pd.DataFrame, delivery: Delivery, held: HeldBack
+        self,
+        model: StoredModel,
+        layout: RowLayout,
+        table: pd.DataFrame,
+        read: SourceRead,
+        held: HeldBack,
     ) -> StoredRun:
         name = self.job.name
         with self.database.reading() as connection:
             earlier = [each.run for each in schedule.list_job_runs(connection, name)]
-        work = self._prepare(model, table, self._baseline(earlier), turn=len(earlier))
-        layout = self._layout(model)
+        plan = self._plan(model, layout, table, self._baseline(earlier), turn=len(earlier))
         with self.database.writing() as connection:
-            run = work.begin(connection)
+            run = begin_run(connection, plan)
             runs.add_findings(connection, run, held.findings())
             schedule.add_job_run(connection, name, run, self.day)
             for rows in layout.remembered(table):
                 seen.take_rows(connection, name, run, rows)
-            seen.save_files(connection, name, [each.unfinished() for each in delivery.files])
-        return carry_out(self.database, work, run, self.budget)
+            seen.save_files(connection, name, [each.unfinished() for each in read.files])
+        return complete_run(self.database, plan, run, self.budget)
 
     def _resume(self, run: StoredRun, turn: int) -> StoredRun:
-        if work := self._work_of(run, turn):
+        if plan := self._plan_of(run, turn):
             log.info("Run %d is taken up again.", run.id, extra={"run": run.id})
-            return carry_out(self.database, work, run, self.budget)
+            return complete_run(self.database, plan, run, self.budget)
         with self.database.writing() as connection:
             seen.give_back_rows(connection, run)
             return runs.finish_run(connection, run, [ABANDONED], "abandoned")
 
-    def _work_of(self, run: StoredRun, turn: int) -> Work | None:
+    def _plan_of(self, run: StoredRun, turn: int) -> RunPlan | None:
         """With the run's own version and rows, whatever has arrived since; None if they changed."""
         baseline = run.settings["baseline"]
-        if stored_settings(self._settings(baseline)) != run.settings:
+        then = run.method, Settings.from_recorded(run.settings)
+        if then != (VERSION, self._settings(baseline)):
             return None
         with self.database.reading() as connection:
             model = models.get_model(connection, run.model_id)
             own = pd.Index(seen.rows_taken_by(connection, run))
-        delivery = self._fetch(model, run.id)
-        table = joined(offer.rows for offer in delivery.offers)
+        layout = self._layout(model)
+        read = self._fetch(layout, run.id)
+        table = joined(batch.rows for batch in read.batches)
         positions = table.index.get_indexer(own)
         if own.empty or (positions < 0).any():
-            for fault in delivery.faults:
+            for fault in read.faults:
                 if isinstance(fault, BusyError):  # The rows may be in a file that is being written.
                     raise fault
             return None
-        work = self._prepare(model, table.iloc[positions], baseline, turn)
+        plan = self._plan(model, layout, table.iloc[positions], baseline, turn)
         with self.database.reading() as connection:
-            same = runs.runs_with_key(connection, work.key, work.fingerprint)
-        return work if run in same else None
+            same = runs.runs_with_key(connection, plan.key, plan.fingerprint)
+        return plan if run in same else None
 
-    def _prepare(
-        self, model: StoredModel, table: pd.DataFrame, baseline: str | None, turn: int
-    ) -> Work:
-        layout = self._layout(model)
-        request = Request(
+    def _plan(
+        self,
+        model: StoredModel,
+        layout: RowLayout,
+        table: pd.DataFrame,
+        baseline: str | None,
+        turn: int,
+    ) -> RunPlan:
+        request = RunRequest(
             "run",
             table,
             self._settings(baseline),
             self.job.execution,
             reasons=layout.sent_reasons(table),
             explanations=layout.attributions(table),
-            occasion=f"{self.job.name} {turn}",
-            claims_by_row=True,
+            job_turn=f"{self.job.name} {turn}",
         )
-        return prepare(self.database, model, request)
+        return plan_run(self.database, model, request)
 
     def _settings(self, baseline: str | None) -> Settings:
         checks = {"baseline": baseline, "significance": self.job.checks.significance}
@@ -200,7 +211,8 @@ class Intake:
             "model_id": model.id,
             "dataset_id": models.insert_dataset(connection, "audited", None, 0),
             "kind": "run",
-            "settings": stored_settings(self._settings(baseline=None)),
+            "method": VERSION,
+            "settings": self._settings(baseline=None).recorded(),
             "seed": self.job.settings.seed,
             "grid": [],
             "planned": 0,

@@ -37,7 +37,7 @@ class Section(BaseModel, frozen=True, extra="forbid"):
     pass
 
 
-class Source(Section, frozen=True):
+class JobSource(Section, frozen=True):
     files: str | None = Field(None, min_length=1)
     settle_seconds: float = Field(0, ge=0)
     url: str | None = Field(None, repr=False)
@@ -88,7 +88,7 @@ class Job(Section, frozen=True):
     model: str
     db: str | None = Field(None, repr=False)
     every_hours: float = Field(24, gt=0)
-    source: Source
+    source: JobSource
     settings: Settings
     execution: Execution
     checks: Checks = Checks()

@@ -17,8 +17,8 @@ import pandas as pd
 from auditor.data.columns import Column
 from auditor.data.readers import Query, header, read_table
 from auditor.errors import TableError
-from auditor.scheduling.job import Source, expanded
-from auditor.scheduling.offers import Delivery, Reader
+from auditor.scheduling.batches import SourceRead, SourceReader
+from auditor.scheduling.job import JobSource, expanded
 from auditor.scheduling.rows import PLACE, hours
 from auditor.store import schedule, source_sql
 from auditor.store.records import now
@@ -42,7 +42,7 @@ class Span(NamedTuple):
     """None until it has been counted."""
 
 
-def from_query(source: Source, reader: Reader) -> Delivery:
+def from_query(source: JobSource, reader: SourceReader) -> SourceRead:
     query = _Query(source, reader)
     about = {"column": query.watermark, "start": query.start}
     with reader.database.reading() as connection:
@@ -51,13 +51,13 @@ def from_query(source: Source, reader: Reader) -> Delivery:
     before = [Span(*each) for each in stored["spans"]] if about.items() <= stored.items() else []
     spans = query.counted(before) if source.recount else before
     unchanged = [old == new for old, new in zip(before, spans, strict=True)]
-    offer = reader.offer(query.pieces(spans, unchanged), sort_by=[_MARK, reader.layout.id])
-    offers = [replace(offer, rising=not query.by_time)] if offer else []
+    batch = reader.batch(query.chunks(spans, unchanged), sort_by=[_MARK, reader.layout.id])
+    batches = [replace(batch, rising=not query.by_time)] if batch else []
     reached = spans[-1].end if spans else query.start
     # The first call may take years of history, which must not all be one span.
     if ends := [end for end in query.new_ends(1 if spans else MOST_SPANS // 2) if end > reached]:
         spans = [*_thinned(spans), *(Span(end, None) for end in ends)]
-    return Delivery(offers, watermark=about | {"spans": spans})
+    return SourceRead(batches, watermark=about | {"spans": spans})
 
 
 def _thinned(spans: list[Span]) -> list[Span]:
@@ -70,13 +70,13 @@ def _thinned(spans: list[Span]) -> list[Span]:
 
 
 class _Query:
-    def __init__(self, source: Source, reader: Reader) -> None:
+    def __init__(self, source: JobSource, reader: SourceReader) -> None:
         assert source.url and source.query and source.watermark and source.start is not None
         self.url, self.sql, self.watermark = expanded(source.url), source.query, source.watermark
         self.overlap, self.reader = source.overlap, reader
         self.by_time = isinstance(source.start, date)
         self.start: Mark = str(source.start) if self.by_time else source.start
-        self._extremes: list[Any] = []  # The least and greatest watermark of each piece read.
+        self._extremes: list[Any] = []  # The least and greatest watermark of each chunk read.
 
     @cached_property
     def spelling(self) -> str:
@@ -95,7 +95,7 @@ class _Query:
         counts = [int(total - earlier) for earlier, total in pairwise([0, *totals])]
         return list(map(Span, ends, counts))
 
-    def pieces(self, spans: list[Span], unchanged: list[bool]) -> Iterator[pd.DataFrame]:
+    def chunks(self, spans: list[Span], unchanged: list[bool]) -> Iterator[pd.DataFrame]:
         """The rows of each span that has changed, and all that come after the last span."""
         bounds = [self.start, *(each.end for each in spans)]
         first = [*unchanged, False].index(False)
@@ -107,13 +107,13 @@ class _Query:
         name = known.get(self.watermark.casefold())
         column = Column(name=self.watermark, kind="timestamp" if self.by_time else "number")
         query = self._query(sql, bounds[first], **marks)
-        for piece in self.reader.pieces(query, *([] if name else [column])):
-            yield self._marked(piece, piece[name] if name else piece.pop(column.name))
+        for chunk in self.reader.chunks(query, *([] if name else [column])):
+            yield self._marked(chunk, chunk[name] if name else chunk.pop(column.name))
 
     def _query(self, sql: str, since: Mark, **marks: Mark) -> Query:
         return Query(self.url, sql, {"watermark": since, **marks})
 
-    def _marked(self, piece: pd.DataFrame, values: "pd.Series[Any]") -> pd.DataFrame:
+    def _marked(self, chunk: pd.DataFrame, values: "pd.Series[Any]") -> pd.DataFrame:
         marks: Any
         try:
             marks = pd.to_datetime(values, utc=True) if self.by_time else pd.to_numeric(values)
@@ -125,10 +125,10 @@ class _Query:
         # One row with a date far ahead would otherwise hide all the rows to come.
         real = marks[marks <= now()] if self.by_time else marks.dropna()
         self._extremes += [real.min(), real.max()] if len(real) else []
-        if PLACE not in piece:
+        if PLACE not in chunk:
             blocks = hours(marks) if self.by_time else (marks // BLOCK).map("block {:.0f}".format)
-            piece = piece.assign(**{PLACE: blocks})
-        return piece.assign(**{_MARK: marks})
+            chunk = chunk.assign(**{PLACE: blocks})
+        return chunk.assign(**{_MARK: marks})
 
     def new_ends(self, count: int) -> list[Mark]:
         """Evenly spaced over what has been read. The last is where the overlap begins."""

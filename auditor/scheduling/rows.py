@@ -24,7 +24,7 @@ _ROWS_AT_A_TIME = 10_000
 
 
 @dataclass(frozen=True)
-class Layout:
+class RowLayout:
     columns: Sequence[Column]
     optional: Sequence[str]
     id: str
@@ -39,9 +39,9 @@ class Layout:
     notation: Notation
 
     @classmethod
-    def of(cls, job: Job, model: StoredModel, first_model: StoredModel) -> "Layout":
+    def of(cls, job: Job, model: StoredModel, first_model: StoredModel) -> "RowLayout":
         wanted = TableColumns.of(model, job.settings)
-        names = {fact: column.name for fact, column in wanted.roles.items()}
+        names = {role: column.name for role, column in wanted.roles.items()}
         if "record_id" not in names:
             raise UsageError(
                 "A job tells repeated rows by their ids; name that column under [run]."
@@ -80,30 +80,30 @@ class Layout:
         others = (name for name in names if name.casefold() not in own)
         return [name for name in others if name.casefold().startswith(prefix.casefold())]
 
-    def by_digest(self, piece: pd.DataFrame) -> pd.DataFrame:
+    def by_digest(self, chunk: pd.DataFrame) -> pd.DataFrame:
         """A decision is known by its record's id and its time, or without a time, its inputs."""
         if self.decided_at:
-            times = pd.to_datetime(piece[self.decided_at], utc=True)
+            times = pd.to_datetime(chunk[self.decided_at], utc=True)
             marks: list[Sequence[Any]] = [times.dt.as_unit("us").astype("int64").tolist()]
-            piece = piece.assign(**{PLACE: hours(times)})
+            chunk = chunk.assign(**{PLACE: hours(times)})
             if self.decided_at not in self.inputs:  # Files may differ in zone.
-                piece[self.decided_at] = times
+                chunk[self.decided_at] = times
         else:
-            inputs = piece.reindex(columns=list(self.identifying))
+            inputs = chunk.reindex(columns=list(self.identifying))
             marks = [_texts(cells) for _, cells in inputs.items()]
-        cells = zip(piece[self.id].tolist(), *marks, strict=True)
-        return piece.set_axis([_digest(each) for each in cells])
+        cells = zip(chunk[self.id].tolist(), *marks, strict=True)
+        return chunk.set_axis([_digest(each) for each in cells])
 
     def remembered(self, table: pd.DataFrame) -> Iterator[list[Fields]]:
         """What is kept of each row of a table that is indexed by digest, some at a time."""
         for start in range(0, len(table), _ROWS_AT_A_TIME):
-            piece = table.iloc[start : start + _ROWS_AT_A_TIME]
-            subjects = _texts(piece[self.subject]) if self.subject else [None] * len(piece)
+            chunk = table.iloc[start : start + _ROWS_AT_A_TIME]
+            subjects = _texts(chunk[self.subject]) if self.subject else [None] * len(chunk)
             columns = {
-                "row_number": range(start, start + len(piece)),
-                "digest": piece.index.tolist(),
-                "place": piece[PLACE].tolist(),
-                "record_id": piece[self.id].tolist(),
+                "row_number": range(start, start + len(chunk)),
+                "digest": chunk.index.tolist(),
+                "place": chunk[PLACE].tolist(),
+                "record_id": chunk[self.id].tolist(),
                 "subject": subjects,
             }
             yield [
@@ -124,8 +124,8 @@ class Layout:
 
     def _by_row(self, table: pd.DataFrame, new_names: Mapping[str, str]) -> pd.DataFrame:
         """Row numbers stand for the ids, since a record may be decided twice in one run."""
-        claims = table[list(new_names)].rename(columns=new_names)
-        return claims.assign(**{self.id: np.arange(len(table)).astype(str)})
+        own = table[list(new_names)].rename(columns=new_names)
+        return own.assign(**{self.id: np.arange(len(table)).astype(str)})
 
 
 def hours(times: "pd.Series[pd.Timestamp]") -> "pd.Series[str]":

@@ -2,20 +2,22 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from auditor.engine.progress import Budget
-from auditor.errors import BusyError, StoreError, UsageError
+from auditor.display import Shown
+from auditor.engine.request import Budget
+from auditor.errors import BusyError, ExitStatus, StoreError, UsageError
 from auditor.files import PathLike
+from auditor.reports.prediction import Audience
 from auditor.reports.run_result import RunResult
+from auditor.reports.writing import report_model, report_predictions
+from auditor.scheduling.alert_state import alert_state
 from auditor.scheduling.alerts import Recipients
 from auditor.scheduling.intake import Intake
 from auditor.scheduling.job import Job, read_job
-from auditor.scheduling.news import news_of
-from auditor.scheduling.outcome import JobResult
-from auditor.scheduling.reporting import write_reports
 from auditor.store import models, schedule
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
@@ -23,6 +25,40 @@ from auditor.store.records import Finding, StoredRun, now
 from auditor.store.schedule import JobRun
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class JobResult(Shown):
+    """What one call of `run_job` did. `exit_status` says whether to call again.
+
+    Examples
+    --------
+    >>> [each.status for each in auditor.run_job("nightly.toml").runs]
+    ['complete']
+    """
+
+    job: str
+    runs: list[RunResult]
+    """Those that this call ended or worked on; or, with nothing to do, the job's latest."""
+    open_findings: list[Finding]
+    """Their findings, without notes and those that are standing or muted."""
+    reports: list[Path]
+    unsent_alerts: int
+
+    @property
+    def exit_status(self) -> int:
+        if any(each.status == "incomplete" for each in self.runs):
+            return ExitStatus.INCOMPLETE
+        if self.open_findings:
+            return ExitStatus.FOUND_SOMETHING
+        return ExitStatus.INCOMPLETE if self.unsent_alerts else ExitStatus.DONE
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "runs": [each.to_dict() for each in self.runs],
+            "open_findings": [asdict(each) for each in self.open_findings],
+            "reports": [str(each) for each in self.reports],
+        }
 
 
 def run_job(
@@ -112,7 +148,7 @@ def _announce(database: Database, job: Job, recipients: Recipients) -> None:
     of_job = [each.run for each in history]
     for run in (each.run for each in history if each.run.finished_at and not each.announced):
         with database.writing() as connection:
-            new = news_of(connection, run, of_job, job.checks.mute).new
+            new = alert_state(connection, run, of_job, job.checks.mute).new
             model = models.get_model(connection, run.model_id)
             schedule.announce(connection, run, recipients.messages(model, run, new))
 
@@ -121,9 +157,31 @@ def _report(database: Database, job: Job, history: list[JobRun]) -> list[Path]:
     written = []
     for each in history:
         if each.run.status == "complete" and not each.reported:
-            written += write_reports(database, job, each)
+            written += _write_reports(database, job, each)
             with database.writing() as connection:
                 schedule.mark_reported(connection, each.run)
+    return written
+
+
+def _write_reports(database: Database, job: Job, of: JobRun) -> list[Path]:
+    wanted, run = job.reports, of.run.id
+    name = job.model.partition("@")[0]  # The run knows its own version.
+    firm = job.path(wanted.firm) if wanted.firm else None
+    db = database.file or database.url.render_as_string(hide_password=False)
+
+    def path(pattern: str) -> Path:
+        return job.path(pattern.replace("{day}", str(of.day)).replace("{run}", str(run)))
+
+    written = [report_model(name, path(each), run=run, firm=firm, db=db) for each in wanted.model]
+    by_audience: dict[Audience, str | None] = {
+        "reviewer": wanted.predictions,
+        "subject": wanted.subjects,
+    }
+    for audience, pattern in by_audience.items():
+        if pattern:
+            written += report_predictions(
+                name, path(pattern), run=run, audience=audience, firm=firm, db=db
+            )
     return written
 
 
@@ -133,7 +191,7 @@ def _open(database: Database, job: Job, current: list[StoredRun]) -> list[Findin
         return [
             finding
             for run in current
-            for finding in news_of(connection, run, of_job, job.checks.mute).open
+            for finding in alert_state(connection, run, of_job, job.checks.mute).open
         ]
 
 

@@ -236,16 +236,16 @@ def test_a_swap_is_no_difference_between_versions(server, sqlite, table):
 def test_the_budget_counts_each_row_that_the_server_receives(
     server, sqlite, tmp_path, monkeypatch, spare, audited
 ):
-    monkeypatch.setattr("auditor.engine.progress.COMMIT_SECONDS", np.inf)
+    monkeypatch.setattr("auditor.engine.run.COMMIT_SECONDS", np.inf)
     options, trial = OPTIONS | {"sample": 3}, f"sqlite:///{tmp_path / 'trial.db'}"
     server.add(trial)
-    monkeypatch.setattr("auditor.engine.progress._store", lambda *_: None)
+    monkeypatch.setattr("auditor.engine.run._record", lambda *_: None)
     auditor.run("m", TABLE, max_model_rows=1, db=trial, **options)
     for_one_row = sum(server.sizes)
     assert max(server.sizes) == 1000
 
     batches = []
-    monkeypatch.setattr("auditor.engine.progress._store", lambda *given: batches.extend(given[-1]))
+    monkeypatch.setattr("auditor.engine.run._record", lambda *given: batches.extend(given[-1]))
     server.add(sqlite)
     auditor.run("m", TABLE, max_model_rows=for_one_row + spare, db=sqlite, **options)
     assert len(batches) == audited

@@ -14,8 +14,8 @@ import tomli_w
 
 import auditor
 from auditor.cli import main
-from auditor.engine import progress
-from auditor.engine.examiner import Examiner
+from auditor.engine import run
+from auditor.engine.worker import Worker
 from tests.lender import FEATURES, applications, lender_model, pipeline, sql
 
 QUICK = {"stock": 0, "precision": 0.2, "max_strength": 2}
@@ -122,7 +122,7 @@ def kill(*arguments, after_rows):
 
 
 def _command(arguments, pause, file_limit):
-    progress.COMMIT_SECONDS = 0  # So that a short run has many commits to be stopped between.
+    run.COMMIT_SECONDS = 0  # So that a short run has many commits to be stopped between.
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
     if pause:
@@ -131,12 +131,12 @@ def _command(arguments, pause, file_limit):
 
 
 def _pause(after_rows, pipe):
-    examine, rows = Examiner.examine, count()
+    audit_row, rows = Worker.audit_row, count()
 
-    def examine_or_wait(*arguments):
+    def audit_row_or_wait(*arguments):
         if next(rows) == after_rows:
             pipe.send("waiting")
             pipe.poll(None)
-        return examine(*arguments)
+        return audit_row(*arguments)
 
-    Examiner.examine = examine_or_wait
+    Worker.audit_row = audit_row_or_wait

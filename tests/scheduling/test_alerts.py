@@ -6,7 +6,7 @@ import pytest
 
 import auditor
 from auditor.errors import TableError
-from auditor.scheduling.news import open_findings
+from auditor.scheduling.alert_state import open_findings
 from auditor.store.records import Finding
 from tests.lender import FEATURES, applications, lender_model
 from tests.scheduling.jobs import Nightly, Receiver, add_lender

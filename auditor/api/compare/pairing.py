@@ -9,15 +9,16 @@ import pandas as pd
 from auditor.analysis.comparison.sides import Side, Sides
 from auditor.api.compare.sides import (
     apart,
-    check_one_locality,
+    check_comparable,
     decisions_of,
     measure_scores,
     stored_side,
 )
 from auditor.data.readers import Table, read_chunks
 from auditor.engine.registered import Registered
-from auditor.engine.survey import survey
+from auditor.engine.scan import scan_table
 from auditor.errors import ModelError, NotFoundError, TableError, UnavailableError
+from auditor.method import VERSION
 from auditor.models import Decider
 from auditor.models.rejections import REJECTED
 from auditor.settings import Settings
@@ -34,31 +35,31 @@ def on_table(
 ) -> Sides:
     """Both versions decide every row, and both are measured on one sample of them."""
     first, second = old.decider(trust=trust), new.decider(trust=trust)
-    surveyed = survey(table, old, first, settings)
-    chosen, decided, kept = surveyed.sample.index, [], []
-    for piece in read_chunks(table, new.inputs, rest=False, notation=settings.notation):
-        decided.append(decisions_of(new, second, piece))
-        kept.append(piece[piece.index.isin(chosen)])
-    facts = surveyed.facts[["record_id", "decision"]].assign(later=pd.concat(decided))
-    facts = facts[facts["later"].notna() & (facts["decision"] != REJECTED)].astype({"later": int})
-    if facts.empty:
+    scan = scan_table(table, old, first, settings)
+    chosen, decided, kept = scan.sample.index, [], []
+    for chunk in read_chunks(table, new.inputs, rest=False, notation=settings.notation):
+        decided.append(decisions_of(new, second, chunk))
+        kept.append(chunk[chunk.index.isin(chosen)])
+    rows = scan.rows[["record_id", "decision"]].assign(later=pd.concat(decided))
+    rows = rows[rows["later"].notna() & (rows["decision"] != REJECTED)].astype({"later": int})
+    if rows.empty:
         raise TableError("The table holds no row that both versions accept.")
     before, after = (
         Side(
             model.stored.title,
-            facts[["record_id"]].assign(decision=facts[own].map(model.stored.class_name), weight=1),
+            rows[["record_id"]].assign(decision=rows[own].map(model.stored.class_name), weight=1),
             measure_scores(model, decider, inputs, settings),
         )
         for model, decider, own, inputs in (
-            (old, first, "decision", surveyed.inputs.loc[chosen]),
+            (old, first, "decision", scan.inputs.loc[chosen]),
             (new, second, "later", pd.concat(kept)),
         )
     )
     basis = (
-        f"Decisions are compared on {counted(len(facts), 'row')} of the table, and scores on "
+        f"Decisions are compared on {counted(len(rows), 'row')} of the table, and scores on "
         f"{len(chosen):,} of them."
     )
-    return Sides(before, after, True, basis, _left_out(surveyed.facts, facts), surveyed.sample)
+    return Sides(before, after, True, basis, _left_out(scan.rows, rows), scan.sample)
 
 
 def choose_runs(
@@ -90,7 +91,7 @@ def from_runs(
         tables = {models.dataset_fingerprint(connection, r.dataset_id) for r in chosen if r}
     obstacles = []
     for side, run, other in ((before, first, new), (after, second, old)):
-        if side and run and len(side.rows) and not one_version:
+        if side and run and run.method == VERSION and len(side.rows) and not one_version:
             decider = None
             try:
                 decider = other.decider(trust=trust)
@@ -118,8 +119,7 @@ def _given_to(other: Registered, decider: Decider, side: Side, run: StoredRun) -
     inputs = other.stored_rows(side.rows["inputs"].tolist()).set_axis(side.rows.index)
     decisions = decisions_of(other, decider, inputs).map(other.stored.class_name)
     rows = side.rows.loc[decisions.index]
-    settings = Settings(**{name: run.settings[name] for name in ("seed", "precision", "locality")})
-    scores = measure_scores(other, decider, inputs, settings)
+    scores = measure_scores(other, decider, inputs, Settings.from_recorded(run.settings))
     return Sides(
         side.on(rows.index, rows),
         Side(other.stored.title, rows.assign(decision=decisions), scores),
@@ -134,9 +134,9 @@ def _as_stored(
     before: Side, after: Side, first: StoredRun, second: StoredRun, one_table: bool
 ) -> Sides:
     one_version = first.model_id == second.model_id
-    check_one_locality([first, second])
+    check_comparable([first, second])
     notes = _unrepresentative([first, second])
-    shared = shared_rows(before.rows, after.rows, same_lots=first.seed == second.seed)
+    shared = shared_rows(before.rows, after.rows, same_seed=first.seed == second.seed)
     rows = counted(len(shared), "row")
     if one_version and one_table:
         basis = (
@@ -154,7 +154,7 @@ def _as_stored(
     return Sides(*sides, True, basis, notes)
 
 
-def shared_rows(first: pd.DataFrame, second: pd.DataFrame, same_lots: bool) -> pd.DataFrame:
+def shared_rows(first: pd.DataFrame, second: pd.DataFrame, same_seed: bool) -> pd.DataFrame:
     """The rows of `first` that `second` holds too, each with its `partner` and its `weight`.
 
     Each run samples evenly over its own decisions, so a row that flipped is in both less often
@@ -170,7 +170,7 @@ def shared_rows(first: pd.DataFrame, second: pd.DataFrame, same_lots: bool) -> p
         return own.assign(twin=own.groupby(["record_id", "values"]).cumcount())
 
     both = keyed(first).merge(keyed(second), on=["record_id", "values", "twin"])
-    weights = (np.maximum if same_lots else np.multiply)(both["weight_x"], both["weight_y"])
+    weights = (np.maximum if same_seed else np.multiply)(both["weight_x"], both["weight_y"])
     return both.assign(partner=both["label_y"], weight=weights).set_index("label_x")
 
 

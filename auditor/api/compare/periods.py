@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from auditor.analysis.comparison.sides import Side, Sides
-from auditor.api.compare.sides import apart, check_one_locality, stored_side
+from auditor.api.compare.sides import apart, check_comparable, stored_side
 from auditor.errors import NotFoundError, UsageError
 from auditor.store import models, runs
 from auditor.store.database import Connection, Database
@@ -20,7 +20,7 @@ def in_periods(database: Database, stored: Sequence[StoredModel], periods: Seque
         (before, earlier), (after, later) = (
             _period(connection, *pair) for pair in zip(stored, periods, strict=True)
         )
-    check_one_locality([*earlier, *later])
+    check_comparable([*earlier, *later])
     return apart(before, after, one_version=stored[0].id == stored[1].id)
 
 

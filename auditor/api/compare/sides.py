@@ -7,9 +7,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from auditor.analysis.comparison.sides import SCORE_COLUMNS, Side, Sides
-from auditor.engine.examiner import Brief, Examiner
 from auditor.engine.recording import estimate_fields
 from auditor.engine.registered import Registered
+from auditor.engine.worker import RunContext, Worker
 from auditor.errors import NotFoundError, RowsRejectedError, UsageError
 from auditor.method.contexts import find_contexts
 from auditor.method.scores import score_features
@@ -22,8 +22,12 @@ from auditor.store.database import Connection
 from auditor.store.records import Fields, StoredRun
 
 
-def check_one_locality(used: Sequence[StoredRun]) -> None:
+def check_comparable(used: Sequence[StoredRun]) -> None:
     for run in used:
+        if run.method != used[0].method:
+            raise UsageError(
+                f"Runs {used[0].id} and {run.id} were made by different versions of the method."
+            )
         if run.settings["locality"] != used[0].settings["locality"]:
             raise UsageError(
                 f"Runs {used[0].id} and {run.id} differ in --locality, so their scores measure "
@@ -61,21 +65,21 @@ def measure_scores(
 ) -> pd.DataFrame:
     """The scores that a run would store for these rows, without the rest of an audit."""
     decisions = decisions_of(model, decider, inputs)
-    codebook, rows = model.codebook.including(inputs.loc[decisions.index])
-    examiner = Examiner(Brief(replace(model, codebook=codebook), settings, (), False), decider)
+    model, rows = model.including(inputs.loc[decisions.index])
+    worker = Worker(RunContext(model, settings), decider)
 
     def measured(place: int) -> Iterator[Fields]:
-        audited = examiner.audited(rows[place], int(decisions.iloc[place]))
+        audited = worker.audited(rows[place], int(decisions.iloc[place]))
         try:
             found = score_features(find_contexts(audited, settings.locality), settings.precision)
         except RowsRejectedError:
             return
-        for name, scores in zip(codebook.names, found, strict=True):
+        for name, scores in zip(model.codebook.names, found, strict=True):
             yield (
                 {"row": decisions.index[place], "feature": name}
                 | estimate_fields("sufficiency", scores.sufficiency)
                 | estimate_fields("necessity", scores.necessity)
-                | estimate_fields("effect", scores.effect)
+                | {"effect": scores.effect.value if scores.effect else None}
             )
 
     places = progress_bar(range(len(rows)), unit="row")

@@ -1,7 +1,7 @@
-"""Audits rows of one model, one at a time, in this process or in a worker."""
+"""Audits the rows of a run, one at a time, in this process or in another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,30 +34,31 @@ from auditor.store.records import Fields, Prediction, now
 
 
 @dataclass(frozen=True)
-class Brief:
-    """All that an examiner needs beside the loaded model. It is sent to each worker once."""
+class RunContext:
+    """All that a worker needs beside the loaded model. It is sent to each process once."""
 
     model: Registered
     """With a codebook that includes the audited rows."""
     settings: Settings
-    grid: Sequence[Cell]
-    study: bool
+    grid: Sequence[Cell] = ()
+    study: bool = False
     explainers: Sequence[CustomExplainer] = ()
     neighbourhoods: Sequence[CustomNeighbourhood] = ()
 
 
 @dataclass(frozen=True)
-class Assignment:
-    facts: Fields
+class RowTask:
+    fields: Fields
+    """What its prediction holds beside the audit."""
     row: Codes
     decision: int
-    extras: RowOptions = field(default_factory=RowOptions)
+    options: RowOptions
     sent_reasons: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Result:
-    assignment: Assignment
+class RowResult:
+    task: RowTask
     prediction: Prediction
     changed_rows: Codes
     """Suggested changes, which the whole model has yet to confirm."""
@@ -65,30 +66,31 @@ class Result:
     """All that a worker has sent to its own copy of the model since its previous result."""
 
 
-class Examiner:
-    def __init__(self, brief: Brief, decider: Decider) -> None:
-        self.brief, self.decider = brief, decider
-        self._codebook = brief.model.codebook
+class Worker:
+    def __init__(self, context: RunContext, decider: Decider) -> None:
+        self.context, self.decider = context, decider
+        self._codebook = context.model.codebook
         self._threads = ThreadpoolController()
 
     @cached_property
     def evaluator(self) -> Evaluator:
-        return choose_evaluator(self.decider, self._codebook)
+        with self._threads.limit(limits=1):
+            return choose_evaluator(self.decider, self._codebook)
 
     @cached_property
     def cache(self) -> DrawCache:
         score = self.evaluator.score if self.decider.has_scores else None
         space = self._codebook.space
         return DrawCache(
-            space, IndependentDraws(space), self.evaluator.decide, score, self.brief.settings.seed
+            space, IndependentDraws(space), self.evaluator.decide, score, self.context.settings.seed
         )
 
     @cached_property
     def plan(self) -> AuditPlan:
-        brief, codebook, space = self.brief, self._codebook, self._codebook.space
-        answers, settings = brief.model.answers, brief.settings
+        context, codebook, space = self.context, self._codebook, self._codebook.space
+        answers, settings = context.model.answers, context.settings
         decisions, on_score = answers["decision"].to_numpy(), settings.output == "score"
-        adverse = brief.model.stored.class_index(brief.model.policy.adverse)
+        adverse = context.model.stored.class_index(context.model.policy.adverse)
         groups = {}
         if adverse is not None and "adverse_score" in answers:
             groups = comparison_groups(
@@ -100,53 +102,52 @@ class Examiner:
             precision=settings.precision,
             locality=settings.locality,
             max_strength=settings.max_strength,
-            grid=brief.grid,
-            grouped=ORDINARY if brief.study else (),
+            grid=context.grid,
             explainers=EXPLAINERS
-            | {p.name: as_explainer(p, codebook, self.decider, on_score) for p in brief.explainers},
+            | {
+                p.name: as_explainer(p, codebook, self.decider, on_score)
+                for p in context.explainers
+            },
             generators=GENERATORS
-            | {p.name: as_generator(p, codebook) for p in brief.neighbourhoods},
+            | {p.name: as_generator(p, codebook) for p in context.neighbourhoods},
             adverse=adverse,
             comparison_groups=groups,
-            probabilities=brief.model.stored.profile["probabilities"],
+            probabilities=context.model.stored.profile["probabilities"],
         )
 
     def audited(self, row: Codes, decision: int) -> AuditedRow:
         """Its random streams come from its values, and so not from the rows audited beside it."""
         key = int(digest_of(self._codebook.cells(row))[:32], 16)
-        return AuditedRow(self.cache, row, decision, key, self.brief.settings.output == "score")
+        return AuditedRow(self.cache, row, decision, key, self.context.settings.output == "score")
 
-    def examine(self, assignment: Assignment) -> Result:
-        row, inputs = assignment.row, self._codebook.cells(assignment.row)
-        fields = assignment.facts | {"inputs": inputs, "audited_at": now()}
+    def audit_row(self, task: RowTask) -> RowResult:
+        row, inputs = task.row, self._codebook.cells(task.row)
+        fields = task.fields | {"inputs": inputs, "audited_at": now()}
+        imported = [(each.explainer, STANDARD) for each in task.options.imported]
+        plan = replace(self.plan, grouped=[*ORDINARY, *imported] if self.context.study else ())
         # One thread: workers do not crowd the cores, and sums come out the same in each of them.
         with self._threads.limit(limits=1):
-            audited = self.audited(row, assignment.decision)
+            audited = self.audited(row, task.decision)
             try:
-                found = audit(audited, self._plan_for(assignment), assignment.extras)
+                found = audit(audited, plan, task.options)
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
-                return Result(assignment, Prediction(fields | {"failure": failure}), row[None][:0])
-        details = audit_details(found, self._codebook, row, assignment.sent_reasons)
-        return Result(assignment, Prediction(fields | audit_fields(found), details), found.changes)
+                return RowResult(task, Prediction(fields | {"failure": failure}), row[None][:0])
+        details = audit_details(found, self._codebook, row, task.sent_reasons)
+        return RowResult(task, Prediction(fields | audit_fields(found), details), found.changes)
 
-    def _plan_for(self, assignment: Assignment) -> AuditPlan:
-        imported = [(each.explainer, STANDARD) for each in assignment.extras.imported]
-        grouped = self.plan.grouped
-        return replace(self.plan, grouped=[*grouped, *imported]) if grouped else self.plan
-
-    def confirm(self, results: Sequence[Result]) -> list[Prediction]:
-        """Add the suggested changes that the deployed model, with no short cut, bears out."""
+    def confirm_changes(self, results: Sequence[RowResult]) -> list[Prediction]:
+        """Add the changes that the whole model, and not only its evaluator, bears out."""
         rows = np.concatenate([each.changed_rows for each in results])
         decisions = self.decider.decide(self._codebook.decode(rows)) if len(rows) else np.empty(0)
         for result, own in zip(
             results, split_like(decisions, (each.changed_rows for each in results)), strict=True
         ):
-            holds = own != result.assignment.decision
+            holds = own != result.task.decision
             result.prediction.details["changes"] = change_details(
                 self._codebook,
-                result.assignment.row,
+                result.task.row,
                 result.changed_rows[holds],
-                [self.brief.model.stored.class_name(each) for each in own[holds]],
+                [self.context.model.stored.class_name(each) for each in own[holds]],
             )
         return [each.prediction for each in results]

@@ -1,4 +1,4 @@
-"""Spreads assignments over processes or a Dask cluster. Results come back in order."""
+"""Spreads a run's rows over processes or a Dask cluster. Results come back in order."""
 
 import logging
 import math
@@ -21,52 +21,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.data.provenance import library_versions
-from auditor.engine.examiner import Assignment, Examiner, Result
 from auditor.engine.registered import Registered
-from auditor.errors import ChangedModelError, IncompleteError, RowsRejectedError, UsageError
+from auditor.engine.worker import RowResult, RowTask, Worker
+from auditor.errors import (
+    RESUMES,
+    ChangedModelError,
+    IncompleteError,
+    RowsRejectedError,
+    UsageError,
+)
 from auditor.models.metered import MeteredDecider
 from auditor.settings import Execution
 
 log = logging.getLogger(__name__)
 
-Results = Generator[Result, None, None]
+Results = Generator[RowResult, None, None]
 Packed = NDArray[np.uint8]
 CONNECT_SECONDS = 15
 TASKS_AHEAD = 4
-SECONDS_BETWEEN_ROLL_CALLS = 5
-_TAKES_UP = "The same command takes up where this one stopped."
+POLL_SECONDS = 5
 
-_examiners: dict[str, tuple[Examiner, MeteredDecider]] = {}
+_workers: dict[str, tuple[Worker, MeteredDecider]] = {}
 _one_at_a_time = threading.Lock()  # The stock libraries use global random state.
 
 
-def examine_all(
-    examiner: Examiner,
-    assignments: Sequence[Assignment],
-    how: Execution,
+def audit_rows(
+    worker: Worker,
+    tasks: Sequence[RowTask],
+    execution: Execution,
     deadline: float = math.inf,
 ) -> Results:
     """The results of a cluster, which may have no workers left, end at the deadline."""
-    jobs = min(joblib.effective_n_jobs(how.jobs or 1), len(assignments))
-    if not assignments or (how.scheduler is None and jobs == 1):
-        return (examiner.examine(each) for each in assignments)
-    # As an array, a large brief reaches joblib's workers once, through a memory map.
-    packed = np.frombuffer(cloudpickle.dumps((library_versions(), examiner.brief)), np.uint8)
-    if how.scheduler:
-        return _on_cluster(how.scheduler, packed, assignments, deadline)
-    return _in_processes(jobs, packed, assignments)
+    jobs = min(joblib.effective_n_jobs(execution.jobs or 1), len(tasks))
+    if not tasks or (execution.scheduler is None and jobs == 1):
+        return (worker.audit_row(each) for each in tasks)
+    # As an array, a large context reaches joblib's workers once, through a memory map.
+    packed = np.frombuffer(cloudpickle.dumps((library_versions(), worker.context)), np.uint8)
+    if execution.scheduler:
+        return _on_cluster(execution.scheduler, packed, tasks, deadline)
+    return _in_processes(jobs, packed, tasks)
 
 
-def _examine(token: str, packed: Packed, assignment: Assignment) -> Result:
+def _audit_row(token: str, packed: Packed, task: RowTask) -> RowResult:
     with _one_at_a_time:
-        if token not in _examiners:
-            _examiners.clear()
-            versions, brief = pickle.loads(packed.data)
+        if token not in _workers:
+            _workers.clear()
+            versions, context = pickle.loads(packed.data)
             _check_same_libraries(versions)
-            decider = _load(brief.model)
-            _examiners[token] = Examiner(brief, decider), decider
-        examiner, decider = _examiners[token]
-        return replace(examiner.examine(assignment), worker_rows=decider.take_row_count())
+            decider = _load(context.model)
+            _workers[token] = Worker(context, decider), decider
+        worker, decider = _workers[token]
+        return replace(worker.audit_row(task), worker_rows=decider.take_row_count())
 
 
 def _load(model: Registered) -> MeteredDecider:
@@ -84,31 +89,29 @@ def _check_same_libraries(sender: dict[str, str]) -> None:
             raise UsageError(f"A worker has {name} {own}, but this machine has {sender[name]}.")
 
 
-def _in_processes(jobs: int, packed: Packed, assignments: Sequence[Assignment]) -> Results:
+def _in_processes(jobs: int, packed: Packed, tasks: Sequence[RowTask]) -> Results:
     token = uuid4().hex
-    tasks = (joblib.delayed(_examine)(token, packed, each) for each in assignments)
+    tasks = (joblib.delayed(_audit_row)(token, packed, each) for each in tasks)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="joblib")  # Of tasks that a budget cancels.
             yield from joblib.Parallel(jobs, return_as="generator", max_nbytes="100K")(tasks)
     except BrokenExecutor as error:
         raise IncompleteError(
-            f"A worker died, perhaps for want of memory with so many --jobs. {_TAKES_UP}"
+            f"A worker died, perhaps for want of memory with so many --jobs. {RESUMES}"
         ) from error
 
 
-def _on_cluster(
-    address: str, packed: Packed, assignments: Sequence[Assignment], deadline: float
-) -> Results:
+def _on_cluster(address: str, packed: Packed, tasks: Sequence[RowTask], deadline: float) -> Results:
     with _connect(address) as client:
         from distributed import KilledWorker
 
         try:
-            yield from _submitted(client, packed, assignments, deadline)
+            yield from _submitted(client, packed, tasks, deadline)
         except KilledWorker as error:
-            raise IncompleteError(f"Several workers died on one row. {_TAKES_UP}") from error
+            raise IncompleteError(f"Several workers died on one row. {RESUMES}") from error
         except (CancelledError, OSError) as error:
-            raise IncompleteError(f"The Dask scheduler was lost. {_TAKES_UP}") from error
+            raise IncompleteError(f"The Dask scheduler was lost. {RESUMES}") from error
 
 
 def _connect(address: str) -> Any:
@@ -122,29 +125,27 @@ def _connect(address: str) -> Any:
         raise UsageError(f"No Dask scheduler answers at {address}.") from error
 
 
-def _submitted(
-    client: Any, packed: Packed, assignments: Sequence[Assignment], deadline: float
-) -> Results:
+def _submitted(client: Any, packed: Packed, tasks: Sequence[RowTask], deadline: float) -> Results:
     try:
         client.run(version, "auditor")
     except PackageNotFoundError as error:
         raise UsageError("A Dask worker lacks the auditor package; install it there.") from error
     token, threads = uuid4().hex, sum(client.nthreads().values())
     # A task rather than scattered data, so that it outlives the workers that hold it.
-    shipped = client.submit(np.asarray, packed, key=f"brief-{token}")
-    futures = (client.submit(_examine, token, shipped, each, pure=False) for each in assignments)
+    shipped = client.submit(np.asarray, packed, key=f"context-{token}")
+    futures = (client.submit(_audit_row, token, shipped, each, pure=False) for each in tasks)
     running = deque(islice(futures, TASKS_AHEAD * max(2, threads)))
     while running and (result := _awaited(client, running.popleft(), deadline)):
         yield result
         running.extend(islice(futures, 1))
 
 
-def _awaited(client: Any, task: Any, deadline: float) -> Result | None:
+def _awaited(client: Any, task: Any, deadline: float) -> RowResult | None:
     """None after the deadline. Even a task that is done may lose its result with its worker."""
     warned = False
     while (left := deadline - time.monotonic()) > 0:
         try:
-            result: Result = task.result(timeout=min(left, SECONDS_BETWEEN_ROLL_CALLS))
+            result: RowResult = task.result(timeout=min(left, POLL_SECONDS))
         except TimeoutError:
             if task.status == "error":  # The task's own.
                 raise

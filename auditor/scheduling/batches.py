@@ -1,4 +1,4 @@
-"""What a job's source offers, read in pieces so that only the rows still wanted are kept."""
+"""What a job's source offers, read in chunks so that only the rows still wanted are kept."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +10,7 @@ from auditor.data.columns import Column
 from auditor.data.readers import EmptyTableError, Query, Table, read_chunks
 from auditor.engine.record_ids import check_lengths
 from auditor.errors import AuditorError, TableError
-from auditor.scheduling.rows import PLACE, Layout
+from auditor.scheduling.rows import PLACE, RowLayout
 from auditor.store import seen
 from auditor.store.database import Database
 from auditor.store.records import Fields
@@ -18,7 +18,7 @@ from auditor.store.seen import SeenFile
 
 
 @dataclass(frozen=True)
-class Offer:
+class SourceBatch:
     """One file, or a query's result. Both frames are indexed by digest."""
 
     order: pd.DataFrame
@@ -32,10 +32,10 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Delivery:
-    """Offers, and how far the job will have read once their rows are audited."""
+class SourceRead:
+    """Batches, and how far the job will have read once their rows are audited."""
 
-    offers: list[Offer]
+    batches: list[SourceBatch]
     files: list[SeenFile] = field(default_factory=list)
     watermark: Fields | None = None
     is_an_empty_file: bool = False
@@ -44,47 +44,49 @@ class Delivery:
 
 
 @dataclass(frozen=True)
-class Reader:
+class SourceReader:
     database: Database
     job: str
-    layout: Layout
+    layout: RowLayout
     resuming: int | None = None
 
-    def pieces(self, table: Table, *more: Column) -> Iterator[pd.DataFrame]:
+    def chunks(self, table: Table, *more: Column) -> Iterator[pd.DataFrame]:
         """Indexed by digest."""
         layout = self.layout
         with suppress(EmptyTableError):
             columns = [*layout.columns_of(table), *more]
-            for piece in read_chunks(
+            for chunk in read_chunks(
                 table, columns, optional=layout.optional, rest=False, notation=layout.notation
             ):
-                if (blank := piece[layout.id].isna()).any():
+                if (blank := chunk[layout.id].isna()).any():
                     where = "the query's result" if isinstance(table, Query) else table
                     raise TableError(
                         f"Row {blank.idxmax()} of {where} has no id in column {layout.id!r}."
                     )
-                check_lengths(piece, [layout.id, layout.subject])
-                yield layout.by_digest(piece)
+                check_lengths(chunk, [layout.id, layout.subject])
+                yield layout.by_digest(chunk)
 
-    def offer(self, pieces: Iterable[pd.DataFrame], sort_by: Sequence[str] = ()) -> Offer | None:
+    def batch(
+        self, chunks: Iterable[pd.DataFrame], sort_by: Sequence[str] = ()
+    ) -> SourceBatch | None:
         """None if there are no rows. A row that has no place yet gets the one that it had."""
         orders, wanted = [], []
-        for piece in pieces:
-            digests = piece.index.tolist()
+        for chunk in chunks:
+            digests = chunk.index.tolist()
             with self.database.reading() as connection:
                 taken = seen.taken_rows(connection, self.job, digests)
             known = [taken.get(digest) for digest in digests]
-            order = piece[list(sort_by)].assign(taken=[each is not None for each in known])
-            order[PLACE] = piece.get(PLACE, [each and each.place for each in known])
+            order = chunk[list(sort_by)].assign(taken=[each is not None for each in known])
+            order[PLACE] = chunk.get(PLACE, [each and each.place for each in known])
             orders.append(order)
-            wanted.append(piece[[each is None or each.run_id == self.resuming for each in known]])
+            wanted.append(chunk[[each is None or each.run_id == self.resuming for each in known]])
         if not orders:
             return None
         order, rows = pd.concat(orders), joined(wanted)
         if sort_by:
             order = order.sort_values(list(sort_by), kind="stable")
             rows = rows.sort_values(list(sort_by), kind="stable") if len(rows) else rows
-        return Offer(_once(order[[PLACE, "taken"]]), rows)
+        return SourceBatch(_once(order[[PLACE, "taken"]]), rows)
 
 
 def joined(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:

@@ -18,11 +18,11 @@ MOST_FROM_RUNS = 100
 
 
 @dataclass
-class WatchedRule:
+class MonitoredRule:
     decision: int
     terms: Sequence[Term]
     of_reference: bool = False
-    """Every run of a version watches these, so only they can be compared between runs."""
+    """Every run of a version monitors these, so only they can be compared between runs."""
     met: int = 0
     breaking_rows: list[int] = field(default_factory=list)
 
@@ -34,46 +34,46 @@ class WatchedRule:
         return say_terms(self.terms, model.codebook.descriptions)
 
 
-def reference_rules(model: StoredModel) -> list[WatchedRule]:
+def reference_rules(model: StoredModel) -> list[MonitoredRule]:
     return [
-        WatchedRule(each["decision"], [Term(*term) for term in rule["conditions"]], True)
+        MonitoredRule(each["decision"], [Term(*term) for term in rule["conditions"]], True)
         for each in model.profile["rule_sets"]
         for rule in each["rules"]
         if not rule["other_count"] and rule["beyond_chance"]
     ]
 
 
-def rules_to_watch(connection: Connection, model: StoredModel) -> list[WatchedRule]:
+def rules_to_monitor(connection: Connection, model: StoredModel) -> list[MonitoredRule]:
     """The exclusive rules of the model's rule sets, then the best of those that its runs stored."""
     from_runs = [
-        WatchedRule(model.class_index(rule["decision"]), [Term(*term) for term in rule["terms"]])
+        MonitoredRule(model.class_index(rule["decision"]), [Term(*term) for term in rule["terms"]])
         for rule in predictions.exclusive_rules(connection, model, MOST_FROM_RUNS)
     ]
-    distinct: dict[tuple[int, frozenset[Term]], WatchedRule] = {}
+    distinct: dict[tuple[int, frozenset[Term]], MonitoredRule] = {}
     for rule in (*reference_rules(model), *from_runs):
         distinct.setdefault((rule.decision, frozenset(rule.terms)), rule)
     return list(distinct.values())
 
 
-def watch(
-    rules: Sequence[WatchedRule], model: Registered, piece: pd.DataFrame, decisions: Ints
+def count_rows(
+    rules: Sequence[MonitoredRule], model: Registered, chunk: pd.DataFrame, decisions: Ints
 ) -> None:
-    """Add one piece of the table to each rule's counts."""
+    """Add one chunk of the table to each rule's counts."""
     features = model.codebook.descriptions
     terms = {term for rule in rules for term in rule.terms}
-    meeting = {term: features[term.feature].meets(term, piece) for term in terms}
+    meeting = {term: features[term.feature].meets(term, chunk) for term in terms}
     for rule in rules:
         met = np.logical_and.reduce([decisions != REJECTED, *(meeting[t] for t in rule.terms)])
-        breaking = piece.index[met & (decisions != rule.decision)]
+        breaking = chunk.index[met & (decisions != rule.decision)]
         rule.met += int(met.sum())
         rule.breaking_rows += breaking.tolist()
 
 
-def most_broken_first(rules: Sequence[WatchedRule]) -> list[WatchedRule]:
+def most_broken_first(rules: Sequence[MonitoredRule]) -> list[MonitoredRule]:
     return sorted((rule for rule in rules if rule.broken), key=lambda rule: -rule.broken)
 
 
-def rule_figures(rules: Sequence[WatchedRule], model: Registered) -> Fields:
+def rule_figures(rules: Sequence[MonitoredRule], model: Registered) -> Fields:
     return {
         "rules_watched": len(rules),
         "rules_broken": [

@@ -8,7 +8,7 @@ from auditor.store import runs
 from auditor.store.database import Connection
 from auditor.store.records import SEVERITIES, Finding, StoredRun
 
-RUNS_UNTIL_NEWS_AGAIN = 7
+RUNS_UNTIL_REMINDER = 7
 RUNS_THAT_STAND = 30
 
 ALWAYS_OPEN = {*CONCERNS, "not_replayed"}
@@ -18,27 +18,27 @@ checks of change."""
 
 
 @dataclass(frozen=True)
-class News:
+class AlertState:
     open: list[Finding]
     """These set exit status 3."""
     new: list[Finding]
     """Of those, the ones to send an alert about."""
 
 
-def news_of(
+def alert_state(
     connection: Connection, run: StoredRun, of_job: Sequence[StoredRun], muted: Collection[str]
-) -> News:
+) -> AlertState:
     number = run.settings["baseline"]
     baseline = [runs.get_run(connection, int(number))] if number else []
     earlier = [each for each in of_job if each.id < run.id and each.status == "complete"]
     empty = [each for each in of_job if each.id < run.id and each.status == "empty"]
-    recent = [e for e in earlier[-RUNS_UNTIL_NEWS_AGAIN:] if e.settings["baseline"] == number]
+    recent = [e for e in earlier[-RUNS_UNTIL_REMINDER:] if e.settings["baseline"] == number]
     still_open = open_findings(
         [each for each in _findings(connection, [run]) if each.check_name not in muted],
         at_baseline=_findings(connection, baseline),
         earlier=_findings(connection, earlier[-RUNS_THAT_STAND:] + empty[-RUNS_THAT_STAND:]),
     )
-    return News(still_open, _beyond(still_open, _findings(connection, recent)))
+    return AlertState(still_open, _beyond(still_open, _findings(connection, recent)))
 
 
 def open_findings(

@@ -1,0 +1,98 @@
+"""From a request to a plan: load the model, scan the table, and list the rows to audit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from auditor.data.features import plain
+from auditor.data.provenance import digest_of
+from auditor.engine.baselines import named_baseline
+from auditor.engine.grid import choose_grid
+from auditor.engine.monitored_rules import rules_to_monitor
+from auditor.engine.plugins import fingerprints
+from auditor.engine.registered import Registered
+from auditor.engine.request import RunRequest
+from auditor.engine.scan import TableScan, scan_table
+from auditor.engine.summary import flagged_rows, prediction_fields, table_figures
+from auditor.engine.supplied import SuppliedExplanations
+from auditor.engine.worker import RowTask, RunContext, Worker
+from auditor.errors import UsageError
+from auditor.method.audit import RowOptions
+from auditor.models.metered import MeteredDecider
+from auditor.store.database import Database
+from auditor.store.records import Fields, Prediction, StoredModel, now
+
+STABILITY_ROWS = 10
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """All that a run will store or do. Making one stores nothing."""
+
+    model: StoredModel
+    key: str
+    """Of all that was asked but the table, which is left out so that the key outlives erasures."""
+    fingerprint: str
+    """Of the table."""
+    decider: MeteredDecider
+    worker: Worker
+    evaluator: str
+    tasks: Sequence[RowTask]
+    rejected: Sequence[Prediction]
+    summary: Fields
+    flagged: Sequence[Fields]
+
+
+def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> RunPlan:
+    settings, study = request.settings, request.kind == "study"
+    with database.reading() as connection:
+        grid = choose_grid(connection, stored, request)
+        baseline = named_baseline(connection, stored, settings)
+        rules = rules_to_monitor(connection, stored)
+    model = Registered.read(database, stored)
+    decider = model.decider(trust=request.execution.trust)
+    if settings.output == "score" and not decider.has_scores:
+        raise UsageError("The model gives labels only, so --output score has nothing to explain.")
+    supplied = SuppliedExplanations.read(model, request)
+
+    scan = scan_table(request.table, model, decider, settings, rules)
+    supplied.check_against(scan.rows, whole_table=not settings.only)
+    sampled = scan.rows.loc[scan.sample.index]
+    model, codes = model.including(scan.inputs.loc[sampled.index])
+    imported, sent = supplied.imported(sampled, stored), supplied.sent_reasons(sampled)
+    tasks = []
+    for place, fields in enumerate(prediction_fields(scan, model, scan.sample)):
+        stock = place < settings.stock  # The first rows of a run get a closer look.
+        stability = study and place < STABILITY_ROWS
+        options = RowOptions(stock, study or stock, stability, imported[place])
+        decision = int(sampled["decision"].iloc[place])
+        tasks.append(RowTask(fields, codes[place], decision, options, sent[place] or ()))
+
+    # The key holds the baseline as it was named, or NAME@VERSION would next mean this very run.
+    asked = [stored.id, request.kind, request.job_turn, settings.keyed(), grid]
+    asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
+    settings = settings.model_copy(update={"baseline": baseline and str(baseline.id)})
+    context = RunContext(model, settings, grid, study, request.explainers, request.neighbourhoods)
+    worker = Worker(context, decider)
+    return RunPlan(
+        model=stored,
+        key=digest_of([*asked, supplied.digest(sampled)]),
+        fingerprint=scan.fingerprint,
+        decider=decider,
+        worker=worker,
+        evaluator=worker.evaluator.name,
+        tasks=tasks,
+        rejected=_rejected(scan, model),
+        summary=table_figures(scan, model),
+        flagged=flagged_rows(scan, model),
+    )
+
+
+def _rejected(scan: TableScan, model: Registered) -> list[Prediction]:
+    weights = pd.Series(1.0, scan.rows.index[scan.rows["failure"].notna()])
+    inputs = scan.inputs.loc[weights.index].to_dict("records")
+    return [
+        Prediction(fields | {"inputs": {k: plain(v) for k, v in own.items()}, "audited_at": now()})
+        for fields, own in zip(prediction_fields(scan, model, weights), inputs, strict=True)
+    ]

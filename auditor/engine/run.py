@@ -1,0 +1,165 @@
+"""The steps of one run: plan it, begin it, audit and record each row, and check the whole."""
+
+import logging
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
+
+from auditor.analysis.checks import run_checks
+from auditor.data.provenance import library_versions
+from auditor.engine.parallel import audit_rows
+from auditor.engine.plan import RunPlan, plan_run
+from auditor.engine.repeats import earlier_run, refuse_if_erased_from
+from auditor.engine.request import Budget, RunRequest
+from auditor.engine.worker import RowResult, RowTask, Worker
+from auditor.errors import BusyError, IncompleteError
+from auditor.method import VERSION
+from auditor.progress import progress_bar
+from auditor.store import models, predictions, runs
+from auditor.store.database import Connection, Database
+from auditor.store.records import StoredModel, StoredRun
+
+log = logging.getLogger(__name__)
+
+COMMIT_SECONDS = 1.0
+
+
+def audit_table(
+    database: Database, model: StoredModel, request: RunRequest, budget: Budget
+) -> StoredRun:
+    """A request that was made before goes on with its own run."""
+    plan = plan_run(database, model, request)
+    with database.writing() as connection:
+        if run := earlier_run(connection, plan):
+            message = "Run %d has this model, table and settings; nothing is done twice."
+            log.info(message, run.id, extra={"run": run.id})
+        else:
+            refuse_if_erased_from(connection, plan)
+            run = begin_run(connection, plan)
+    return run if run.finished_at else complete_run(database, plan, run, budget)
+
+
+def begin_run(connection: Connection, plan: RunPlan) -> StoredRun:
+    """Store the run, with all that the scan of its table found."""
+    context, rows = plan.worker.context, plan.summary["rows"]
+    values = {
+        "model_id": plan.model.id,
+        "dataset_id": models.insert_dataset(connection, "audited", plan.fingerprint, rows),
+        "kind": "study" if context.study else "run",
+        "work_key": plan.key,
+        "method": VERSION,
+        "evaluator": plan.evaluator,
+        "settings": context.settings.recorded(),
+        "seed": context.settings.seed,
+        "grid": context.grid,
+        "planned": len(plan.tasks) + len(plan.rejected),
+        "summary": plan.summary,
+        "libraries": library_versions() | plan.decider.model.libraries,
+    }
+    run = runs.insert_run(connection, values, plan.flagged)
+    predictions.insert_predictions(connection, run, plan.rejected)
+    return run
+
+
+def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budget) -> StoredRun:
+    """Audit the rows that the run lacks, then check it. Raises BusyError if another process is."""
+    with _locked(database, run):
+        with database.writing() as connection:
+            if (run := runs.get_run(connection, run.id)).finished_at:
+                return run
+            run = runs.set_status(connection, run, "running")
+            done = predictions.stored_row_numbers(connection, run)
+        tasks = [each for each in plan.tasks if each.fields["row_number"] not in done]
+        left = len(tasks)
+        try:
+            with closing(_audit(plan, tasks, budget)) as results:
+                for batch in _batches(results):
+                    _record(database, plan.worker, run, batch)
+                    left -= len(batch)
+        except IncompleteError as error:
+            if not isinstance(error, BusyError):  # Then the run is another process's.
+                _leave_incomplete(database, run)
+            raise
+        budget.model_rows += plan.decider.take_row_count()
+        if left:
+            log.warning("Run %d met its budget.", run.id, extra={"run": run.id})
+            return _leave_incomplete(database, run)
+        return _check(database, plan.model, run)
+
+
+def _audit(
+    plan: RunPlan, tasks: Sequence[RowTask], budget: Budget
+) -> Generator[RowResult, None, None]:
+    """Results, until all are done or the budget is spent."""
+    with (
+        progress_bar(total=len(tasks), unit="row", wanted=budget.execution.progress) as bar,
+        closing(audit_rows(plan.worker, tasks, budget.execution, budget.deadline)) as results,
+    ):
+        for result in results:
+            budget.model_rows += result.worker_rows + plan.decider.take_row_count()
+            bar.update()
+            yield result
+            if budget.spent:
+                return
+
+
+def _batches(results: Iterable[RowResult]) -> Iterator[list[RowResult]]:
+    """A batch ends when one more row as slow as the last would keep it waiting too long."""
+    batch: list[RowResult] = []
+    begun = previous = time.monotonic()
+    for result in results:
+        batch.append(result)
+        clock = time.monotonic()
+        if (clock - begun) + (clock - previous) >= COMMIT_SECONDS:
+            yield batch
+            batch, begun = [], clock
+        previous = clock
+    if batch:
+        yield batch
+
+
+def _record(database: Database, worker: Worker, run: StoredRun, batch: list[RowResult]) -> None:
+    confirmed = worker.confirm_changes(batch)
+    worker.context.model.check_still_served(worker.decider)
+    with database.writing() as connection:
+        # A restart of the server frees the run's lock, so another copy may have taken over.
+        if predictions.holds_row(connection, run, confirmed[0].fields["row_number"]):
+            raise BusyError("Another process has taken over this work.")
+        predictions.insert_predictions(connection, run, confirmed)
+
+
+def _check(database: Database, model: StoredModel, run: StoredRun) -> StoredRun:
+    findings = run_checks(database, model, run)
+    with database.writing() as connection:
+        run = runs.get_run(connection, run.id)
+        return run if run.finished_at else runs.finish_run(connection, run, findings)
+
+
+def _leave_incomplete(database: Database, run: StoredRun) -> StoredRun:
+    with database.writing() as connection:
+        run = runs.get_run(connection, run.id)
+        return run if run.finished_at else runs.set_status(connection, run, "incomplete")
+
+
+def is_being_worked_on(database: Database, run: StoredRun) -> bool:
+    try:
+        with database.exclusive(f"run {run.id}"):
+            return False
+    except BusyError:
+        return True
+
+
+@contextmanager
+def _locked(database: Database, run: StoredRun) -> Iterator[None]:
+    """Waits a moment, since `is_being_worked_on` takes the lock to see whether it is free."""
+    patiently = Retrying(
+        retry=retry_if_exception_type(BusyError),
+        stop=stop_after_attempt(3),
+        wait=wait_fixed(0.1),
+        reraise=True,
+    )
+    with ExitStack() as stack:
+        patiently(lambda: stack.enter_context(database.exclusive(f"run {run.id}")))
+        yield

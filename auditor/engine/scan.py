@@ -1,0 +1,186 @@
+"""One pass over an audited table, in chunks: decide every row, and keep the sample's inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.columns import Column
+from auditor.data.provenance import column_digests, digest_of
+from auditor.data.readers import Table, read_chunks
+from auditor.engine.logged import LogComparison, check_log, compare_with_log, read_outcomes
+from auditor.engine.monitored_rules import MonitoredRule, count_rows
+from auditor.engine.record_ids import check_lengths, plain_ids
+from auditor.engine.registered import Registered
+from auditor.engine.segments import Segment
+from auditor.engine.table_columns import TableColumns
+from auditor.errors import NotFoundError, TableError, UsageError
+from auditor.method.space import Bools, Floats, Ints
+from auditor.models import Decider
+from auditor.models.rejections import REJECTED, decide_each
+from auditor.models.trials import SCORE_NOISE
+from auditor.settings import Settings
+from auditor.store.ids import plain_id
+
+ROWS_FOR_PROXIES = 20_000
+_IDS = ("record_id", "subject")
+
+
+@dataclass(frozen=True)
+class TableScan:
+    fingerprint: str
+    rows: pd.DataFrame
+    """Every row, by number: its ids, what the table logs, `decision`, `failure` and `priority`."""
+    scores: Floats | None
+    outcomes: Ints
+    log: LogComparison | None
+    segments: Sequence[Segment]
+    rules: Sequence[MonitoredRule]
+    inputs: pd.DataFrame
+    """The model's inputs, for the sampled and rejected rows and a random share of the others."""
+    sample: "pd.Series[float]"
+    """The weight of each sampled row, in the order of auditing."""
+
+    @property
+    def decisions(self) -> Ints:
+        return self.rows["decision"].to_numpy()
+
+    @property
+    def accepted(self) -> Bools:
+        return np.asarray(self.decisions != REJECTED)
+
+
+def scan_table(
+    table: Table,
+    model: Registered,
+    decider: Decider,
+    settings: Settings,
+    rules: Sequence[MonitoredRule] = (),
+) -> TableScan:
+    if settings.logged_score and not decider.has_scores:
+        raise UsageError("The model gives labels only, so logged scores cannot be replayed.")
+    wanted = TableColumns.of(model.stored, settings)
+    digests, decided, scored, levels = [], [], [], []
+    kept_rows = kept_inputs = None
+    for chunk in _chunks(table, wanted, settings):
+        own, own_scores = _decide(chunk, model, decider, wanted.roles, settings.seed)
+        if model.is_served:
+            _confirm_differences(chunk, own, own_scores, model, decider)
+        digests.append(column_digests(chunk))
+        decided.append(own)
+        scored.append(own_scores)
+        texts = {s.name: s.texts(chunk) if s.columns[0] in chunk else None for s in wanted.segments}
+        levels.append(pd.DataFrame(texts, chunk.index))
+        count_rows(rules, model, chunk, own["decision"].to_numpy())
+        inputs = chunk[[column.name for column in model.inputs]]
+        candidates = pd.concat([kept_rows, own])
+        keep = _worth_keeping(candidates, settings)
+        kept_rows, kept_inputs = candidates[keep], pd.concat([kept_inputs, inputs])[keep]
+    found = set(plain_ids(pd.concat(decided)["record_id"])) if decided and settings.only else set()
+    if absent := [n for n, record in enumerate(settings.only, 1) if plain_id(record) not in found]:
+        which = "that id" if len(settings.only) == 1 else f"id number {absent[0]} of those given"
+        raise NotFoundError(f"The table holds no record with {which}.")
+    assert kept_inputs is not None
+    model.check_still_served(decider)
+
+    rows, values = pd.concat(decided), pd.concat(levels)
+    scores = np.concatenate(scored) if decider.has_scores else None
+    check_log(rows, model.stored, settings)
+    is_logged = settings.logged_decision or settings.logged_score
+    return TableScan(
+        fingerprint=digest_of(digests),
+        rows=rows,
+        scores=scores,
+        outcomes=read_outcomes(rows, model.stored, settings),
+        log=compare_with_log(rows, scores, model.stored) if is_logged else None,
+        segments=[
+            Segment.of(each, values[each.name], rows, each in model.features)
+            for each in wanted.segments
+            if values[each.name].notna().any()
+        ],
+        rules=rules,
+        inputs=kept_inputs,
+        sample=_sample(rows, settings),
+    )
+
+
+def _chunks(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[pd.DataFrame]:
+    for chunk in read_chunks(
+        table, wanted.columns, optional=wanted.optional, rest=False, notation=settings.notation
+    ):
+        if settings.only:
+            chunk = chunk[plain_ids(_ids(chunk, wanted.roles)).isin(map(plain_id, settings.only))]
+        check_lengths(chunk, (c.name for role, c in wanted.roles.items() if role in _IDS))
+        if len(chunk):
+            yield chunk
+
+
+def _ids(chunk: pd.DataFrame, roles: dict[str, Column]) -> "pd.Series[str]":
+    if "record_id" not in roles:
+        return chunk.index.to_series().astype(str)
+    ids = chunk[roles["record_id"].name]
+    if ids.hasnans:
+        raise TableError(f"Row {ids.isna().idxmax()} has no id in column {ids.name!r}.")
+    return ids
+
+
+def _decide(
+    chunk: pd.DataFrame, model: Registered, decider: Decider, roles: dict[str, Column], seed: int
+) -> tuple[pd.DataFrame, Floats]:
+    given = model.for_model(chunk)
+    decisions, reasons = decide_each(decider, given)
+    scores = np.full((len(chunk), len(decider.classes)), np.nan)
+    if decider.has_scores and (accepted := decisions != REJECTED).any():
+        scores[accepted] = decider.scores(given[accepted])
+    ids = _ids(chunk, roles)
+    rows = pd.DataFrame(
+        {role: chunk[c.name] for role, c in roles.items() if c.name in chunk}, chunk.index
+    )
+    # A record's place in the queue comes from its id and the seed, wherever it stands in the table.
+    priorities = pd.util.hash_array(ids.to_numpy(object), hash_key=f"{seed:016x}")
+    failure = pd.Series(reasons, dtype=object)
+    return rows.assign(
+        record_id=ids, decision=decisions, failure=failure, priority=priorities
+    ), scores
+
+
+def _confirm_differences(
+    chunk: pd.DataFrame, rows: pd.DataFrame, scores: Floats, model: Registered, decider: Decider
+) -> None:
+    """A difference from the log is evidence against someone, so the server must repeat it."""
+    decisions = rows["decision"].to_numpy()
+    log = compare_with_log(rows, scores if decider.has_scores else None, model.stored)
+    if not (doubted := log.differs & log.compared).any():
+        return
+    model.check_still_served(decider)
+    given, first = model.for_model(chunk[doubted]), scores[doubted]
+    repeated = decide_each(decider, given)[0] == decisions[doubted]
+    if (threshold := model.policy.threshold) is not None:  # Rounding may differ between batches.
+        repeated |= np.isclose(first, threshold, SCORE_NOISE, 0).any(axis=1)
+    if (second := decider.scores(given)) is not None:
+        repeated &= np.isclose(first, second, SCORE_NOISE, SCORE_NOISE).all(axis=1)
+    if not repeated.all():
+        raise model.changed_meanwhile()
+
+
+def _turns(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows in the order of auditing: the decisions take turns, each by priority."""
+    queue = rows[["decision", "priority"]].sort_values("priority", kind="stable")
+    queue["turn"] = queue.groupby("decision").cumcount()
+    return queue.sort_values(["turn", "decision"], kind="stable")
+
+
+def _worth_keeping(rows: pd.DataFrame, settings: Settings) -> "pd.Series[bool]":
+    return (
+        (_turns(rows)["turn"].reindex(rows.index) < settings.sample)
+        | (rows["priority"].rank(method="first") <= ROWS_FOR_PROXIES)
+        | (rows["decision"] == REJECTED)
+        | bool(settings.only)
+    )
+
+
+def _sample(rows: pd.DataFrame, settings: Settings) -> "pd.Series[float]":
+    decisions = _turns(rows[rows["decision"] != REJECTED])["decision"]
+    chosen = decisions if settings.only else decisions.head(settings.sample)
+    return chosen.map(decisions.value_counts() / chosen.value_counts()).astype(float)

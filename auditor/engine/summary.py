@@ -1,0 +1,143 @@
+"""What a run stores from the scan of its table: figures over every row, and each row's fields."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from auditor.engine.logged import UNKNOWN
+from auditor.engine.monitored_rules import most_broken_first, rule_figures
+from auditor.engine.registered import Registered
+from auditor.engine.scan import ROWS_FOR_PROXIES, TableScan
+from auditor.engine.segments import Segment
+from auditor.method.groups import association, group_rates
+from auditor.method.performance import performance
+from auditor.method.space import Bools, Ints
+from auditor.store.records import ANOTHER_CLASS, Fields, StoredModel, whole_hours
+
+PROXIES_LISTED = 5
+_FLAGGED = ["record_id", "subject", "decision", "score", "logged_decision", "logged_score"]
+
+
+def table_figures(scan: TableScan, model: Registered) -> Fields:
+    counts = _stored_columns(scan, model)["decision"].value_counts()
+    return {
+        "rows": len(scan.rows),
+        "rejected": int((~scan.accepted).sum()),
+        "decisions": {name: int(count) for name, count in counts.sort_index().items()},
+        "period": _period(scan.rows),
+        "replay": scan.log and scan.log.figures(),
+        "performance": _performance(scan, model),
+        "segments": [_segment_figures(each, scan, model) for each in scan.segments],
+        **rule_figures(scan.rules, model),
+    }
+
+
+def prediction_fields(
+    scan: TableScan, model: Registered, weights: "pd.Series[float]"
+) -> list[Fields]:
+    """What a prediction holds beside its audit, for the row numbers that index `weights`."""
+    rows = _plain_rows(_stored_columns(scan, model).loc[weights.index].assign(weight=weights))
+    for row in rows:
+        groups = {s.description.name: s.groups.at[row["row_number"]] for s in scan.segments}
+        row["segments"] = groups or None
+        if row.get("decided_at"):
+            row["decided_at"] = row["decided_at"].to_pydatetime(warn=False)
+    return rows
+
+
+def flagged_rows(scan: TableScan, model: Registered) -> list[Fields]:
+    """Those that break a rule, and those unlike the log: other decisions, then widest gaps."""
+    rows = _stored_columns(scan, model).reindex(columns=_FLAGGED)
+    parts = [
+        rows.loc[rule.breaking_rows].assign(kind="breaks_rule", rule=rule.conditions(model))
+        for rule in most_broken_first(scan.rules)
+    ]
+    if log := scan.log:
+        rows = rows if log.scores is None else rows.assign(score=log.scores)
+        distances = (rows["score"] - rows["logged_score"]).abs().to_numpy(float, na_value=0)
+        order = np.lexsort((-distances, ~log.other_decision))
+        parts.append(rows.iloc[order[log.differs[order]]].assign(kind="not_replayed", rule=None))
+    return [row for part in parts for row in _plain_rows(part)]
+
+
+def _stored_columns(scan: TableScan, model: Registered) -> pd.DataFrame:
+    classes = model.stored.classes
+    names = np.array([*classes, ANOTHER_CLASS, None], object)  # REJECTED picks the last.
+    rows = scan.rows.drop(columns="priority").assign(decision=names[scan.decisions])
+    if scan.scores is not None:
+        positive = model.stored.class_index(model.policy.positive)
+        scored = scan.decisions % len(classes) if positive is None else positive
+        rows["score"] = scan.scores[np.arange(len(rows)), scored]
+    if scan.log:
+        rows["replays"] = pd.arrays.BooleanArray(~scan.log.differs, ~scan.log.compared)
+    return rows
+
+
+def _plain_rows(rows: pd.DataFrame) -> list[Fields]:
+    """Rows with their row numbers, and None for whatever is missing."""
+    table = rows.rename_axis("row_number").reset_index().astype(object)
+    return table.where(table.notna(), None).to_dict("records")  # type: ignore[return-value]
+
+
+def _period(rows: pd.DataFrame) -> list[str] | None:
+    if "decided_at" not in rows or rows["decided_at"].isna().all():
+        return None
+    times = pd.to_datetime(rows["decided_at"], utc=True)
+    return whole_hours(*(each.to_pydatetime(warn=False) for each in (times.min(), times.max())))
+
+
+def _performance(scan: TableScan, model: Registered) -> Fields | None:
+    known, classes = (scan.outcomes != UNKNOWN) & scan.accepted, model.stored.classes
+    if not known.any():
+        return None
+    focus = model.policy.positive or model.policy.adverse or classes[-1]
+    scores = None if scan.scores is None else scan.scores[known]
+    found = performance(
+        scan.outcomes[known], scan.decisions[known], len(classes), scores, classes.index(focus)
+    )
+    return asdict(found) | {"focus": focus}
+
+
+def _segment_figures(segment: Segment, scan: TableScan, model: Registered) -> Fields:
+    levels, outcomes = segment.groups.to_numpy(object)[scan.accepted], scan.outcomes[scan.accepted]
+    deserved = np.where(outcomes == UNKNOWN, np.nan, _is_counted(outcomes, model.stored))
+    favoured = _is_counted(scan.decisions[scan.accepted], model.stored)
+    return {
+        "name": segment.description.name,
+        "title": segment.description.title,
+        "protected": segment.description.protected,
+        "counted": _counted(model.stored),
+        "groups": [
+            asdict(g) | {"too_small": g.too_small, "key": segment.quartiles.get(g.level, g.level)}
+            for g in (group_rates(levels, favoured, deserved) if len(levels) else [])
+        ],
+        "stand_ins": _proxies(segment, scan, model),
+    }
+
+
+def _proxies(segment: Segment, scan: TableScan, model: Registered) -> list[tuple[str, float]]:
+    """The inputs that go most closely with the groups."""
+    rows = scan.rows["priority"].nsmallest(ROWS_FOR_PROXIES).index
+    inputs, levels = scan.inputs.loc[rows], segment.groups.loc[rows].to_numpy(object)
+    strengths = {
+        each.name: association(each.numbers(inputs) if each.numeric else each.texts(inputs), levels)
+        for each in model.features
+        if each.name != segment.description.name
+    }
+    return sorted(strengths.items(), key=lambda pair: -pair[1])[:PROXIES_LISTED]
+
+
+def _counted(model: StoredModel) -> str:
+    """The decision whose rate is compared: any but the adverse one, or else the positive one."""
+    adverse = model.policy["adverse"]
+    if adverse is None:
+        return str(model.policy["positive"] or model.classes[-1])
+    others = [name for name in model.classes if name != adverse]
+    return others[0] if len(others) == 1 else f"other than {adverse}"
+
+
+def _is_counted(classes: Ints, model: StoredModel) -> Bools:
+    if (adverse := model.policy["adverse"]) is None:
+        return np.asarray(classes == model.class_index(_counted(model)))
+    return np.asarray(classes != model.class_index(adverse))

@@ -1,0 +1,83 @@
+"""What the firm says about its decisions: its own attributions, and the reasons that it sent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.attributions import read_attributions
+from auditor.data.provenance import column_digests, digest_of
+from auditor.data.sent_reasons import read_reasons
+from auditor.engine.registered import Registered
+from auditor.engine.request import RunRequest
+from auditor.errors import TableError
+from auditor.method.explainers import STANDARD, Explanation
+from auditor.store.records import StoredModel
+
+
+@dataclass(frozen=True)
+class SuppliedExplanations:
+    """Each method takes some of the `rows` of a `TableScan`."""
+
+    attributions: dict[str, pd.DataFrame]
+    reasons: dict[str, list[str]] | None
+    of_job: bool
+
+    @classmethod
+    def read(cls, model: Registered, request: RunRequest) -> "SuppliedExplanations":
+        id_column, features = request.settings.id or model.stored.roles["id"], model.features
+        notation, sent = request.settings.notation, request.reasons
+        attributions = {
+            name: read_attributions(source, features, id_column, model.stored.classes, notation)
+            for name, source in request.explanations.items()
+        }
+        reasons = None if sent is None else read_reasons(sent, features, id_column, notation)
+        return cls(attributions, reasons, request.job_turn is not None)
+
+    def _keys(self, rows: pd.DataFrame, attributions: pd.DataFrame | None = None) -> pd.Index:
+        """What each row goes by, in these attributions or else in the reasons."""
+        if attributions is not None and _has_no_ids(attributions):
+            return rows.index
+        return rows.index.astype(str) if self.of_job else pd.Index(rows["record_id"])
+
+    def check_against(self, rows: pd.DataFrame, whole_table: bool) -> None:
+        for name, table in self.attributions.items():
+            keys = table.index.unique(0)
+            if not _has_no_ids(table) and not keys.isin(self._keys(rows)).any():
+                raise TableError(f"The attributions {name!r} share no record id with the table.")
+            if _has_no_ids(table) and whole_table and len(keys) != len(rows):
+                raise TableError(
+                    f"{name!r} explains {len(keys)} rows, but the table has {len(rows)}."
+                )
+        if self.reasons and whole_table and not self._keys(rows).isin(self.reasons).any():
+            raise TableError("The reasons share no record id with the table.")
+
+    def sent_reasons(self, rows: pd.DataFrame) -> list[list[str] | None]:
+        return [(self.reasons or {}).get(key) for key in self._keys(rows)]
+
+    def imported(self, rows: pd.DataFrame, model: StoredModel) -> list[list[Explanation]]:
+        found: list[list[Explanation]] = [[] for _ in rows.index]
+        for name, table in self.attributions.items():
+            for own, row, decision in zip(
+                found, self._keys(rows, table), rows["decision"], strict=True
+            ):
+                key = (row, model.class_name(decision)) if table.index.nlevels > 1 else row
+                if key in table.index:
+                    own.append(Explanation(name, STANDARD, np.asarray(table.loc[key], float)))
+                else:
+                    own.append(Explanation(name, STANDARD, None, "none was given for this record"))
+        return found
+
+    def digest(self, rows: pd.DataFrame) -> str:
+        """Of what is said about these rows alone, so that additions for others start no new run."""
+        said = {
+            name: column_digests(
+                table[table.index.isin(self._keys(rows, table), level=0)].sort_index()
+            )
+            for name, table in self.attributions.items()
+        }
+        return digest_of([said, self.reasons and self.sent_reasons(rows)])
+
+
+def _has_no_ids(attributions: pd.DataFrame) -> bool:
+    return pd.api.types.is_integer_dtype(attributions.index.get_level_values(0))
