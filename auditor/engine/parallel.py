@@ -91,11 +91,11 @@ def _check_same_libraries(sender: dict[str, str]) -> None:
 
 def _in_processes(jobs: int, packed: Packed, tasks: Sequence[RowTask]) -> Results:
     token = uuid4().hex
-    tasks = (joblib.delayed(_audit_row)(token, packed, each) for each in tasks)
+    calls = (joblib.delayed(_audit_row)(token, packed, each) for each in tasks)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="joblib")  # Of tasks that a budget cancels.
-            yield from joblib.Parallel(jobs, return_as="generator", max_nbytes="100K")(tasks)
+            yield from joblib.Parallel(jobs, return_as="generator", max_nbytes="100K")(calls)
     except BrokenExecutor as error:
         raise IncompleteError(
             f"A worker died, perhaps for want of memory with so many --jobs. {RESUMES}"

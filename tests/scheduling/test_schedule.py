@@ -11,7 +11,7 @@ import pytest
 import auditor
 from auditor.data.readers import read_chunks
 from auditor.errors import BusyError, TableError
-from auditor.scheduling import offers, queries
+from auditor.scheduling import batches, queries
 from auditor.scheduling.job import read_job
 from tests.lender import applications, results, sql
 from tests.scheduling.jobs import Nightly, add_lender, exit_status, kill, paused
@@ -125,7 +125,7 @@ def test_a_file_that_grows_while_it_is_read_is_not_taken(job, monkeypatch):
         job.deliver("today", ROWS.head(3))
 
     job.deliver("today", ROWS.head(2))
-    monkeypatch.setattr(offers, "read_chunks", read_as_it_grows)
+    monkeypatch.setattr(batches, "read_chunks", read_as_it_grows)
     with pytest.raises(BusyError, match="changed while it was read"):
         job()
     assert job.statuses() == []
