@@ -28,7 +28,7 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.checks import CHECKS
 from auditor.analysis.drift import findings as drift
 from auditor.engine.monitored_rules import reference_rules
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import scan_table
 from auditor.engine.summary import table_figures
 from auditor.method.intervals import proportion
@@ -60,7 +60,7 @@ class Pool:
             self.details = cache(self.audit.details)
             for table in ("scores", "agreement", "sent_reasons", "unseen_combinations"):
                 self.details(table)
-            self.model = Registered.read(database, stored)
+            self.model = RegisteredModel.read(database, stored)
         self.decider = self.model.decider(trust=True)
 
 

@@ -29,7 +29,7 @@ from threadpoolctl import threadpool_limits
 
 import auditor
 from auditor.data.readers import read_table
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.draws import IndependentDraws
 from auditor.method.recourse import MOST_SUGGESTIONS, find_changes
@@ -59,7 +59,7 @@ def registered(model, train):
         db = Path(folder) / "auditor.db"
         stored = auditor.add_model("credit", model, train, features=features, db=db)
         with open_database(db) as database:
-            return Registered.read(database, stored)
+            return RegisteredModel.read(database, stored)
 
 
 def ours(stored, decider, rows, as_in_a_run):

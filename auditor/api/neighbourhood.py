@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.errors import NotFoundError
 from auditor.store import models, predictions, runs
 from auditor.store.blobs import unpack_neighbourhood
@@ -50,7 +50,7 @@ def neighbourhood(
             raise NotFoundError(
                 f"This audit has no neighbourhood {name!r}, only {', '.join(blobs) or 'none'}."
             )
-        registered = Registered.read(database, stored)
+        registered = RegisteredModel.read(database, stored)
     codebook, own = registered.codebook.including(
         registered.stored_rows([prediction.fields["inputs"]])
     )

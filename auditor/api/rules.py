@@ -10,7 +10,7 @@ from auditor.data.features import as_text
 from auditor.data.readers import Table, read_table
 from auditor.display import listed
 from auditor.engine.record_ids import plain_ids
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.rule_search import ClassifiedRow, Rules, search_rules
 from auditor.errors import NotFoundError, UsageError
 from auditor.method import rules as mining
@@ -142,7 +142,7 @@ def _by_model(
     with open_database(db) as database:
         with database.reading() as connection:
             stored = models.find_model(connection, title)
-        model = Registered.read(database, stored)
+        model = RegisteredModel.read(database, stored)
     decider, id_column = model.decider(trust=trust), id_column or stored.roles["id"]
     columns = [*model.inputs, *([label_column(id_column)] if id_column else [])]
     frame = read_table(table, columns, rest=False, notation=notation)

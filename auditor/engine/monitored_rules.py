@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.features import Term, say_terms
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.method.space import Ints
 from auditor.models.rejections import REJECTED
 from auditor.store import predictions
@@ -30,7 +30,7 @@ class MonitoredRule:
     def broken(self) -> int:
         return len(self.breaking_rows)
 
-    def conditions(self, model: Registered) -> str:
+    def conditions(self, model: RegisteredModel) -> str:
         return say_terms(self.terms, model.codebook.descriptions)
 
 
@@ -56,7 +56,7 @@ def rules_to_monitor(connection: Connection, model: StoredModel) -> list[Monitor
 
 
 def count_rows(
-    rules: Sequence[MonitoredRule], model: Registered, chunk: pd.DataFrame, decisions: Ints
+    rules: Sequence[MonitoredRule], model: RegisteredModel, chunk: pd.DataFrame, decisions: Ints
 ) -> None:
     """Add one chunk of the table to each rule's counts."""
     features = model.codebook.descriptions
@@ -73,7 +73,7 @@ def most_broken_first(rules: Sequence[MonitoredRule]) -> list[MonitoredRule]:
     return sorted((rule for rule in rules if rule.broken), key=lambda rule: -rule.broken)
 
 
-def rule_figures(rules: Sequence[MonitoredRule], model: Registered) -> Fields:
+def rule_figures(rules: Sequence[MonitoredRule], model: RegisteredModel) -> Fields:
     return {
         "rules_watched": len(rules),
         "rules_broken": [

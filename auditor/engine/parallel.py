@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.data.provenance import library_versions
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RowResult, RowTask, Worker
 from auditor.errors import (
     RESUMES,
@@ -74,7 +74,7 @@ def _audit_row(token: str, packed: Packed, task: RowTask) -> RowResult:
         return replace(worker.audit_row(task), worker_rows=decider.take_row_count())
 
 
-def _load(model: Registered) -> MeteredDecider:
+def _load(model: RegisteredModel) -> MeteredDecider:
     """The process that sends the work has already checked its user's trust, and the model."""
     try:
         return model.decider(trust=True)
@@ -140,14 +140,14 @@ def _submitted(client: Any, packed: Packed, tasks: Sequence[RowTask], deadline: 
         running.extend(islice(futures, 1))
 
 
-def _awaited(client: Any, task: Any, deadline: float) -> RowResult | None:
+def _awaited(client: Any, future: Any, deadline: float) -> RowResult | None:
     """None after the deadline. Even a task that is done may lose its result with its worker."""
     warned = False
     while (left := deadline - time.monotonic()) > 0:
         try:
-            result: RowResult = task.result(timeout=min(left, POLL_SECONDS))
+            result: RowResult = future.result(timeout=min(left, POLL_SECONDS))
         except TimeoutError:
-            if task.status == "error":  # The task's own.
+            if future.status == "error":  # The task's own.
                 raise
             if not warned and (warned := not client.nthreads()):
                 log.warning("The Dask scheduler has no workers; the run waits for one.")

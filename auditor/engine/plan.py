@@ -11,7 +11,7 @@ from auditor.engine.baselines import named_baseline
 from auditor.engine.grid import choose_grid
 from auditor.engine.monitored_rules import rules_to_monitor
 from auditor.engine.plugins import fingerprints
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.request import RunRequest
 from auditor.engine.scan import TableScan, scan_table
 from auditor.engine.summary import flagged_rows, prediction_fields, table_figures
@@ -50,7 +50,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         grid = choose_grid(connection, stored, request)
         baseline = named_baseline(connection, stored, settings)
         rules = rules_to_monitor(connection, stored)
-    model = Registered.read(database, stored)
+    model = RegisteredModel.read(database, stored)
     decider = model.decider(trust=request.execution.trust)
     if settings.output == "score" and not decider.has_scores:
         raise UsageError("The model gives labels only, so --output score has nothing to explain.")
@@ -89,7 +89,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     )
 
 
-def _rejected(scan: TableScan, model: Registered) -> list[Prediction]:
+def _rejected(scan: TableScan, model: RegisteredModel) -> list[Prediction]:
     weights = pd.Series(1.0, scan.rows.index[scan.rows["failure"].notna()])
     inputs = scan.inputs.loc[weights.index].to_dict("records")
     return [

@@ -26,7 +26,7 @@ _ANCHOR = "\0anchor"
 
 
 @dataclass(frozen=True, eq=False)
-class Registered:
+class RegisteredModel:
     stored: StoredModel
     artifact: Artifact
     codebook: Codebook

@@ -12,7 +12,7 @@ from auditor.data.readers import Table, read_chunks
 from auditor.engine.logged import LogComparison, check_log, compare_with_log, read_outcomes
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
 from auditor.engine.record_ids import check_lengths, plain_ids
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.segments import Segment
 from auditor.engine.table_columns import TableColumns
 from auditor.errors import NotFoundError, TableError, UsageError
@@ -53,7 +53,7 @@ class TableScan:
 
 def scan_table(
     table: Table,
-    model: Registered,
+    model: RegisteredModel,
     decider: Decider,
     settings: Settings,
     rules: Sequence[MonitoredRule] = (),
@@ -126,7 +126,11 @@ def _ids(chunk: pd.DataFrame, roles: dict[str, Column]) -> "pd.Series[str]":
 
 
 def _decide(
-    chunk: pd.DataFrame, model: Registered, decider: Decider, roles: dict[str, Column], seed: int
+    chunk: pd.DataFrame,
+    model: RegisteredModel,
+    decider: Decider,
+    roles: dict[str, Column],
+    seed: int,
 ) -> tuple[pd.DataFrame, Floats]:
     given = model.for_model(chunk)
     decisions, reasons = decide_each(decider, given)
@@ -146,7 +150,11 @@ def _decide(
 
 
 def _confirm_differences(
-    chunk: pd.DataFrame, rows: pd.DataFrame, scores: Floats, model: Registered, decider: Decider
+    chunk: pd.DataFrame,
+    rows: pd.DataFrame,
+    scores: Floats,
+    model: RegisteredModel,
+    decider: Decider,
 ) -> None:
     """A difference from the log is evidence against someone, so the server must repeat it."""
     decisions = rows["decision"].to_numpy()

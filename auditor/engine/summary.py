@@ -7,10 +7,10 @@ import pandas as pd
 
 from auditor.engine.logged import UNKNOWN
 from auditor.engine.monitored_rules import most_broken_first, rule_figures
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import ROWS_FOR_PROXIES, TableScan
 from auditor.engine.segments import Segment
-from auditor.method.groups import association, group_rates
+from auditor.method.groups import Group, association, group_rates
 from auditor.method.performance import performance
 from auditor.method.space import Bools, Ints
 from auditor.store.records import ANOTHER_CLASS, Fields, StoredModel, whole_hours
@@ -19,7 +19,7 @@ PROXIES_LISTED = 5
 _FLAGGED = ["record_id", "subject", "decision", "score", "logged_decision", "logged_score"]
 
 
-def table_figures(scan: TableScan, model: Registered) -> Fields:
+def table_figures(scan: TableScan, model: RegisteredModel) -> Fields:
     counts = _stored_columns(scan, model)["decision"].value_counts()
     return {
         "rows": len(scan.rows),
@@ -34,7 +34,7 @@ def table_figures(scan: TableScan, model: Registered) -> Fields:
 
 
 def prediction_fields(
-    scan: TableScan, model: Registered, weights: "pd.Series[float]"
+    scan: TableScan, model: RegisteredModel, weights: "pd.Series[float]"
 ) -> list[Fields]:
     """What a prediction holds beside its audit, for the row numbers that index `weights`."""
     rows = _plain_rows(_stored_columns(scan, model).loc[weights.index].assign(weight=weights))
@@ -46,7 +46,7 @@ def prediction_fields(
     return rows
 
 
-def flagged_rows(scan: TableScan, model: Registered) -> list[Fields]:
+def flagged_rows(scan: TableScan, model: RegisteredModel) -> list[Fields]:
     """Those that break a rule, and those unlike the log: other decisions, then widest gaps."""
     rows = _stored_columns(scan, model).reindex(columns=_FLAGGED)
     parts = [
@@ -61,7 +61,7 @@ def flagged_rows(scan: TableScan, model: Registered) -> list[Fields]:
     return [row for part in parts for row in _plain_rows(part)]
 
 
-def _stored_columns(scan: TableScan, model: Registered) -> pd.DataFrame:
+def _stored_columns(scan: TableScan, model: RegisteredModel) -> pd.DataFrame:
     classes = model.stored.classes
     names = np.array([*classes, ANOTHER_CLASS, None], object)  # REJECTED picks the last.
     rows = scan.rows.drop(columns="priority").assign(decision=names[scan.decisions])
@@ -87,7 +87,7 @@ def _period(rows: pd.DataFrame) -> list[str] | None:
     return whole_hours(*(each.to_pydatetime(warn=False) for each in (times.min(), times.max())))
 
 
-def _performance(scan: TableScan, model: Registered) -> Fields | None:
+def _performance(scan: TableScan, model: RegisteredModel) -> Fields | None:
     known, classes = (scan.outcomes != UNKNOWN) & scan.accepted, model.stored.classes
     if not known.any():
         return None
@@ -99,24 +99,29 @@ def _performance(scan: TableScan, model: Registered) -> Fields | None:
     return asdict(found) | {"focus": focus}
 
 
-def _segment_figures(segment: Segment, scan: TableScan, model: Registered) -> Fields:
+def _segment_figures(segment: Segment, scan: TableScan, model: RegisteredModel) -> Fields:
     levels, outcomes = segment.groups.to_numpy(object)[scan.accepted], scan.outcomes[scan.accepted]
     deserved = np.where(outcomes == UNKNOWN, np.nan, _is_counted(outcomes, model.stored))
     favoured = _is_counted(scan.decisions[scan.accepted], model.stored)
+    groups = group_rates(levels, favoured, deserved) if len(levels) else []
     return {
         "name": segment.description.name,
         "title": segment.description.title,
         "protected": segment.description.protected,
         "counted": _counted(model.stored),
-        "groups": [
-            asdict(g) | {"too_small": g.too_small, "key": segment.quartiles.get(g.level, g.level)}
-            for g in (group_rates(levels, favoured, deserved) if len(levels) else [])
-        ],
+        "groups": [_group_figures(each, segment) for each in groups],
         "stand_ins": _proxies(segment, scan, model),
     }
 
 
-def _proxies(segment: Segment, scan: TableScan, model: Registered) -> list[tuple[str, float]]:
+def _group_figures(group: Group, segment: Segment) -> Fields:
+    stored = asdict(group)
+    stored["missed"] = stored.pop("false_negative_rate")  # Its name in sealed summaries.
+    key = segment.quartiles.get(group.level, group.level)
+    return stored | {"too_small": group.too_small, "key": key}
+
+
+def _proxies(segment: Segment, scan: TableScan, model: RegisteredModel) -> list[tuple[str, float]]:
     """The inputs that go most closely with the groups."""
     rows = scan.rows["priority"].nsmallest(ROWS_FOR_PROXIES).index
     inputs, levels = scan.inputs.loc[rows], segment.groups.loc[rows].to_numpy(object)

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor.data.attributions import read_attributions
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.sent_reasons import read_reasons
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.request import RunRequest
 from auditor.errors import TableError
 from auditor.method.explainers import STANDARD, Explanation
@@ -24,7 +24,7 @@ class SuppliedExplanations:
     of_job: bool
 
     @classmethod
-    def read(cls, model: Registered, request: RunRequest) -> "SuppliedExplanations":
+    def read(cls, model: RegisteredModel, request: RunRequest) -> "SuppliedExplanations":
         id_column, features = request.settings.id or model.stored.roles["id"], model.features
         notation, sent = request.settings.notation, request.reasons
         attributions = {

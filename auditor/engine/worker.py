@@ -15,7 +15,7 @@ from auditor.engine.plugins import (
     as_generator,
 )
 from auditor.engine.recording import audit_details, audit_fields, change_details
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.errors import RowsRejectedError
 from auditor.method.audit import AuditPlan, RowOptions, audit
 from auditor.method.audited_row import AuditedRow, DrawCache
@@ -37,7 +37,7 @@ from auditor.store.records import Fields, Prediction, now
 class RunContext:
     """All that a worker needs beside the loaded model. It is sent to each process once."""
 
-    model: Registered
+    model: RegisteredModel
     """With a codebook that includes the audited rows."""
     settings: Settings
     grid: Sequence[Cell] = ()

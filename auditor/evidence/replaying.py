@@ -13,7 +13,7 @@ from auditor.data.provenance import library_versions
 from auditor.display import Shown
 from auditor.engine.grid import whole_grid
 from auditor.engine.plugins import CustomExplainer, CustomNeighbourhood
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
 from auditor.method.audit import RowOptions
@@ -93,7 +93,7 @@ def replay(
             then = predictions.get_prediction(connection, found)
             its_run = runs.get_run(connection, then.fields["run_id"])
             stored = models.get_model(connection, its_run.model_id)
-        registered = Registered.read(database, stored)
+        registered = RegisteredModel.read(database, stored)
     if then.fields["decision"] is None:
         raise UsageError("The model rejected this record, so there is no audit to replay.")
     # A model that now answers otherwise is not refused, as it is in a run: that is what to show.
@@ -115,7 +115,7 @@ def replay(
 
 
 def _context(
-    model: Registered,
+    model: RegisteredModel,
     run: StoredRun,
     explainers: Sequence[CustomExplainer],
     neighbourhoods: Sequence[CustomNeighbourhood],

@@ -93,7 +93,7 @@ class _Lineup:
         self._taken = self._as_offered(taken)
 
     def _as_offered(self, taken: Sequence[SeenRow]) -> Sequence[SeenRow]:
-        """Some sources put each read above the last."""
+        """Some sources put each delivery above the last."""
         starts = {e.run_id: self._positions[e.digest] for e in taken if e.digest in self._positions}
         if len(starts) > 1 and all(old > new for old, new in pairwise(starts.values())):
             return sorted(taken, key=lambda each: -each.run_id)

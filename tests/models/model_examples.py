@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import auditor
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.models import Decider, Policy, capture, examine, load
 from auditor.store.database import open_database
 
@@ -65,7 +65,7 @@ def assert_added_as(source, table, expected, folder, **options):
     """The stored model, loaded again, decides each row of its reference as expected."""
     stored = auditor.add_model("m", source, table, trust=True, db=folder / "a.db", **options)
     with open_database(folder / "a.db") as database:
-        registered = Registered.read(database, stored)
+        registered = RegisteredModel.read(database, stored)
     decider = registered.decider(trust=False)
     rows = registered.codebook.decode(registered.codebook.reference)
     assert decided(decider, rows) == list(map(str, expected))

@@ -8,7 +8,7 @@ from auditor.analysis.comparison.scores import score_changes, turned_round
 from auditor.api.compare import pairing
 from auditor.api.compare.periods import in_periods
 from auditor.data.readers import Table
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.errors import UsageError
 from auditor.files import PathLike
 from auditor.notation import DecimalMark
@@ -77,7 +77,7 @@ def compare(
             if runs:  # A run may be of an earlier version than the latest.
                 stored = [models.get_model(connection, run.model_id) for run in chosen if run]
         _check_classes(*stored)
-        old, new = (Registered.read(database, each) for each in stored)
+        old, new = (RegisteredModel.read(database, each) for each in stored)
         if table is not None:
             sides = pairing.on_table(old, new, table, settings, trust)
         elif periods:
@@ -127,11 +127,11 @@ def _check_classes(old: StoredModel, new: StoredModel) -> None:
         )
 
 
-def _decided_reference(model: Registered) -> DecidedReference:
+def _decided_reference(model: RegisteredModel) -> DecidedReference:
     return DecidedReference(model.stored, model.codebook, model.answers["decision"].to_numpy())
 
 
-def _other_differences(old: Registered, new: Registered) -> Iterator[str]:
+def _other_differences(old: RegisteredModel, new: RegisteredModel) -> Iterator[str]:
     for one, other in ((new, old), (old, new)):
         if own := [f.title for f in one.features if f.name not in other.codebook.names]:
             yield f"Only {one.stored.title} takes {', '.join(own)}; the other counts as scoring 0."

@@ -15,7 +15,7 @@ from auditor.api.compare.sides import (
     stored_side,
 )
 from auditor.data.readers import Table, read_chunks
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import scan_table
 from auditor.errors import ModelError, NotFoundError, TableError, UnavailableError
 from auditor.method import VERSION
@@ -31,7 +31,7 @@ FEWEST_SHARED_ROWS = 10
 
 
 def on_table(
-    old: Registered, new: Registered, table: Table, settings: Settings, trust: bool
+    old: RegisteredModel, new: RegisteredModel, table: Table, settings: Settings, trust: bool
 ) -> Sides:
     """Both versions decide every row, and both are measured on one sample of them."""
     first, second = old.decider(trust=trust), new.decider(trust=trust)
@@ -78,7 +78,10 @@ def choose_runs(
 
 
 def from_runs(
-    database: Database, both: Sequence[Registered], chosen: Sequence[StoredRun | None], trust: bool
+    database: Database,
+    both: Sequence[RegisteredModel],
+    chosen: Sequence[StoredRun | None],
+    trust: bool,
 ) -> Sides:
     """One run's sample is given to the other version. Failing that, the database must do."""
     (old, new), (first, second) = both, chosen
@@ -115,7 +118,7 @@ def _label(model: StoredModel, run: StoredRun, one_version: bool) -> str:
     return f"run {run.id}" if one_version else model.title
 
 
-def _given_to(other: Registered, decider: Decider, side: Side, run: StoredRun) -> Sides:
+def _given_to(other: RegisteredModel, decider: Decider, side: Side, run: StoredRun) -> Sides:
     inputs = other.stored_rows(side.rows["inputs"].tolist()).set_axis(side.rows.index)
     decisions = decisions_of(other, decider, inputs).map(other.stored.class_name)
     rows = side.rows.loc[decisions.index]

@@ -1,14 +1,13 @@
 """Where the sides of a comparison come from: stored runs, or scores measured afresh."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from auditor.analysis.comparison.sides import SCORE_COLUMNS, Side, Sides
 from auditor.engine.recording import estimate_fields
-from auditor.engine.registered import Registered
+from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RunContext, Worker
 from auditor.errors import NotFoundError, RowsRejectedError, UsageError
 from auditor.method.contexts import find_contexts
@@ -54,14 +53,16 @@ def stored_side(connection: Connection, label: str, runs: Sequence[StoredRun]) -
     return Side(label, audited, scores.set_index("prediction_id")[SCORE_COLUMNS])
 
 
-def decisions_of(model: Registered, decider: Decider, inputs: pd.DataFrame) -> "pd.Series[int]":
+def decisions_of(
+    model: RegisteredModel, decider: Decider, inputs: pd.DataFrame
+) -> "pd.Series[int]":
     """Class indices, without the rows that the model rejects."""
     decisions = pd.Series(decide_each(decider, model.for_model(inputs))[0], inputs.index)
     return decisions[decisions != REJECTED]
 
 
 def measure_scores(
-    model: Registered, decider: Decider, inputs: pd.DataFrame, settings: Settings
+    model: RegisteredModel, decider: Decider, inputs: pd.DataFrame, settings: Settings
 ) -> pd.DataFrame:
     """The scores that a run would store for these rows, without the rest of an audit."""
     decisions = decisions_of(model, decider, inputs)
