@@ -22,24 +22,14 @@ from auditor.files import PathLike, with_home, write_file
 from auditor.method import rules
 from auditor.method.performance import are_probabilities
 from auditor.method.space import Ints
-from auditor.models import (
-    Decider,
-    Model,
-    Policy,
-    capture,
-    check_columns,
-    check_read_faithfully,
-    check_zones,
-    examine,
-    fingerprint,
-    load,
-)
+from auditor.models import Decider, Model, Policy, capture, examine, fingerprint, load
 from auditor.models.adapters.lightgbm_categories import place_categories
-from auditor.models.chance import check_better_than_chance
+from auditor.models.decision import parse_missing
 from auditor.models.positions import AS_IN_REFERENCE, check_picks_by_name, settle_order
-from auditor.models.reference import Reference, draft_reference, read_reference, working_rows
+from auditor.models.reference import Reference, read_reference, working_rows
 from auditor.models.rejections import REJECTED, decide_each
-from auditor.models.sentinels import check_no_sentinel, parse_missing
+from auditor.models.trials import check_read_faithfully, check_zones
+from auditor.models.validation import check_better_than_chance
 from auditor.notation import DecimalMark, notation_of
 from auditor.store import models
 from auditor.store.blobs import pack_frame
@@ -124,7 +114,7 @@ def add_model(
     place_categories(loaded, reference, declared)
     table = read_reference(reference, loaded, roles, declared, notation)
     if missing is None:
-        check_no_sentinel(loaded, table.frame, table.inputs)
+        loaded.check_no_sentinel(table.frame, table.inputs)
     values = _examined(loaded, table, policy, reference, None if allow_chance else target) | {
         "name": name,
         "format": artifact.format,
@@ -142,7 +132,6 @@ def _examined(
 ) -> Fields:
     rows = working_rows(reference)
     given = for_model(reference.frame.iloc[rows], reference.inputs)
-    check_columns(model, given)
     accepted = decide_each(Decider(model, Policy(), ()), given)[0] != REJECTED
     if accepted.any() and not accepted.all():
         log.warning("The model rejects %d reference rows; they are not used.", (~accepted).sum())
@@ -302,5 +291,6 @@ def init_features(
     if loaded is not None:
         with suppress(UsageError):  # A draft needs no confirmed order, and may list more columns.
             settle_order(loaded, AS_IN_REFERENCE, table, roles.values())
-    reference = draft_reference(table, loaded, roles, notation_of(decimal, date_format))
+    notation = notation_of(decimal, date_format)
+    reference = read_reference(table, loaded, roles, (), notation, is_draft=True)
     return write_file(output, first_feature_file(reference.features, reference.frame).encode())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,7 @@ import pandas as pd
 
 from auditor.data.columns import Column, label_column
 from auditor.data.features import FeatureSpec
-from auditor.data.headings import column_named, record_column, words_in
-from auditor.data.names import folded
+from auditor.data.names import column_named, folded, record_column, words_in
 from auditor.data.readers import Table, header, read_table
 from auditor.errors import TableError
 from auditor.notation import UNSTATED, Notation
@@ -39,8 +38,8 @@ def read_attributions(
         wide = _from_table(source, features, id_column, notation)
     if np.isinf(wide.to_numpy(float)).any():
         raise TableError("The attributions hold an infinite value.")
-    owners = {name: _owner(str(name), features) for name in wide.columns}
-    if unknown := [name for name, owner in owners.items() if owner is None]:
+    owners = _owners(wide.columns, features)
+    if unknown := [name for name in wide.columns if name not in owners]:
         raise TableError(f"The attributions name {unknown[0]!r}, which is no feature of the model.")
     summed = wide.astype(float).T.groupby(owners.__getitem__).sum(min_count=1).T
     return summed.reindex(columns=[feature.name for feature in features])
@@ -76,7 +75,7 @@ def _from_table(
         _check_unique(long, [key, feature])
         # A feature that a record leaves out had no effect, but a blank value is not known.
         return long.set_index([key, feature])[value].unstack(fill_value=0)
-    inputs = [name for name in dict.fromkeys(names) if name != key and _owner(name, features)]
+    inputs = _owners((name for name in names if name != key), features)
     if not inputs:
         raise TableError(
             "The attributions need the columns feature and value, or a column for each feature."
@@ -88,32 +87,33 @@ def _from_table(
     return wide.set_index(key)
 
 
-def _refuse_values_among(names: Sequence[str], features: Sequence[FeatureSpec]) -> None:
+def _refuse_values_among(owners: dict[str, str], features: Sequence[FeatureSpec]) -> None:
     """`income` beside `income_shap` would be summed, as if they were parts of one attribution."""
     real = {folded(column) for feature in features for column in feature.columns}
-    owners = Counter(_owner(name, features) for name in names)
-    for name in names:
-        owner = _owner(name, features)
-        if owners[owner] > 1 and folded(name) not in real and _NOT_A_LEVEL.search(words_in(name)):
+    shares = Counter(owners.values())
+    for name, owner in owners.items():
+        if shares[owner] > 1 and folded(name) not in real and _NOT_A_LEVEL.search(words_in(name)):
             raise TableError(
                 f"The attributions have {name!r} beside another column for {owner!r}; "
                 "keep only the one that holds the attribution."
             )
 
 
-def _owner(name: str, features: Sequence[FeatureSpec]) -> str | None:
-    """The feature behind a name such as `housing`, `housing_own` or `cat__housing_own`."""
+def _owners(names: Iterable[Any], features: Sequence[FeatureSpec]) -> dict[Any, str]:
+    """The feature, if any, behind each name such as `housing_own` or `cat__housing_own`."""
     known = {
         folded(spelling): feature.name
         for feature in features
         for spelling in (feature.title, *feature.columns, feature.name)
     }
+    found = {name: [known[stem] for stem in _stems(str(name)) if stem in known] for name in names}
+    return {name: owners[0] for name, owners in found.items() if owners}
+
+
+def _stems(name: str) -> Iterator[str]:
     for text in (folded(name), _ENCODER_PREFIX.sub("", folded(name))):
         text = text.removeprefix("missingindicator_")
-        cuts = [len(text), *(cut.start() for cut in reversed(list(re.finditer(r"[_=: ]", text))))]
-        if owner := next((known[text[:cut]] for cut in cuts if text[:cut] in known), None):
-            return owner
-    return None
+        yield from (text[: cut.start()] for cut in reversed([*re.finditer(r"[_=: ]|$", text)]))
 
 
 def _check_unique(frame: pd.DataFrame, key: list[str]) -> None:

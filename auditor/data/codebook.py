@@ -170,7 +170,7 @@ def _joined(known: "pd.Series[Any]", new: "pd.Series[Any]") -> "pd.Series[Any]":
     elif known.dtype.kind == "i" and new.isna().all():
         new = new.astype("Int64")  # As floats, large integers would merge.
     elif {known.dtype.kind, new.dtype.kind} == {"i", "f"}:
-        # pandas would make them Float64, in which NaN is a value and not a gap.
+        # pandas would make them Float64, in which NaN is a value, and not missing.
         known, new = known.astype(float), new.astype(float)
     return pd.concat([known, new], ignore_index=True)
 

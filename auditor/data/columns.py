@@ -13,7 +13,7 @@ class Column(BaseModel, frozen=True):
     name: str
     kind: ColumnKind | None = None
     levels: tuple[str, ...] = ()
-    """Text known to be a level, such as `007` or `NA`, and so never a number or a gap."""
+    """Text known to be a level, such as `007` or `NA`, and so never a number or missing."""
     dtype: str | None = None
     """The pandas dtype that the model is given."""
     categories: tuple[str | bool | int | float, ...] = ()
@@ -25,7 +25,10 @@ class Column(BaseModel, frozen=True):
     bands: bool = False
     """Whether the levels name intervals, as `pandas.cut` makes them and the model takes them."""
     gaps_are_none: bool = False
-    """Whether the model learnt `None` for missing text, which an encoder tells from NaN."""
+    """Whether the model learnt `None` for missing text, which an encoder tells from NaN.
+
+    Stored models hold it under this name.
+    """
     zone: str | None = None
     """Of timestamps: a name such as `Europe/Paris`, or an offset where that is all there is."""
     coded: bool = False

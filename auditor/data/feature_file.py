@@ -14,7 +14,7 @@ from auditor.data.columns import Column
 from auditor.data.features import FeatureSpec
 from auditor.data.names import folded, spelt
 from auditor.data.one_hot import one_hot_groups
-from auditor.data.readers import GAPS
+from auditor.data.readers import MISSING_WORDS
 from auditor.errors import UsageError
 from auditor.validation import read_toml, validated
 
@@ -73,16 +73,15 @@ def as_declared(column: Column, declared: Sequence[FeatureSpec]) -> Column:
     said: dict[str, Any] = {"zone": entry.zone}
     if column.dtype == "category" and not column.categories:
         said["categories"] = tuple(entry.levels if is_text else map(literal_eval, entry.levels))
-    elif column.levels or column.dtype or column.kind not in (None, "text"):
-        pass
-    elif entry.kind == "text":
-        said |= {"kind": "text", "verbatim": True, "coded": True}
-    elif entry.numeric:
-        said["kind"] = column.kind or entry.kind
-    else:
-        said["kind"] = "text" if is_text else column.kind
-        said["levels"] = tuple(level for level in entry.levels if level in GAPS)
-        said["coded"] = entry.kind == "category" or bool(entry.levels)
+    elif column.kind in (None, "text") and not (column.levels or column.dtype):
+        if entry.kind == "text":
+            said |= {"kind": "text", "verbatim": True, "coded": True}
+        elif entry.numeric:
+            said["kind"] = column.kind or entry.kind
+        else:
+            said["kind"] = "text" if is_text else column.kind
+            said["levels"] = tuple(level for level in entry.levels if level in MISSING_WORDS)
+            said["coded"] = entry.kind == "category" or bool(entry.levels)
     return column.model_copy(update=said)
 
 

@@ -146,7 +146,7 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
 
 
 def by_name(stored: Iterable[Mapping[str, Any]]) -> dict[str, FeatureSpec]:
-    """Descriptions, from the form in which a model stores them."""
+    """Specifications, from the form in which a model stores them."""
     return {entry["name"]: FeatureSpec(**entry) for entry in stored}
 
 

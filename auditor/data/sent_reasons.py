@@ -7,9 +7,8 @@ import pandas as pd
 
 from auditor.data.columns import Column, label_column
 from auditor.data.features import FeatureSpec
-from auditor.data.headings import column_named, record_column, words_in
-from auditor.data.names import folded, loosely
-from auditor.data.readers import GAPS, Table, header, read_table
+from auditor.data.names import column_named, folded, loosely, record_column, words_in
+from auditor.data.readers import MISSING_WORDS, Table, header, read_table
 from auditor.errors import TableError
 from auditor.notation import UNSTATED, Notation
 
@@ -73,7 +72,7 @@ def _listed(cell: str, features: Sequence[FeatureSpec], marks: str = ";|\n,") ->
     if features_meant(cell, features):
         return [cell]
     if not marks:
-        return [] if cell in GAPS or cell == "-" else [cell]
+        return [] if cell in MISSING_WORDS or cell == "-" else [cell]
     return [each for part in cell.split(marks[0]) for each in _listed(part, features, marks[1:])]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
@@ -35,7 +35,7 @@ class Model(ABC):
     confirmed: tuple[Column, ...] | None = None
     """Those inputs under the reference's names, once their order is settled."""
     refuses_objects: bool = False
-    """Whether a boolean must come as a number, since one with gaps is a column of objects."""
+    """Whether a boolean must come as a number, since missing values make it an object."""
     takes_dtypes: bool = True
     """Whether it can see a pandas dtype, as a server cannot."""
     ignored: frozenset[str] = frozenset()
@@ -48,8 +48,8 @@ class Model(ABC):
     estimator: Any = None
     """The scikit-learn estimator, where there is one."""
     has_scores: bool = True
-    forgets_missing: bool = False
-    """Whether it may have been trained with a number for missing values, and not say so."""
+    never_missing: Collection[int] = ()
+    """The places of inputs that it refuses if missing, so that an `NA` in them was a level."""
     rewrites_names: bool = False
     """Whether its library turned spaces and punctuation in input names into underscores."""
 
@@ -71,6 +71,9 @@ class Model(ABC):
 
     def check_policy(self, positive: str | None, threshold: float | None) -> None:  # noqa: B027
         """Refuse a policy that makes no sense for scores of this kind."""
+
+    def check_no_sentinel(self, reference: pd.DataFrame, inputs: Sequence[Column]) -> None:  # noqa: B027
+        """Refuse a number that may have stood for missing values, if the model does not say."""
 
     def take_as_missing(self, number: float) -> None:
         raise ModelError(

@@ -1,5 +1,6 @@
 """The deployed decision: a model together with its policy."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -11,7 +12,7 @@ from pydantic import BaseModel
 
 from auditor.data.columns import Column
 from auditor.data.readers import without_unused_levels
-from auditor.errors import AuditorError, ModelError, RowsRejectedError
+from auditor.errors import AuditorError, ModelError, RowsRejectedError, UsageError
 from auditor.models.base import Labels, Model, Rows, Scores, check_finite, class_name
 from auditor.models.causes import cause
 
@@ -35,6 +36,18 @@ class Policy(BaseModel, frozen=True):
 
     def as_stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={"missing"} if self.missing is None else None)
+
+
+def parse_missing(given: float | str | None) -> float | None:
+    """None where nothing was said, and where it was said that only a blank is missing."""
+    if given is None or str(given).casefold() in ("none", "nan"):
+        return None
+    try:
+        if math.isfinite(number := float(given)):
+            return number
+    except (TypeError, ValueError):
+        pass
+    raise UsageError(f"--missing takes a number or the word none, not {given!r}.")
 
 
 @dataclass(frozen=True)

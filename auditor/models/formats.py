@@ -10,7 +10,6 @@ from auditor.files import with_home
 from auditor.models.artifact import Artifact
 from auditor.models.base import Model, missing_library
 from auditor.models.causes import cause
-from auditor.models.trust import remember
 
 ADAPTERS = {
     "joblib": "pickled",
@@ -44,7 +43,7 @@ def capture(source: object, *, trust: bool = False) -> Artifact:
     else:
         artifact, trust = _capture_object(source), True
     if trust or artifact.format == "endpoint":  # Whoever types a URL means to call it.
-        remember(artifact)
+        artifact.trust()
     return artifact
 
 
@@ -53,7 +52,7 @@ def load(artifact: Artifact, *, trust: bool = False) -> Model:
     if artifact.format not in ADAPTERS:
         raise ModelError(f"Reading a model in format {artifact.format!r} needs a newer auditor.")
     if trust:
-        remember(artifact)
+        artifact.trust()
     adapter = import_module(f"{__package__}.adapters.{ADAPTERS[artifact.format]}")
     try:
         model: Model = adapter.load(artifact)

@@ -1,48 +1,44 @@
 """Cells such as `007` and `NA`, which a CSV file cannot mark as levels, numbers or missing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from auditor.data.columns import Column
-from auditor.data.readers import Lookalikes
+from auditor.data.names import listed
+from auditor.data.readers import MISSING_WORDS, Table, written_cells
 from auditor.errors import TableError
-from auditor.models.adapters.scikit_columns import unwrap
-from auditor.models.base import Model, library_of
 
-_MOST_NAMED = 8
+_WORDS = pa.array(sorted(MISSING_WORDS - {""}))
 
 
-def is_open(column: Column) -> bool:
-    """Whether nothing is known of it that says how to read such cells."""
-    return column.kind in (None, "text") and not (column.dtype or column.levels or column.verbatim)
-
-
-def never_missing(model: Model | None, names: Sequence[str]) -> set[str]:
-    """CatBoost refuses a missing category, so an `NA` that it was trained on was a level."""
-    step = unwrap(model.estimator) if model else None
-    if step is None or library_of(step) != "catboost":
-        return set()
-    places = set(step.get_cat_feature_indices())
-    return {name for place, name in enumerate(names) if place in places}
-
-
-def refuse_open_levels(frame: pd.DataFrame, found: Lookalikes) -> None:
-    """Among numbers or dates, `NA` is missing beyond doubt."""
-    if found.padded:
+def columns_to_read_as_text(
+    table: Table, frame: pd.DataFrame, never_missing: Collection[str], is_draft: bool
+) -> list[str]:
+    """Among those of `frame`, of which nothing is known. Any that stay in doubt are refused."""
+    numbers = set(frame.select_dtypes("number"))
+    names = [name for name in frame.columns if name in numbers or frame[name].hasnans]
+    padded, worded = set(), set()
+    for name, cells in written_cells(table, names):
+        if name in numbers and pc.match_substring_regex(cells, r"^\s*0\d").true_count:
+            padded.add(name)
+        if pc.is_in(pc.utf8_trim_whitespace(cells), _WORDS).true_count:
+            worded.add(name)
+    as_text = worded.intersection(never_missing)
+    if is_draft:  # Or the file would say kind = "number", and answer a question that nobody saw.
+        return sorted(as_text | padded)
+    if codes := sorted(padded - as_text):
         raise TableError(
-            f"The reference has numbers with leading zeros in {_named(found.padded)}, and the "
+            f"The reference has numbers with leading zeros in {listed(codes)}, and the "
             'model does not say how it takes them; in the feature file, say kind = "text" for '
             'codes such as 007, or else kind = "number".'
         )
-    if words := [name for name in found.missing_words if pd.api.types.is_string_dtype(frame[name])]:
+    # Among numbers or dates, `NA` is missing beyond doubt.
+    if words := [n for n in sorted(worded - as_text) if pd.api.types.is_string_dtype(frame[n])]:
         raise TableError(
-            f"The reference has a word such as NA or None in {_named(words)}, and the model does "
+            f"The reference has a word such as NA or None in {listed(words)}, and the model does "
             'not say how it takes it; in the feature file, say kind = "text" if it is a level, '
             "or list the other levels if it means missing."
         )
-
-
-def _named(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(repr, names[:_MOST_NAMED])) + more
+    return sorted(as_text)

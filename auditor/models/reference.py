@@ -20,7 +20,6 @@ from auditor.data.names import spelt
 from auditor.data.readers import (
     Table,
     describe,
-    find_lookalikes,
     header,
     measured_columns,
     read_table,
@@ -28,7 +27,8 @@ from auditor.data.readers import (
 )
 from auditor.errors import TableError, UsageError
 from auditor.method.space import Ints
-from auditor.models import Model, is_open, never_missing, refuse_open_levels
+from auditor.models.base import Model
+from auditor.models.levels import columns_to_read_as_text
 from auditor.notation import UNSTATED, Notation
 
 log = logging.getLogger(__name__)
@@ -67,8 +67,9 @@ def read_reference(
     _refuse_too_wide(table, model, wanted, declared)
     frame = read_table(table, [*labels, *reading], rest=False, notation=notation)
     if model or is_draft:
-        as_text = _text_columns(table, frame, model, reading, declared, is_draft)
-        if as_text:
+        complete = [c.name for at, c in enumerate(wanted) if model and at in model.never_missing]
+        undecided = frame[_undecided(reading, model, declared)]
+        if as_text := columns_to_read_as_text(table, undecided, complete, is_draft):
             reading = [label_column(c.name) if c.name in as_text else c for c in reading]
             frame[as_text] = read_table(table, [*map(label_column, as_text)], rest=False)[as_text]
     inputs = _inputs(frame, model, wanted, reading)
@@ -84,45 +85,29 @@ def read_reference(
     )
 
 
-def draft_reference(
-    table: Table, model: Model | None, roles: dict[str, str | None], notation: Notation
-) -> Reference:
-    """For a first feature file."""
-    return read_reference(table, model, roles, (), notation, is_draft=True)
-
-
 def _refuse_too_wide(
     table: Table, model: Model | None, wanted: Sequence[Column], declared: Sequence[FeatureSpec]
 ) -> None:
     """By the first rows alone. Other columns may yet turn out to be parts of one feature."""
     uncounted = {name for each in declared for name in each.columns[1:]}
     uncounted.update(model.ignored if model else ())
-    columns = [column for column in wanted if column.name not in uncounted]
+    columns = [column.name for column in wanted if column.name not in uncounted]
     if len(columns) > MOST_FEATURES:
         check_feature_count(len(measured_columns(table, columns)))
 
 
-def _text_columns(
-    table: Table,
-    frame: pd.DataFrame,
-    model: Model | None,
-    reading: Sequence[Column],
-    declared: Sequence[FeatureSpec],
-    is_draft: bool,
+def _undecided(
+    reading: Sequence[Column], model: Model | None, declared: Sequence[FeatureSpec]
 ) -> list[str]:
-    """Those to read again, as they are written. Any that stay in doubt are refused."""
-    settled = {*(model.ignored if model else ())}
-    settled.update((each.columns or (each.name,))[0] for each in declared if each.levels)
-    unsettled = [
-        column.name for column in reading if is_open(column) and column.name not in settled
+    """The columns of which nothing is known that says how to read `007` or `NA`."""
+    settled = {(each.columns or (each.name,))[0] for each in declared if each.levels}
+    settled.update(model.ignored if model else ())
+    return [
+        column.name
+        for column in reading
+        if column.kind in (None, "text")
+        and not (column.dtype or column.levels or column.verbatim or column.name in settled)
     ]
-    found = find_lookalikes(table, frame[unsettled])
-    complete = never_missing(model, [column.name for column in reading])
-    as_text = [name for name in found.missing_words if name in complete]
-    if is_draft:  # Or the file would say kind = "number", and answer a question that nobody saw.
-        return list(dict.fromkeys([*as_text, *found.padded]))
-    refuse_open_levels(frame, found.without(as_text))
-    return as_text
 
 
 def _inputs(

@@ -2,24 +2,27 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from auditor.data.names import loosely
+from auditor.data.names import listed, loosely
 from auditor.errors import ModelError
 from auditor.models.adapters.served import ServedModel
 from auditor.models.base import Labels, Model, Threshold, are_certain, class_name
-from auditor.models.decision import Decider, Ints, Policy, labels_of, scores_of
+from auditor.models.decision import Decider, Floats, Ints, Policy, labels_of, scores_of
 from auditor.models.trials import SCORE_NOISE, spread
 
 log = logging.getLogger(__name__)
 
-PIECE_ROWS = 20_000
+CHUNK_ROWS = 20_000
 PROBE_ROWS = 256
 MAX_CLASSES = 100
+FEWEST_OF_AN_OUTCOME = 20
+"""An outcome on fewer rows is too rare to judge by."""
+SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,13 @@ class Examination:
 
 def examine(model: Model, frame: pd.DataFrame, policy: Policy) -> Examination:
     """Decide every row of the reference, or raise a `ModelError` that says what is wrong."""
-    check_columns(model, frame)
     classes, has_scores = _find_classes(model, frame)
     decider = Decider(model, _settle(policy, model.threshold, classes, has_scores), classes)
     _check_threshold(decider, frame)
     _check_repeatable(decider, spread(frame, PROBE_ROWS))
     if isinstance(model, ServedModel):
         model.use_controls(frame, has_scores=has_scores)
-    decisions = np.concatenate([decider.decide(piece) for piece in _pieces(frame)])
+    decisions = np.concatenate([decider.decide(chunk) for chunk in _chunks(frame)])
     _check_varied(decisions, decider)
     return Examination(classes, decider.policy, decisions)
 
@@ -55,30 +57,8 @@ def fingerprint(decider: Decider, frame: pd.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def _pieces(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    return (frame.iloc[start : start + PIECE_ROWS] for start in range(0, len(frame), PIECE_ROWS))
-
-
-def check_columns(model: Model, frame: pd.DataFrame) -> None:
-    if frame.empty:
-        raise ModelError("The reference is empty, so the model cannot be tried on it.")
-    given = list(map(str, frame.columns))
-    wanted = [column.name for column in model.columns_among(given) or ()]
-    left_out = model.ignored - set(given)
-    wanted = [name for name in wanted if name not in left_out]
-    if missing := [name for name in wanted if name not in given]:
-        raise ModelError(f"The model needs columns that the table lacks: {_listed(missing)}.")
-    if model.width not in (None, len(given) + len(left_out)):
-        raise ModelError(
-            f"The model takes {model.width} columns but was given {len(given)}: {_listed(given)}. "
-            "It has no names for them, so the reference must hold just those."
-        )
-    for position, (expected, found) in enumerate(zip(wanted, given, strict=False), start=1):
-        if expected != found:
-            raise ModelError(
-                f"The columns are out of order: the model expects {expected!r} "
-                f"as column {position}, not {found!r}."
-            )
+def _chunks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (frame.iloc[start : start + CHUNK_ROWS] for start in range(0, len(frame), CHUNK_ROWS))
 
 
 def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], bool]:
@@ -91,8 +71,8 @@ def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], b
     if has_scores and (names := _match_labels_to_scores(model, frame)):
         return names, True
     seen: set[str] = set()
-    for piece in _pieces(frame):
-        seen.update(map(class_name, pd.unique(labels_of(model, piece))))
+    for chunk in _chunks(frame):
+        seen.update(map(class_name, pd.unique(labels_of(model, chunk))))
         if len(seen) > MAX_CLASSES:
             raise ModelError(
                 f"The model gives over {MAX_CLASSES} different answers; "
@@ -103,7 +83,7 @@ def _find_classes(model: Model, frame: pd.DataFrame) -> tuple[tuple[str, ...], b
 
 def _scores_add_to_labels(model: Model, frame: pd.DataFrame) -> bool:
     """Labels such as 0.0 and 1.0 pass for probabilities, until no row has any between."""
-    found = (scores_of(model, piece) for piece in _pieces(frame))
+    found = (scores_of(model, chunk) for chunk in _chunks(frame))
     return any(scores is not None and not are_certain(scores) for scores in found)
 
 
@@ -111,8 +91,8 @@ def _match_labels_to_scores(model: Model, frame: pd.DataFrame) -> tuple[str, ...
     """Give each label the column that is highest on its rows; other columns get their number."""
     from scipy.optimize import linear_sum_assignment
 
-    labels = np.concatenate([labels_of(model, piece) for piece in _pieces(frame)])
-    scores = pd.concat(pd.DataFrame(scores_of(model, piece)) for piece in _pieces(frame))
+    labels = np.concatenate([labels_of(model, chunk) for chunk in _chunks(frame)])
+    scores = pd.concat(pd.DataFrame(scores_of(model, chunk)) for chunk in _chunks(frame))
     if scores.shape[1] == 2 and not _follow_a_cut_off(labels, scores[1]):
         log.warning(
             "The model does not say which class its probability is for, and its decisions follow "
@@ -146,7 +126,7 @@ def _settle(
     if policy.threshold is not None and not has_scores:
         raise ModelError("The model gives labels only, so --threshold has no score to act on.")
     if policy.threshold is not None and positive is None:
-        raise ModelError(f"--threshold needs --positive, one of {_listed(classes)}.")
+        raise ModelError(f"--threshold needs --positive, one of {listed(classes)}.")
     return policy.model_copy(
         update={"positive": positive, "adverse": adverse, "labels_only": not has_scores}
     )
@@ -168,7 +148,7 @@ def _spell(given: str | None, classes: tuple[str, ...], flag: str) -> str | None
         return given
     alike = [name for name in classes if loosely(name) == loosely(given)]
     if len(alike) != 1:
-        raise ModelError(f"{flag} {given!r} is not among the model's classes: {_listed(classes)}.")
+        raise ModelError(f"{flag} {given!r} is not among the model's classes: {listed(classes)}.")
     return alike[0]
 
 
@@ -212,6 +192,30 @@ def _check_varied(decisions: Ints, decider: Decider) -> None:
         )
 
 
-def _listed(names: Sequence[str], most: int = 12) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest
+def check_better_than_chance(
+    found: Examination, scores: Floats | None, target: "pd.Series[str]"
+) -> None:
+    """Some class must score higher on the rows of its outcome, by a Mann-Whitney test."""
+    from scipy.stats import mannwhitneyu
+
+    counts = target.value_counts()
+    outcomes = counts.index[counts >= FEWEST_OF_AN_OUTCOME]
+    if len(outcomes) < 2:
+        return
+    judged = target.isin(outcomes).to_numpy()
+    decided = found.decisions[:, None] == np.arange(len(found.classes))
+    signal = (decided.astype(float) if scores is None else scores)[judged]
+    same = np.array([[loosely(each) == loosely(c) for c in found.classes] for each in outcomes])
+    # Where the target is in other words than the classes, any pair may belong together.
+    pairs = np.argwhere(same | (not same.any(axis=1).all()))
+
+    def chance(outcome: int, column: int) -> float:
+        own, values = target[judged].eq(outcomes[outcome]).to_numpy(), signal[:, column]
+        return float(mannwhitneyu(values[own], values[~own], alternative="greater").pvalue)
+
+    if not any(chance(*pair) <= SIGNIFICANCE / len(pairs) for pair in pairs):
+        raise ModelError(
+            f"On its own reference the model predicts {target.name!r} no better than chance; check "
+            "the order and units of its columns, and that its classes mean what the target's do, "
+            "or add it all the same with --allow-chance."
+        )

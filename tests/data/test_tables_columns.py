@@ -169,7 +169,7 @@ def test_the_callers_frame_is_neither_changed_nor_shared(training):
 def test_a_model_gets_floats_where_integers_cannot_hold_the_values():
     frame = read_table(
         pd.DataFrame(
-            {"gap": pd.array([1, None]), "half": [1.5, 2], "big": [300, 1], "fits": [1, 2]}
+            {"missing": pd.array([1, None]), "half": [1.5, 2], "big": [300, 1], "fits": [1, 2]}
         )
     )
     given = for_model(frame, [Column(name=name, dtype="int8") for name in frame])

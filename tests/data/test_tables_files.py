@@ -210,10 +210,10 @@ def test_a_late_cell_decides_for_the_whole_column(save):
     frame = read_table(path)
     assert frame.iloc[0].tolist()[:4] == ["007", 1.0, pd.Timestamp(2024, 1, 2), 5]
     assert frame["code"].iloc[-1] == "é1"
-    pieces = list(read_chunks(path, rows=1000))
-    assert [len(piece) for piece in pieces] == [1000, 1000, 501]
-    assert all(piece.dtypes.equals(frame.dtypes) for piece in pieces)
-    assert_frame_equal(pd.concat(pieces), frame)
+    chunks = list(read_chunks(path, rows=1000))
+    assert [len(chunk) for chunk in chunks] == [1000, 1000, 501]
+    assert all(chunk.dtypes.equals(frame.dtypes) for chunk in chunks)
+    assert_frame_equal(pd.concat(chunks), frame)
 
 
 @pytest.mark.parametrize("name", ["adult", "cervical", "diabetes", "german", "heart", "zoo"])

@@ -19,9 +19,9 @@ def read(tmp_path):
     def read(separator, cells, stated, others="a"):
         path, notation = tmp_path / "table.csv", Notation(**stated)
         pd.DataFrame({"x": cells, "other": others}).to_csv(path, sep=separator, index=False)
-        (piece,) = read_chunks(path, notation=notation)
-        assert piece.equals(read_table(path, notation=notation))
-        return piece["x"].tolist()
+        (chunk,) = read_chunks(path, notation=notation)
+        assert chunk.equals(read_table(path, notation=notation))
+        return chunk["x"].tolist()
 
     return read
 

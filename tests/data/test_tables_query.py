@@ -32,9 +32,9 @@ def test_a_query_is_read_with_its_parameters(url):
     assert frame["opened"][0] == pd.Timestamp(2024, 1, 31)
 
 
-def test_pieces_are_numbered_on(url):
-    pieces = read_chunks(Query(url, "SELECT age FROM loans"), rows=2)
-    assert [list(piece.index) for piece in pieces] == [[0, 1], [2]]
+def test_chunks_are_numbered_on(url):
+    chunks = read_chunks(Query(url, "SELECT age FROM loans"), rows=2)
+    assert [list(chunk.index) for chunk in chunks] == [[0, 1], [2]]
 
 
 def test_a_query_cannot_write(url):

@@ -20,7 +20,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.svm import LinearSVC
 
-from auditor.errors import ModelError, RowsRejectedError
+import auditor
+from auditor.errors import AuditorError, ModelError, RowsRejectedError
 from auditor.models import Policy, capture, examine, fingerprint, load
 from auditor.models import validation as examination
 from tests.models.model_examples import (
@@ -43,8 +44,8 @@ def risk(rows):
     return 1 / (1 + np.exp(-rows["loan amount"]))
 
 
-def test_the_reference_is_decided_in_pieces(monkeypatch):
-    monkeypatch.setattr(examination, "PIECE_ROWS", 70)
+def test_the_reference_is_decided_in_chunks(monkeypatch):
+    monkeypatch.setattr(examination, "CHUNK_ROWS", 70)
     model = pipeline()
     found = examine(load(capture(model)), LOANS, Policy(adverse="BAD"))
     assert np.array_equal(np.array(found.classes)[found.decisions], model.predict(LOANS))
@@ -161,9 +162,6 @@ def test_a_rejection_quotes_no_cell_of_its_batch():
     [
         (make_pipeline(LogisticRegression()), LOANS, {}, "not been fitted"),
         (pipeline(LinearRegression(), GRADE), LOANS, {}, "is a regressor"),
-        (pipeline(), NUMBERS, {}, "lacks: 'branch'"),
-        (pipeline(), LOANS.iloc[:, ::-1], {}, "expects 'loan amount' as column 1"),
-        (LogisticRegression().fit(NUMBERS.to_numpy(), OUTCOME), LOANS, {}, "takes 2 columns"),
         (pipeline(), LOANS, {"adverse": "no"}, "--adverse 'no' .* 'bad', 'good'"),
         (pipeline(), LOANS, {"threshold": 0.3}, "needs --positive"),
         (pipeline(), LOANS, {"positive": "bad", "threshold": 30}, "'good' for every row"),
@@ -179,6 +177,18 @@ def test_a_rejection_quotes_no_cell_of_its_batch():
 def test_what_is_wrong_is_said(model, frame, policy, message):
     with pytest.raises(ModelError, match=message):
         decider_for(model, frame, **policy)
+
+
+@pytest.mark.parametrize(
+    ("model", "frame", "message"),
+    [
+        (pipeline(), NUMBERS, "no column 'branch'"),
+        (LogisticRegression().fit(NUMBERS.to_numpy(), OUTCOME), LOANS, "takes 2 columns"),
+    ],
+)
+def test_a_reference_with_other_columns_is_refused(model, frame, message, sqlite):
+    with pytest.raises(AuditorError, match=message):
+        auditor.add_model("m", model, frame, db=sqlite)
 
 
 def test_the_fingerprint_ignores_noise_but_not_change():

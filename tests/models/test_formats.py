@@ -11,13 +11,14 @@ import pandas as pd
 import pytest
 import skops.io
 import xgboost
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from auditor.errors import ModelError, RowsRejectedError
 from auditor.models import Artifact, capture, load
+from auditor.models.adapters.scikit_columns import input_places
 from tests.models.model_examples import (
     DEFAULTED,
     GRADE,
@@ -80,8 +81,8 @@ def test_native_files_stop_early_and_keep_categories(suffix, target, tmp_path):
     loaded = assert_same_answers(path, model, CATEGORIES).model
     assert loaded.columns[1].categories == BRANCHES
     assert [column.name for column in loaded.columns_among(LOANS)] == list(LOANS)
-    with pytest.raises(ModelError, match="out of order"):
-        decider_for(path, CATEGORIES.iloc[:, ::-1])
+    places = model.predict_proba(CATEGORIES).argmax(axis=1)
+    assert_added_as(path, CATEGORIES.iloc[:, ::-1], places, tmp_path)
 
 
 def test_a_bare_xgboost_booster_uses_every_tree_as_its_own_predict_does():
@@ -157,7 +158,7 @@ def test_onnx_inputs_that_the_converter_renamed(names, tmp_path):
 def test_onnx_inputs_whose_names_came_out_alike_are_not_guessed(names, tmp_path):
     path, model, frame = onnx_by_name(names, tmp_path / "model.onnx")
     with pytest.raises(ModelError, match=f"'a_b' could be 'a b' or '{names[1]}'"):
-        decider_for(path, frame)
+        assert_added_as(path, frame, model.predict(frame), tmp_path)
     renamed = frame.set_axis(["a_b", "a_b1"], axis=1)
     assert_added_as(path, renamed, model.predict(frame), tmp_path)
 
@@ -181,7 +182,7 @@ def test_onnx_for_one_row_at_a_time_is_refused(tmp_path):
         load(capture(path))
 
 
-def test_onnx_integers_do_not_swallow_gaps(tmp_path):
+def test_onnx_integers_do_not_swallow_missing_values(tmp_path):
     whole = NUMBERS.round().astype("int64")
     model = LogisticRegression().fit(whole, OUTCOME)
     decider = decider_for(save_onnx(model, whole.to_numpy(), tmp_path / "model.onnx"), whole)
@@ -258,3 +259,16 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(ModelError, match=r"pip install onnxruntime$"):
         load(Artifact("onnx", b""))
+
+
+@pytest.mark.parametrize(
+    "chosen", [["c", "a"], "b", [2, -3], slice("a", "b"), slice(1, None), [True, False, True], []]
+)
+@pytest.mark.parametrize("remainder", ["drop", "passthrough"])
+def test_the_inputs_of_each_transformer_are_those_that_it_is_given(chosen, remainder):
+    own_place = pd.DataFrame([[0, 1, 2]] * 2, columns=["a", "b", "c"])
+    as_matrix = FunctionTransformer(lambda given: np.reshape(np.asarray(given), (2, -1)))
+    step = ColumnTransformer([("first", as_matrix, chosen)], remainder=remainder)
+    out, places = step.fit_transform(own_place)[0], input_places(step)
+    assert places["first"] == out[step.output_indices_["first"]].tolist()
+    assert places["remainder"] == sorted({0, 1, 2} - set(places["first"]))

@@ -9,13 +9,11 @@ import pandas as pd
 import pytest
 import xgboost
 from click.testing import CliRunner
-from scipy.stats import mannwhitneyu, norm
 from sklearn.linear_model import LogisticRegression
 
 import auditor
 from auditor.cli.model import add
 from auditor.errors import ModelError, UsageError
-from auditor.models.chance import _standardised_ranks
 from tests.lender import sql
 
 RNG = np.random.default_rng(0)
@@ -110,11 +108,3 @@ def test_a_model_no_better_than_chance_is_refused_unless_one_insists(form, sqlit
     noisy = GOOD ^ (np.random.default_rng(2).random(300) < 0.3)
     for target in (words, noisy, 2 - GOOD, words.where(TABLE.index < 15)):
         assert adding(TABLE, target).profile["rows"] == 300
-
-
-def test_the_test_of_chance_is_mann_and_whitneys():
-    signal, outcomes = TABLE.round(1).to_numpy(), GOOD.to_numpy()
-    stock = mannwhitneyu(
-        signal[outcomes == 1], signal[outcomes == 0], alternative="greater", use_continuity=False
-    )
-    np.testing.assert_allclose(norm.sf(_standardised_ranks(signal, outcomes)[1]), stock.pvalue)

@@ -20,7 +20,7 @@ ODDS = {
     "scaling_method": "pdo_odds",
     "scaling_method_params": {"pdo": 20, "odds": 50, "scorecard_points": 600},
 }
-WITH_GAPS = LOANS.assign(**{"loan amount": LOANS["loan amount"].mask(LOANS.index % 9 == 0)})
+WITH_MISSING = LOANS.assign(**{"loan amount": LOANS["loan amount"].mask(LOANS.index % 9 == 0)})
 
 
 def scorecard(estimator=None, target=DEFAULTED, **options):
@@ -32,15 +32,15 @@ def scorecard(estimator=None, target=DEFAULTED, **options):
         fixed_variables=["loan amount", "branch"],
     )
     card = optbinning.Scorecard(binning, estimator or LogisticRegression(), **options)
-    return card.fit(WITH_GAPS, target)
+    return card.fit(WITH_MISSING, target)
 
 
 def test_its_probabilities_from_a_file_and_a_csv_table(tmp_path):
     card = scorecard(**MIN_MAX)
     card.save(str(tmp_path / "card.pkl"))
-    WITH_GAPS.iloc[:, ::-1].to_csv(table := tmp_path / "loans.csv", index=False)
-    scores = assert_added_as(tmp_path / "card.pkl", table, card.predict(WITH_GAPS), tmp_path)
-    assert np.array_equal(scores, card.predict_proba(WITH_GAPS))
+    WITH_MISSING.iloc[:, ::-1].to_csv(table := tmp_path / "loans.csv", index=False)
+    scores = assert_added_as(tmp_path / "card.pkl", table, card.predict(WITH_MISSING), tmp_path)
+    assert np.array_equal(scores, card.predict_proba(WITH_MISSING))
 
 
 @pytest.mark.parametrize("in_a_file", [False, True])
@@ -57,13 +57,13 @@ def test_its_probabilities_from_a_file_and_a_csv_table(tmp_path):
 def test_its_points_with_a_cut_off_that_some_rows_just_reach(options, in_a_file, tmp_path):
     card = scorecard(**options)
     card.save(str(tmp_path / "card.pkl"))
-    points = card.score(WITH_GAPS)
+    points = card.score(WITH_MISSING)
     favoured = int(points[DEFAULTED == 1].mean() > points[DEFAULTED == 0].mean())
     cut_off = np.sort(points)[150]
     expected = np.where(points >= cut_off, favoured, 1 - favoured)
     source = f"{tmp_path}/card.pkl:score" if in_a_file else card.score
     policy = {"positive": favoured, "threshold": cut_off}
-    scores = assert_added_as(source, WITH_GAPS, expected, tmp_path, **policy)
+    scores = assert_added_as(source, WITH_MISSING, expected, tmp_path, **policy)
     assert np.array_equal(scores[:, favoured], points)
 
 

@@ -31,7 +31,7 @@ from tests.models.model_examples import (
 
 pytestmark = pytest.mark.slow
 
-WITH_GAPS = LOANS.assign(**{"loan amount": LOANS["loan amount"].mask(LOANS.index % 7 == 0)})
+WITH_MISSING = LOANS.assign(**{"loan amount": LOANS["loan amount"].mask(LOANS.index % 7 == 0)})
 
 
 def free_port():
@@ -94,11 +94,11 @@ def test_mlflow(method, tmp_path):
     with mlflow_serving(sys.executable, tmp_path) as url:
         decider = decider_for(url)
         if method == "predict":
-            assert decided(decider, WITH_GAPS) == list(model.predict(WITH_GAPS))
+            assert decided(decider, WITH_MISSING) == list(model.predict(WITH_MISSING))
             assert not decider.has_scores
         else:
             assert np.allclose(
-                decider.scores(WITH_GAPS), model.predict_proba(WITH_GAPS), atol=1e-12
+                decider.scores(WITH_MISSING), model.predict_proba(WITH_MISSING), atol=1e-12
             )
         with pytest.raises(RowsRejectedError) as caught:
             decider.decide(LOANS.assign(branch="south"))
@@ -139,7 +139,7 @@ def test_mlserver(mlserver, tmp_path):
     (tmp_path / "settings.json").write_text(json.dumps(settings | quiet))
     root = f"http://127.0.0.1:{port}/v2/models"
     with serving([mlserver, "start", tmp_path], f"{root}/margin/ready", tmp_path):
-        decider = assert_same_answers(f"{root}/logistic/infer", models["logistic"], WITH_GAPS)
+        decider = assert_same_answers(f"{root}/logistic/infer", models["logistic"], WITH_MISSING)
         with pytest.raises(RowsRejectedError):
             decider.decide(LOANS.assign(branch="south"))
         floats = decider_for(f"{root}/floats/infer", positive="1", threshold=0.1)

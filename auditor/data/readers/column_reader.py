@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from auditor.data.columns import Column
 from auditor.data.readers.cells import MIXED_OFFSETS, kind_of, text_cells, widened
-from auditor.data.readers.limits import MAX_CELL_BYTES
-from auditor.data.readers.source import TableSource
+from auditor.data.readers.source import MAX_CELL_BYTES, TableSource
 from auditor.data.readers.spellings import AMBIGUOUS, Spelling, parsed, spellings
 from auditor.errors import TableError
 from auditor.notation import Notation
@@ -21,7 +20,7 @@ _EXPECTED = {
     "boolean": "true or false",
     "timestamp": "a date written like those above it (as 2024-01-31, or by --date-format)",
 }
-_TYPE_OF_GAPS = {
+_TYPE_IF_EMPTY = {
     "number": pa.float64(),
     "boolean": pa.bool_(),
     "timestamp": pa.timestamp("us"),
@@ -79,8 +78,8 @@ class ColumnReader:
         return self._convert(self._spellings[0], self._decoded(cells))
 
     @property
-    def has_gaps(self) -> bool:
-        return self._pass.has_gaps
+    def has_missing(self) -> bool:
+        return self._pass.has_missing
 
     @property
     def type(self) -> pa.DataType:
@@ -92,7 +91,7 @@ class ColumnReader:
             zones = {found.tz for found in types}
             unit = "ns" if any(found.unit == "ns" for found in types) else "us"
             return pa.timestamp(unit, zones.pop() if len(zones) == 1 else MIXED_OFFSETS)
-        return _TYPE_OF_GAPS[kind]
+        return _TYPE_IF_EMPTY[kind]
 
     def _decoded(self, cells: pa.Array) -> pa.Array:
         if not pa.types.is_dictionary(cells.type):
@@ -171,7 +170,7 @@ class _Pass:
 
     rows: int = 0
     types: set[pa.DataType] = field(default_factory=set)
-    has_gaps: bool = False
+    has_missing: bool = False
     is_stale: bool = False
     has_declared_text: bool = False
     has_question_mark: bool = False
@@ -180,6 +179,6 @@ class _Pass:
 
     def record(self, values: pa.Array) -> None:
         self.rows += len(values)
-        self.has_gaps |= values.null_count > 0
+        self.has_missing |= values.null_count > 0
         if values.null_count < len(values):
             self.types.add(values.type)

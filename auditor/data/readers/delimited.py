@@ -1,30 +1,46 @@
 """CSV and its relatives."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import tarfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
 
 import chardet
 import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from pandas.io.common import get_handle, infer_compression  # type: ignore[import-not-found]
 
 from auditor.data.readers.layout import find_header, refuse_totals
-from auditor.data.readers.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
-from auditor.data.readers.source import Batch, EmptyTableError, TableSource
+from auditor.data.readers.source import (
+    MAX_CELL_BYTES,
+    MAX_LINE_BYTES,
+    Batch,
+    EmptyTableError,
+    TableSource,
+)
 from auditor.errors import TableError
 
 _SAMPLE_ROWS = 100
 _DELIMITERS = ",;\t|"
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: pa.input_stream(path, "zstd"),
+}
 
 
 def open_delimited(path: Path, scratch: Path) -> TableSource:
@@ -38,12 +54,29 @@ def open_delimited(path: Path, scratch: Path) -> TableSource:
     return TableSource(names, file.batches, typed=False, points_are_decimal=delimiter == ",")
 
 
+@contextmanager
+def _unpacked(path: Path) -> Iterator[Any]:
+    """The bytes of a file, or of the one file in an archive."""
+    if ".tar" in map(str.lower, path.suffixes[-2:]):
+        with tarfile.open(path) as tar:
+            yield tar.extractfile(_only([each.name for each in tar if each.isfile()]))
+    elif path.suffix.lower() == ".zip":
+        with ZipFile(path) as archive, archive.open(_only(archive.namelist())) as file:
+            yield file
+    else:
+        with _OPENERS.get(path.suffix.lower(), io.FileIO)(path) as file:
+            yield file
+
+
+def _only(names: Sequence[str]) -> str:
+    if len(names) != 1:
+        raise TableError("an archive must hold exactly one file")
+    return names[0]
+
+
 def _first_lines(path: Path) -> tuple[str, list[str]]:
-    try:
-        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-            sample = opened.handle.read(MAX_LINE_BYTES)
-    except ValueError:
-        raise TableError("an archive must hold exactly one file") from None
+    with _unpacked(path) as file:
+        sample = file.read(MAX_LINE_BYTES)
     encoding = chardet.detect(sample, max_bytes=MAX_LINE_BYTES)["encoding"]
     if encoding is None:
         raise TableError("it is not text, and is not named as a Parquet, Excel or compressed file")
@@ -122,14 +155,12 @@ class _File:
     @cached_property
     def _plain(self) -> Path:
         """The file as uncompressed UTF-8, which Arrow reads at full speed."""
-        if self.encoding.lower().startswith("utf-8") and not infer_compression(self.path, "infer"):
+        is_packed = self.path.suffix.lower() in (*_OPENERS, ".zip", ".tar")
+        if self.encoding.lower().startswith("utf-8") and not is_packed:
             return self.path
         copy = self.scratch / "table.csv"
-        with (
-            get_handle(self.path, "r", encoding=self.encoding, compression="infer") as opened,
-            copy.open("w", encoding="utf-8", newline="") as written,
-        ):
-            shutil.copyfileobj(opened.handle, written)
+        with _unpacked(self.path) as file, copy.open("w", encoding="utf-8", newline="") as written:
+            shutil.copyfileobj(io.TextIOWrapper(file, self.encoding, newline=""), written)
         return copy
 
     def _parsed(self) -> Iterator[pa.RecordBatch]:

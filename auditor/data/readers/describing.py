@@ -9,8 +9,8 @@ from pandas.api import types
 from auditor.data.columns import Column, ColumnKind
 from auditor.data.readers.column_reader import ColumnReader
 from auditor.data.readers.dtypes import NULLABLE, Values, plain_dtype
-from auditor.data.readers.limits import MAX_LEVELS
-from auditor.data.readers.spellings import GAPS
+from auditor.data.readers.source import MAX_LEVELS
+from auditor.data.readers.spellings import MISSING_WORDS
 from auditor.errors import TableError
 
 _MOST_LEVELS_KEPT = 500
@@ -99,11 +99,11 @@ def _kind(values: Values) -> ColumnKind:
 
 
 def _levels(column: Column, values: Values) -> list[str]:
-    """All of a few levels, to mend letter case by; of many, those that look like a gap."""
+    """All of a few levels, to mend letter case by; of many, those that look missing."""
     levels = list(dict.fromkeys([*column.levels, *sorted(values.dropna().unique().tolist())]))
     if len(levels) <= _MOST_LEVELS_KEPT:
         return levels
-    return [level for level in levels if level.strip() in GAPS]
+    return [level for level in levels if level.strip() in MISSING_WORDS]
 
 
 def _check_levels(values: Values) -> None:

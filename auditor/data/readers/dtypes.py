@@ -21,11 +21,11 @@ except TypeError:  # Its name in pandas 2.2.
 
 NULLABLE = re.compile(r"boolean|U?Int\d+|Float\d+")
 
-_WITH_GAPS = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+_NULLABLE_DTYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
-def canonical(values: pa.ChunkedArray, column: Column, has_gaps: bool) -> Values:
-    dtypes = {pa.large_string(): TEXT, **(_WITH_GAPS if has_gaps else {})}
+def canonical(values: pa.ChunkedArray, column: Column, has_missing: bool) -> Values:
+    dtypes = {pa.large_string(): TEXT, **(_NULLABLE_DTYPES if has_missing else {})}
     if values.type == pa.large_string():  # Small chunks would pin the memory around them.
         values = pa.chunked_array([values.combine_chunks()])
     series: Values = values.to_pandas(types_mapper=dtypes.get)
@@ -38,7 +38,7 @@ def canonical(values: pa.ChunkedArray, column: Column, has_gaps: bool) -> Values
 def for_model(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     """These columns of a frame that was read, in this order and with the model's dtypes.
 
-    No value is changed to fit: integers with gaps or fractions among them become floats, or
+    No value is changed to fit: integers with missing values or fractions become floats, or
     `Int64` where they are too large for that.
     """
     converted = {column.name: _for_model(frame[column.name], column) for column in columns}
@@ -104,8 +104,8 @@ def _band(name: Any) -> Any:
 
 
 def _as_numpy(values: Values, dtype: str) -> Values:
-    gap = {"na_value": np.nan} if values.hasnans else {}
-    array = values.to_numpy(dtype, copy=True, **gap)
+    missing = {"na_value": np.nan} if values.hasnans else {}
+    array = values.to_numpy(dtype, copy=True, **missing)
     return pd.Series(array, index=values.index, dtype=dtype)
 
 

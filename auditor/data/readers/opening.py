@@ -20,10 +20,9 @@ from python_calamine import CalamineError
 from auditor.data.readers.delimited import open_delimited
 from auditor.data.readers.excel import EXCEL_SUFFIXES, open_excel
 from auditor.data.readers.frames import ArrowStream, open_arrow, open_frame
-from auditor.data.readers.limits import MAX_COLUMNS
 from auditor.data.readers.parquet import PARQUET_SUFFIXES, open_parquet, open_parquet_folder
 from auditor.data.readers.query import Query, open_query
-from auditor.data.readers.source import TableSource
+from auditor.data.readers.source import MAX_COLUMNS, TableSource
 from auditor.errors import TableError
 from auditor.files import with_home
 from auditor.notation import UNSTATED, Notation
@@ -82,8 +81,6 @@ def _file_errors() -> Iterator[None]:
         yield
     except PermissionError:
         raise TableError("permission is denied") from None
-    except ImportError:
-        raise TableError("this kind of compression is not installed; unpack it first") from None
     except _DAMAGE as error:
         if getattr(error, "errno", None):
             raise TableError(getattr(error, "strerror", None) or str(error)) from None

@@ -1,23 +1,25 @@
-"""Reading a table whole, or in pieces."""
+"""Reading a table whole, or in chunks."""
 
 from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from auditor.data.columns import Column
+from auditor.data.names import folded, listed
 from auditor.data.readers.cells import matches, text_cells
 from auditor.data.readers.column_reader import ColumnReader
 from auditor.data.readers.describing import remember
 from auditor.data.readers.dtypes import canonical
-from auditor.data.readers.matching import match_columns
 from auditor.data.readers.opening import Table, opened
 from auditor.data.readers.source import Batch, EmptyTableError, TableSource
 from auditor.errors import TableError
 from auditor.notation import UNSTATED, Notation
 
-Chunks = dict[ColumnReader, list[pa.Array]]
+Arrays = dict[ColumnReader, list[pa.Array]]
 
 
 def header(table: Table) -> list[str]:
@@ -26,16 +28,24 @@ def header(table: Table) -> list[str]:
         return list(source.names)
 
 
-def measured_columns(table: Table, columns: Sequence[Column]) -> set[str]:
-    """Those of `columns` whose first cells show, by a digit above 1, that they are not flags."""
+def measured_columns(table: Table, names: Sequence[str]) -> set[str]:
+    """Those whose first cells show, by a digit above 1, that they are not flags."""
     with opened(table) as source:
-        matched = match_columns(source.names, columns, (), rest=False)
-        first = next(source.batches(list(matched)), [])
-        return {
-            column.name
-            for column, cells in zip(matched.values(), first, strict=False)
-            if not matches(text_cells(cells[:100]), "[^2-9]*")
-        }
+        first = islice(_raw_cells(source, names), len(names))
+        return {name for name, cells in first if not matches(text_cells(cells[:100]), "[^2-9]*")}
+
+
+def written_cells(table: Table, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
+    """The text of these columns, batch by batch, where the format does not say what it means."""
+    with opened(table) as source:
+        if names and not source.typed:
+            yield from (each for each in _raw_cells(source, names) if each[1].type == pa.string())
+
+
+def _raw_cells(source: TableSource, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
+    matched = _match_columns(source.names, [Column(name=name) for name in names], (), rest=False)
+    for batch in source.batches(list(matched)):
+        yield from zip((column.name for column in matched.values()), batch, strict=True)
 
 
 def read_table(
@@ -53,8 +63,8 @@ def read_table(
     """
     with opened(table, notation) as source:
         readers = _readers(source, columns, optional, rest, notation)
-        length, chunks = _settle(source, readers, keep=True)
-        frame = _frame(chunks, range(length))
+        length, arrays = _settle(source, readers, keep=True)
+        frame = _frame(arrays, range(length))
     pa.default_memory_pool().release_unused()  # Or Arrow keeps the batches' memory for itself.
     return frame
 
@@ -70,8 +80,8 @@ def read_chunks(
 ) -> Iterator[pd.DataFrame]:
     """What `read_table` gives, `rows` at a time.
 
-    A first pass checks the whole table, so any error comes before the first piece, and every
-    piece has the same dtypes.
+    A first pass checks the whole table, so any error comes before the first chunk, and every
+    chunk has the same dtypes.
     """
     with opened(table, notation) as source:
         readers = _readers(source, columns, optional, rest, notation)
@@ -96,7 +106,7 @@ def _readers(
 ) -> list[ColumnReader]:
     if not source.names:
         raise EmptyTableError
-    matched = match_columns(source.names, columns, optional, rest)
+    matched = _match_columns(source.names, columns, optional, rest)
     copies: dict[str, list[int]] = {}
     for position, column in matched.items():
         copies.setdefault(column.name, []).append(position)
@@ -122,49 +132,77 @@ def _batches(source: TableSource, readers: list[ColumnReader]) -> Iterator[Batch
             yield batch
 
 
-def _settle(source: TableSource, readers: list[ColumnReader], keep: bool) -> tuple[int, Chunks]:
+def _settle(source: TableSource, readers: list[ColumnReader], keep: bool) -> tuple[int, Arrays]:
     """Pass over the table, and again over any column that a late cell showed to be misread."""
-    chunks: Chunks = {reader: [] for reader in readers}
+    arrays: Arrays = {reader: [] for reader in readers}
     length = 0
     for batch in _batches(source, readers):
         length += len(batch[0])
         for reader, cells in zip(readers, batch, strict=False):
             values = reader.read(cells)
             if keep:
-                chunks[reader].append(values)
+                arrays[reader].append(values)
     if not length:
         raise EmptyTableError
     if misread := [reader for reader in readers if not reader.finish()]:
-        chunks |= _settle(source, misread, keep)[1]
-    return length, chunks
+        arrays |= _settle(source, misread, keep)[1]
+    return length, arrays
 
 
-def _joined(reader: ColumnReader, chunks: list[pa.Array]) -> pa.ChunkedArray:
+def _joined(reader: ColumnReader, arrays: list[pa.Array]) -> pa.ChunkedArray:
     common = reader.type
     alike = [
-        pa.nulls(len(chunk), common)
-        if chunk.null_count == len(chunk)
-        else chunk.cast(common, safe=False)
-        for chunk in chunks
+        pa.nulls(len(array), common)
+        if array.null_count == len(array)
+        else array.cast(common, safe=False)
+        for array in arrays
     ]
     return pa.chunked_array(alike, common)
 
 
-def _take_first(waiting: Chunks, rows: int) -> Chunks:
-    joined = {reader: _joined(reader, chunks) for reader, chunks in waiting.items()}
+def _take_first(waiting: Arrays, rows: int) -> Arrays:
+    joined = {reader: _joined(reader, arrays) for reader, arrays in waiting.items()}
     waiting.update({reader: values[rows:].chunks for reader, values in joined.items()})
     return {reader: values[:rows].chunks for reader, values in joined.items()}
 
 
-def _frame(chunks: Chunks, index: range) -> pd.DataFrame:
-    """Empties `chunks` as it goes, so that the table is not held twice."""
-    readers = list(chunks)
+def _frame(arrays: Arrays, index: range) -> pd.DataFrame:
+    """Empties `arrays` as it goes, so that the table is not held twice."""
+    readers = list(arrays)
     columns: dict[str, pd.Series[Any]] = {}
     for reader in readers:
-        values = _joined(reader, chunks.pop(reader))
-        columns[reader.column.name] = canonical(values, reader.column, reader.has_gaps)
+        values = _joined(reader, arrays.pop(reader))
+        columns[reader.column.name] = canonical(values, reader.column, reader.has_missing)
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False)
     frame.index = pd.RangeIndex(index.start, index.stop)
     for reader in readers:
         remember(frame, reader)
     return frame
+
+
+def _match_columns(
+    names: Sequence[str], columns: Sequence[Column], optional: Collection[str], rest: bool
+) -> dict[int, Column]:
+    """The columns to read, by position, in the table's order. Several may share a name."""
+    asked = {column.name: column for column in columns}
+    chosen = {place: asked[name] for place, name in enumerate(names) if name in asked}
+    for name in [name for name in asked if name not in names]:
+        alike = [at for at, own in enumerate(names) if folded(own) == folded(name)]
+        chosen |= {place: asked[name] for place in alike if place not in chosen}
+    found = {column.name for column in chosen.values()}
+    others = {place: name for place, name in enumerate(names) if place not in chosen}
+    if missing := [name for name in asked if name not in found and name not in optional]:
+        raise TableError(_say_missing(missing, list(others.values())))
+    if rest:
+        chosen |= {place: Column(name=name) for place, name in others.items()}
+    return dict(sorted(chosen.items()))
+
+
+def _say_missing(missing: list[str], others: list[str]) -> str:
+    by_folded = {folded(name): name for name in others}
+
+    def with_hint(name: str) -> str:
+        near = get_close_matches(folded(name), by_folded, n=1)
+        return f"{name!r} (the nearest is {by_folded[near[0]]!r})" if near else repr(name)
+
+    return f"it has no column {listed(missing, with_hint, most=8)}"

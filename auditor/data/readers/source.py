@@ -10,6 +10,11 @@ from auditor.errors import TableError
 BATCH_ROWS = 50_000
 
 Batch = list[pa.Array]
+# Sizes well above real use, past which a table is refused.
+MAX_COLUMNS = 10_000
+MAX_LEVELS = 100_000
+MAX_CELL_BYTES = 100_000
+MAX_LINE_BYTES = 2**21
 
 
 class EmptyTableError(TableError):

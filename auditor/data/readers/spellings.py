@@ -11,18 +11,27 @@ import pyarrow.compute as pc
 from auditor.data.columns import Column, ColumnKind
 from auditor.data.names import folded
 from auditor.data.readers.cells import kind_of
-from auditor.data.readers.numbers import commas_without_points, marked_numbers, plain_numbers
+from auditor.data.readers.parsers import (
+    clear_dates,
+    commas_without_points,
+    day_first,
+    formatted_dates,
+    marked_numbers,
+    month_first,
+    plain_numbers,
+)
 from auditor.data.readers.source import TableSource
-from auditor.data.readers.timestamps import clear_dates, day_first, formatted_dates, month_first
 from auditor.notation import Notation
 
-GAPS = frozenset(
+MISSING_WORDS = frozenset(
     {"", "NA", "N/A", "n/a", "#NA", "#N/A", "#N/A N/A", "<NA>", "NULL", "null", "None"}
     | {"NaN", "-NaN", "nan", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
 )
 """What `pandas.read_csv` takes for missing, and so what most models never saw as a level."""
 
-_GAPS_OUTSIDE_TEXT = pa.array(sorted({gap.lower() for gap in GAPS} | {"?", "nat", "\\n"}))
+_MISSING_OUTSIDE_TEXT = pa.array(
+    sorted({word.lower() for word in MISSING_WORDS} | {"?", "nat", "\\n"})
+)
 _TRUE_FALSE = (("true", "false"),)
 _YES_NO = (*_TRUE_FALSE, ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0"), ("1.0", "0.0"))
 
@@ -62,7 +71,7 @@ def spellings(column: Column, source: TableSource, notation: Notation) -> list[S
 
 
 def parsed(parse: Parser, text: pa.Array) -> pa.Array:
-    """Numbers, booleans or timestamps, among which outer spaces and words for a gap are allowed."""
+    """Numbers, booleans or timestamps, among which outer spaces and words like NA are allowed."""
     try:
         if parse is plain_numbers:  # Most cells of most tables, and they need no tidying.
             parse(text[:20])
@@ -81,7 +90,7 @@ def _implied_kind(column: Column) -> ColumnKind | None:
 
 def _tidied(text: pa.Array) -> pa.Array:
     trimmed = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _GAPS_OUTSIDE_TEXT), None, trimmed)
+    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _MISSING_OUTSIDE_TEXT), None, trimmed)
 
 
 def _number_spellings(source: TableSource, notation: Notation) -> list[Spelling]:
@@ -127,7 +136,7 @@ def _text_parser(column: Column, typed: bool) -> Parser:
     levels = {*column.levels, *(level for level in column.categories if isinstance(level, str))}
     sharing = Counter(map(folded, levels))
     by_folded = {folded(level): level for level in levels if sharing[folded(level)] == 1}
-    gaps = () if typed else ("",) if column.verbatim else GAPS
+    missing = () if typed else ("",) if column.verbatim else MISSING_WORDS
 
     def meaning(cell: str | None) -> str | None:
         if cell is None:
@@ -136,11 +145,11 @@ def _text_parser(column: Column, typed: bool) -> Parser:
             return cell
         if levels and not column.coded and (level := by_folded.get(folded(cell))) is not None:
             return level
-        return None if cell.strip() in gaps else cell
+        return None if cell.strip() in missing else cell
 
     def parse(text: pa.Array) -> pa.Array:
         coded = text.dictionary_encode(null_encoding="encode")
         meanings = [meaning(cell) for cell in coded.dictionary.to_pylist()]
         return pa.array(meanings, pa.large_string()).take(coded.indices)
 
-    return parse if levels or gaps else lambda text: text.cast(pa.large_string())
+    return parse if levels or missing else lambda text: text.cast(pa.large_string())

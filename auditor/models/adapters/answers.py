@@ -95,7 +95,7 @@ def from_outputs(outputs: list[Any]) -> ModelOutput:
 
 
 def as_tensor(columns: Any, dtype: Any) -> NDArray[Any]:
-    """Convert to a declared type, never turning a gap or a fraction into some whole number."""
+    """Convert to a declared type, never turning NaN or a fraction into some whole number."""
     with np.errstate(invalid="ignore"):
         values: NDArray[Any] = columns.to_numpy().astype(dtype)
     if values.dtype.kind in "biu" and not (values == columns.to_numpy()).all():

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 
 from auditor.errors import ModelError
 from auditor.files import with_home
-from auditor.models import trust
 from auditor.models.adapters.objects import adapt
 from auditor.models.artifact import Artifact
 from auditor.models.base import Model
@@ -37,7 +36,7 @@ def capture(reference: str) -> Artifact:
 
 def load(artifact: Artifact) -> Model:
     pinned = Pinned.model_validate_json(artifact.content)
-    trust.require(artifact, f"is Python code in {str(pinned.path)!r}")
+    artifact.require_trust(f"is Python code in {str(pinned.path)!r}")
     path = pinned.path if pinned.path.exists() else _locate(pinned.module)
     if path.read_bytes() != pinned.source:
         raise ModelError(f"{path} has changed since the model was added; add it as a new version.")

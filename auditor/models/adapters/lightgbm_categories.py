@@ -14,12 +14,12 @@ import pandas as pd
 from auditor.data.columns import Column, label_column
 from auditor.data.features import FeatureSpec
 from auditor.data.names import loosely, spelt
-from auditor.data.readers import GAPS, Table, header, read_table
+from auditor.data.readers import MISSING_WORDS, Table, header, read_table
 from auditor.errors import ModelError
 from auditor.method.space import Bools
 from auditor.models.base import Model, categorical, library_of, need
 
-_GAPS = frozenset(map(loosely, GAPS))
+_MISSING_WORDS = frozenset(map(loosely, MISSING_WORDS))
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,13 @@ class _Input:
     def holds_only(self, levels: Sequence[str]) -> bool:
         if self.cells is None or not self.may_hold(levels):
             return False
-        return self.is_text or self.stated == set(levels) or self.cells - _GAPS <= set(levels)
+        return (
+            self.is_text or self.stated == set(levels) or self.cells - _MISSING_WORDS <= set(levels)
+        )
 
     @property
     def numbers(self) -> "pd.Series[float]":
-        cells = pd.Series(list((self.cells or frozenset()) - _GAPS), dtype=object)
+        cells = pd.Series(list((self.cells or frozenset()) - _MISSING_WORDS), dtype=object)
         return pd.to_numeric(cells, errors="coerce")
 
     @property

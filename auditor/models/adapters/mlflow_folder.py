@@ -13,10 +13,9 @@ from zipfile import ZipFile, ZipInfo
 from auditor.data.columns import Column, ColumnKind
 from auditor.data.names import spelt
 from auditor.errors import ModelError
-from auditor.models import trust
 from auditor.models.adapters.answers import FunctionModel, as_tensor
 from auditor.models.adapters.objects import adapt
-from auditor.models.adapters.scikit_release import check_release, same_scikit_learn
+from auditor.models.adapters.pickled import check_release, same_scikit_learn
 from auditor.models.artifact import Artifact
 from auditor.models.base import Model, Rows, need, versions
 
@@ -36,7 +35,7 @@ def capture(folder: Path) -> Artifact:
 
 
 def load(artifact: Artifact) -> Model:
-    trust.require(artifact, "is an MLflow folder, which runs code when it is loaded")
+    artifact.require_trust("is an MLflow folder, which runs code when it is loaded")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     mlflow = need("mlflow", "mlflow-skinny")
     folder = tempfile.mkdtemp(prefix="auditor-model-")

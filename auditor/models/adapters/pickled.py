@@ -1,21 +1,27 @@
 """Pickle and joblib files, and the objects that they hold."""
 
+import bz2
+import gzip
 import io
+import lzma
 import re
-from contextlib import suppress
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import joblib
-from joblib.compressor import _COMPRESSORS
+import pyarrow as pa
+import sklearn
 from pydantic import BaseModel
+from sklearn.exceptions import InconsistentVersionWarning
 
 from auditor.errors import ModelError
-from auditor.models import trust
 from auditor.models.adapters import local_modules
 from auditor.models.adapters.objects import adapt
-from auditor.models.adapters.scikit_release import check_release, same_scikit_learn
 from auditor.models.artifact import Artifact
 from auditor.models.base import Model
 
@@ -46,7 +52,7 @@ def load(artifact: Artifact) -> Model:
         line, _, content = content.partition(b"\n")
         code = Code.model_validate_json(line)
     beside = f" with the modules {', '.join(map(repr, code.modules))}" if code.modules else ""
-    trust.require(artifact, f"is a pickle{beside}, which runs code when it is loaded")
+    artifact.require_trust(f"is a pickle{beside}, which runs code when it is loaded")
     with local_modules.Importer(code.modules).active():
         thing = _unpickle(content)
     try:
@@ -68,8 +74,33 @@ def _unpickle(content: bytes) -> Any:
 
 
 def _uncompressed(content: bytes) -> bytes:
-    for compressor in _COMPRESSORS.values():
-        if content.startswith(compressor.prefix):
-            with suppress(Exception):  # Loading it will say that it is damaged.
-                return bytes(compressor.decompressor_file(io.BytesIO(content)).read())
+    for decompress in (zlib.decompress, gzip.decompress, bz2.decompress, lzma.decompress, _lz4):
+        with suppress(Exception):  # It is not of this kind, or loading will say that it is damaged.
+            return decompress(content)
     return content
+
+
+def _lz4(content: bytes) -> bytes:
+    return bytes(pa.input_stream(pa.py_buffer(content), "lz4").read())
+
+
+@contextmanager
+def same_scikit_learn() -> Iterator[None]:
+    """Refuse the estimators of another release that are unpickled meanwhile, lest they mislead."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InconsistentVersionWarning)
+        try:
+            yield
+        finally:
+            for warning in caught:
+                if isinstance(warning.message, InconsistentVersionWarning):
+                    check_release(warning.message.original_sklearn_version)
+
+
+def check_release(saved: str) -> None:
+    if saved.split(".")[:2] != sklearn.__version__.split(".")[:2]:
+        raise ModelError(
+            f"The model was saved by scikit-learn {saved}, which {sklearn.__version__} cannot "
+            "load reliably. In the environment that saved it, either serve it with `mlflow models "
+            "serve` and add the URL, or export it with skl2onnx and add the ONNX file."
+        )

@@ -15,7 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from auditor.errors import ModelError
-from auditor.models.adapters.scikit_columns import input_columns, learnt_by_position, unwrap
+from auditor.models.adapters.scikit_columns import (
+    input_columns,
+    input_places,
+    learnt_by_position,
+    unwrap,
+)
 from auditor.models.base import (
     Labels,
     Model,
@@ -72,6 +77,8 @@ class ScikitModel(FinalStep):
         self.rewrites_names = "lightgbm" in used and library_of(_first(estimator)) == "lightgbm"
         self._fitted_on_array = self.columns is None and self.width is not None
         self.refuses_objects = library_of(_first(estimator)) in ("xgboost", "lightgbm")
+        if library_of(step := unwrap(estimator)) == "catboost":
+            self.never_missing = step.get_cat_feature_indices()
         if self.width and self._fitted_on_array:
             self.by_position = learnt_by_position(estimator, self.width)
 
@@ -106,12 +113,9 @@ def _first(estimator: Any) -> Any:
 def _dropped(step: Any) -> frozenset[str]:
     if not isinstance(step, ColumnTransformer) or not hasattr(step, "feature_names_in_"):
         return frozenset()
-    read = (
-        step._transformer_to_input_indices[n]
-        for n, inner, _ in step.transformers_
-        if inner != "drop"
-    )
-    return frozenset(np.delete(step.feature_names_in_, [index for each in read for index in each]))
+    places = input_places(step)
+    read = [at for name, inner, _ in step.transformers_ if inner != "drop" for at in places[name]]
+    return frozenset(np.delete(step.feature_names_in_, read))
 
 
 def _deciding_step(estimator: Any) -> Any:
@@ -136,6 +140,7 @@ def _score_method(step: Any) -> str | None:
 
 def _held_threshold(step: Any, score_method: str | None) -> Threshold | None:
     if isinstance(step, TunedThresholdClassifierCV):
+        # No public attribute tells which class its scorer took for the positive one.
         positive, value = step._curve_scorer._get_pos_label(), step.best_threshold_
     elif isinstance(step, FixedThresholdClassifier):
         positive, value = step.pos_label, step.threshold

@@ -3,6 +3,8 @@
 import re
 from typing import Any, TypeAlias
 
+import numpy as np
+import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
@@ -34,6 +36,21 @@ def steps_reached(estimator: Any, names: list[str]) -> list[tuple[Any, Sources]]
     tracer = _Tracer()
     tracer.follow(estimator, list(names))
     return tracer.visits
+
+
+def input_places(step: ColumnTransformer) -> dict[str, list[int]]:
+    """The places of the columns that go to each of its transformers."""
+    every = pd.Series(range(step.n_features_in_), getattr(step, "feature_names_in_", None))
+    places: dict[str, list[int]] = {}
+    for name, _, chosen in step.transformers_:
+        if name == "remainder":
+            places[name] = sorted(set(every).difference(*places.values()))
+        else:
+            keys = [chosen.start, chosen.stop] if isinstance(chosen, slice) else np.ravel(chosen)
+            by_name = any(isinstance(key, str) for key in keys)
+            picker = every.loc if by_name else every.iloc
+            places[name] = picker[chosen if isinstance(chosen, slice) else keys].tolist()
+    return places
 
 
 def unwrap(estimator: Any) -> Any:
@@ -97,10 +114,11 @@ class _Tracer:
 
     def _follow_columns(self, step: Any, sources: Sources) -> Sources:
         out: Sources = [None] * max(span.stop for span in step.output_indices_.values())
+        places = input_places(step)
         for label, inner, _ in step.transformers_:
             span = step.output_indices_[label]
             if span.stop > span.start:
-                taken = [sources[index] for index in step._transformer_to_input_indices[label]]
+                taken = [sources[index] for index in places[label]]
                 passed = self.follow(inner, taken)
                 if len(passed) == span.stop - span.start:
                     out[span] = passed

@@ -1,8 +1,7 @@
 """skops files, which need trust only where they hold more than plain estimators."""
 
-from auditor.models import trust
 from auditor.models.adapters.objects import adapt
-from auditor.models.adapters.scikit_release import same_scikit_learn
+from auditor.models.adapters.pickled import same_scikit_learn
 from auditor.models.artifact import Artifact
 from auditor.models.base import Model, need
 
@@ -14,6 +13,6 @@ def load(artifact: Artifact) -> Model:
     skops = need("skops.io", "skops")
     types = skops.get_untrusted_types(data=artifact.content)
     if unsafe := sorted(set(types) - SAFE_TYPES):
-        trust.require(artifact, f"holds types that skops cannot check ({', '.join(unsafe[:3])})")
+        artifact.require_trust(f"holds types that skops cannot check ({', '.join(unsafe[:3])})")
     with same_scikit_learn():
         return adapt(skops.loads(artifact.content, trusted=types))

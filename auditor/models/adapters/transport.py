@@ -1,5 +1,7 @@
 """JSON over HTTP, with a token, a rate limit and retries. No message quotes a body or header."""
 
+import hashlib
+import time
 import weakref
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
@@ -7,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 import httpx
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from pydantic import (
     Field,
     FiniteFloat,
@@ -19,7 +22,7 @@ from pydantic_settings import BaseSettings
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from auditor.errors import ModelError, RowsRejectedError, UnavailableError
-from auditor.models.adapters.pacing import wait_for_turn
+from auditor.files import configuration_folder
 
 PREFIX = "AUDITOR_ENDPOINT_"
 LONGEST_WAIT = 60.0
@@ -126,7 +129,7 @@ class Transport:
 
     def _send(self, method: str, url: str, body: Any = None) -> httpx.Response:
         if self.settings.rate:
-            wait_for_turn(self.url, self.settings.rate)
+            _wait_for_turn(self.url, self.settings.rate)
         try:
             response = self._client.request(method, url, json=body)
         except httpx.TimeoutException:
@@ -159,8 +162,25 @@ class Transport:
 
 
 def json_values(column: "pd.Series[Any]") -> list[Any]:
-    """Gaps become null. Unlike `to_json`, this keeps every digit."""
+    """Missing values become null. Unlike `to_json`, this keeps every digit."""
     if column.dtype.kind == "M":
         column = column.map(pd.Timestamp.isoformat, na_action="ignore")
     values: list[Any] = np.where(column.isna(), np.array(None), column.astype(object)).tolist()
     return values
+
+
+def _wait_for_turn(url: str, rate: float) -> None:
+    """Space requests across all of this user's processes. A file holds the time of the last."""
+    latest = configuration_folder() / "turns" / hashlib.sha256(url.encode()).hexdigest()
+    try:
+        latest.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(latest.with_suffix(".lock"), poll_interval=0.002):
+            latest.touch()
+            since = time.time() - float(latest.read_text() or 0)
+            time.sleep(max(0, 1 / rate - max(0, since)))  # The clock may have been set back.
+            latest.write_text(str(time.time()))
+    except OSError as error:
+        raise ModelError(
+            f"The rate limit cannot be kept in {latest.parent} ({error.strerror}); "
+            "set AUDITOR_CONFIG_DIR to a folder that only you can write to."
+        ) from error

@@ -1,22 +1,35 @@
 """XGBoost's own JSON and UBJSON files, read through its scikit-learn wrapper."""
 
 import json
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.data.columns import Column
-from auditor.errors import ModelError
+from auditor.errors import ModelError, UsageError
 from auditor.models.adapters.scikit import ScikitModel
 from auditor.models.artifact import Artifact
 from auditor.models.base import Labels, Model, Rows, Scores, categorical, need
 
 OBJECTIVES = {"binary:logistic", "binary:hinge", "multi:softmax", "multi:softprob", "reg:logistic"}
 LOG_ODDS = "binary:logitraw"
+_NINES = re.compile(r"-9+(\.9+)?|9{3,}(\.9+)?")
 
 
 class BoosterModel(ScikitModel):
-    forgets_missing = True
+    """It may have been trained with a number for missing values, and does not say so."""
+
+    def check_no_sentinel(self, reference: pd.DataFrame, inputs: Sequence[Column]) -> None:
+        for name in (each.name for each in inputs if each.kind == "number" and not each.categories):
+            if sentinel := _sentinel(reference[name].dropna()):
+                raise UsageError(
+                    f"Column {name!r} holds {sentinel}, and an XGBoost file or Booster does not "
+                    "record whether that stood for a missing value; "
+                    f"give --missing {sentinel} if it was trained so, or else --missing none."
+                )
 
     def take_as_missing(self, number: float) -> None:
         self.estimator.missing = number
@@ -85,3 +98,13 @@ def _wrap(booster: Any) -> Model:
     classifier = need("xgboost").XGBClassifier()
     classifier.load_model(booster.save_raw())
     return LogOddsModel(classifier) if objective == LOG_ODDS else BoosterModel(classifier)
+
+
+def _sentinel(values: "pd.Series[float]") -> str | None:
+    """By custom, a run of nines at one end of a column, or -1 as its only negative value."""
+    if values.empty:
+        return None
+    if set(values[values < 0]) == {-1}:
+        return "-1"
+    ends = (str(end).removesuffix(".0") for end in (values.min(), values.max()))
+    return next(filter(_NINES.fullmatch, ends), None)

@@ -1,4 +1,6 @@
-"""Ways of writing dates. Each parser raises ValueError unless it can read every cell."""
+"""Ways of writing numbers and dates. Each parser raises ValueError unless it reads every cell."""
+
+from contextlib import suppress
 
 import pandas as pd
 import pyarrow as pa
@@ -6,6 +8,7 @@ import pyarrow.compute as pc
 
 from auditor.data.readers.cells import MIXED_OFFSETS, matches
 
+_SPACES = " \u00a0\u202f'’"
 _DAY, _MONTH, _YEAR = r"(\d\d?)", r"(0?[1-9]|1[0-2])", r"(\d{4})"
 _NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
@@ -16,6 +19,40 @@ _CLEAR_DATE = (
     rf"|{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?{_NAME}[-/, ]*{_YEAR}"
     rf"|{_NAME} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}"
 )
+
+
+def plain_numbers(text: pa.Array) -> pa.Array:
+    numbers = text.cast(pa.float64())
+    if pc.all(pc.equal(numbers, pc.floor(numbers))).as_py():
+        with suppress(ValueError):
+            # A cast that fails is slow, so try a few cells first.
+            pc.ascii_ltrim(text[:20], "+").cast(pa.int64())
+            return pc.ascii_ltrim(text, "+").cast(pa.int64())
+    return numbers
+
+
+def marked_numbers(text: pa.Array, mark: str) -> pa.Array:
+    """Numbers with this decimal mark, and perhaps with their thousands set apart."""
+    if not matches(text, _pattern(mark)):
+        raise ValueError
+    digits = pc.replace_substring_regex(text, f"[{_separators(mark)}]", "")
+    return plain_numbers(pc.replace_substring(pc.replace_substring(digits, "−", "-"), mark, "."))
+
+
+def commas_without_points(text: pa.Array) -> pa.Array:
+    """Decimal commas, among which no cell such as `4.250` could be meant with a decimal point."""
+    if pc.any(pc.match_substring_regex(text, r"^[^.,]*\.[^.,]*$")).as_py():
+        raise ValueError
+    return marked_numbers(text, ",")
+
+
+def _separators(mark: str) -> str:
+    return _SPACES + ("." if mark == "," else ",")
+
+
+def _pattern(mark: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{_separators(mark)}]\d{{3}})+"
+    return rf"[-+−]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?|-?inf"
 
 
 def formatted_dates(text: pa.Array, pattern: str) -> pa.Array:
