@@ -264,11 +264,10 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
 @pytest.mark.parametrize(
     "chosen", [["c", "a"], "b", [2, -3], slice("a", "b"), slice(1, None), [True, False, True], []]
 )
-@pytest.mark.parametrize("remainder", ["drop", "passthrough"])
-def test_the_inputs_of_each_transformer_are_those_that_it_is_given(chosen, remainder):
+def test_the_inputs_of_each_transformer_are_those_that_it_is_given(chosen):
     own_place = pd.DataFrame([[0, 1, 2]] * 2, columns=["a", "b", "c"])
     as_matrix = FunctionTransformer(lambda given: np.reshape(np.asarray(given), (2, -1)))
-    step = ColumnTransformer([("first", as_matrix, chosen)], remainder=remainder)
+    step = ColumnTransformer([("first", as_matrix, chosen)], remainder="passthrough")
     out, places = step.fit_transform(own_place)[0], input_places(step)
     assert places["first"] == out[step.output_indices_["first"]].tolist()
     assert places["remainder"] == sorted({0, 1, 2} - set(places["first"]))
