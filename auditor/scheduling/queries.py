@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from auditor.data.columns import Column
+from auditor.data.names import folded
 from auditor.data.readers import Query, header, read_table
 from auditor.errors import TableError
 from auditor.scheduling.batches import SourceRead, SourceReader
@@ -82,7 +83,7 @@ class _Query:
     def spelling(self) -> str:
         """SQL needs the watermark's name as the query spells it, whatever its case in the job."""
         for name in header(self._query(source_sql.no_rows(self.sql), self.start)):
-            if name.casefold() == self.watermark.casefold():
+            if folded(name) == folded(self.watermark):
                 return name
         raise TableError(f"The query's result has no column {self.watermark!r}.")
 
@@ -103,8 +104,8 @@ class _Query:
         sql, marks = self.sql, dict[str, Mark]()
         if left_out:
             sql, marks = source_sql.without(self.url, self.sql, self.spelling, left_out)
-        known = {each.name.casefold(): each.name for each in self.reader.layout.columns}
-        name = known.get(self.watermark.casefold())
+        known = {folded(each.name): each.name for each in self.reader.layout.columns}
+        name = known.get(folded(self.watermark))
         column = Column(name=self.watermark, kind="timestamp" if self.by_time else "number")
         query = self._query(sql, bounds[first], **marks)
         for chunk in self.reader.chunks(query, *([] if name else [column])):

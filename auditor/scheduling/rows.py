@@ -10,6 +10,7 @@ import pandas as pd
 
 from auditor.data.columns import Column, label_column
 from auditor.data.features import as_text
+from auditor.data.names import folded
 from auditor.data.readers import Table, header
 from auditor.engine.table_columns import TableColumns
 from auditor.errors import TableError, UsageError
@@ -47,10 +48,10 @@ class RowLayout:
                 "A job tells repeated rows by their ids; name that column under [run]."
             )
         reasons = map(label_column, job.source.reasons)
-        columns = {each.name.casefold(): each for each in (*reasons, *wanted.columns)}
+        columns = {folded(each.name): each for each in (*reasons, *wanted.columns)}
         identifying = [] if "decided_at" in names else [Column(**c) for c in first_model.inputs]
-        retired = [each for each in identifying if each.name.casefold() not in columns]
-        columns |= {each.name.casefold(): each for each in retired}
+        retired = [each for each in identifying if folded(each.name) not in columns]
+        columns |= {folded(each.name): each for each in retired}
         return cls(
             list(columns.values()),
             [*wanted.optional, *(each.name for each in retired)],
@@ -58,7 +59,7 @@ class RowLayout:
             names.get("subject"),
             names.get("decided_at"),
             [each["name"] for each in model.inputs],
-            [columns[each.name.casefold()].name for each in identifying],
+            [columns[folded(each.name)].name for each in identifying],
             job.source.reasons,
             job.source.explanations,
             job.settings.notation,
@@ -76,8 +77,8 @@ class RowLayout:
         return [*self.columns, *(Column(name=name) for name in attributions)]
 
     def _beginning(self, prefix: str, names: Sequence[str]) -> list[str]:
-        own = {each.name.casefold() for each in self.columns}
-        others = (name for name in names if name.casefold() not in own)
+        own = {folded(each.name) for each in self.columns}
+        others = (name for name in names if folded(name) not in own)
         return [name for name in others if name.casefold().startswith(prefix.casefold())]
 
     def by_digest(self, chunk: pd.DataFrame) -> pd.DataFrame:
