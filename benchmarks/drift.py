@@ -30,7 +30,7 @@ from auditor.analysis.drift import findings as drift
 from auditor.engine.monitored_rules import reference_rules
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import scan_table
-from auditor.engine.summary import table_figures
+from auditor.engine.summary import segment_figures, table_figures
 from auditor.method.intervals import proportion
 from auditor.scheduling.alert_state import open_findings
 from auditor.settings import Settings
@@ -57,7 +57,7 @@ class Pool:
         with open_database(db) as database, database.reading() as connection:
             stored = models.find_model(connection, name)
             self.audit = AuditedRun(connection, stored, runs.get_run(connection, result.run_id))
-            self.details = cache(self.audit.details)
+            self.details, self.origins = cache(self.audit.details), self.audit.origins
             for table in ("scores", "agreement", "sent_reasons", "unseen_combinations"):
                 self.details(table)
             self.model = RegisteredModel.read(database, stored)
@@ -73,6 +73,8 @@ class Night(AuditedRun):
         rules = reference_rules(pool.model.stored)
         scan = scan_table(edit(table), pool.model, pool.decider, pool.settings, rules)
         self.summary = table_figures(scan, pool.model)
+        self.segments = [segment_figures(each, scan, pool.model) for each in scan.segments]
+        self.origins = pool.origins
 
         audits = pool.audit.audited.reset_index(names="pool_id").set_index("record_id")
         sampled = audits.loc[drawn["id"].iloc[scan.sample.index]].reset_index()

@@ -71,15 +71,12 @@ def grow(db: str, count: int) -> None:
             ids = predictions.run_predictions(connection, run).index.tolist()
             audits = [predictions.get_prediction(connection, each) for each in ids]
         batch = [
-            replace(each, fields=each.fields | {"row_number": number})
+            replace(each, row_number=number)
             for number, each in enumerate(audits * (ROWS_IN_A_RUN // len(audits)))
         ]
-        values = {name: value for name, value in vars(run).items() if name != "id"}
         for _ in range(count // ROWS_IN_A_RUN):
             with database.writing() as connection:
-                predictions.insert_predictions(
-                    connection, runs.insert_run(connection, values, []), batch
-                )
+                predictions.insert_predictions(connection, runs.insert_run(connection, run), batch)
 
 
 def measure_verify(db: str) -> None:

@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -30,7 +31,7 @@ import auditor
 from auditor.api.history import ask
 from auditor.store import predictions, runs
 from auditor.store.database import open_database
-from auditor.store.records import Prediction
+from auditor.store.records import Period
 from auditor.store.tables import catalogue, results
 
 ROOT = Path(__file__).parents[1]
@@ -92,20 +93,20 @@ def copy_run(connection, source, number, day):
     """A run like `source`, decided on `day`. The details are copied within the database."""
     run = runs.get_run(connection, source)
     end = day + timedelta(minutes=ROWS_A_RUN)
-    values = {name: value for name, value in vars(run).items() if name != "id"}
-    values["summary"] = run.summary | {"period": [day.isoformat(), end.isoformat()]}
-    flagged = runs.run_flagged_rows(connection, run, "not_replayed")
-    flagged = [{k: v for k, v in row.items() if k not in ("run_id", "position")} for row in flagged]
-    copy = runs.insert_run(connection, values, flagged)
+    new = replace(run, summary=replace(run.summary, period=Period(day, end)))
+    flagged = runs.run_flagged_rows(connection, run, "not_replayed", ROWS_A_RUN)
+    copy = runs.insert_run(
+        connection, new, origins=runs.run_origins(connection, run), flagged=flagged
+    )
     old, new = results.predictions, results.predictions.alias()
-    originals = connection.execute(old.select().filter_by(run_id=source).order_by(old.c.id))
     batch = [
-        Prediction(
-            {name: value for name, value in row.items() if name != "id"}
-            | {"record_id": f"R{number}-{n}", "subject": f"S{number}-{n // 2}"}
-            | {"decided_at": day + timedelta(minutes=n)}
+        replace(
+            each,
+            record_id=f"R{number}-{n}",
+            subject=f"S{number}-{n // 2}",
+            decided_at=day + timedelta(minutes=n),
         )
-        for n, row in enumerate(originals.mappings().all())
+        for n, each in enumerate(predictions.decided_rows(connection, run))
     ]
     predictions.insert_predictions(connection, copy, batch)
     twins = old.join(new, (new.c.row_number == old.c.row_number) & (new.c.run_id == copy.id))
@@ -150,9 +151,7 @@ def print_insert_time(database):
     """Through the store's own writer, with every index in place; then undone."""
     with database.writing() as connection:
         batch = [predictions.get_prediction(connection, n + 1) for n in range(ROWS_A_RUN)]
-        for each in batch:
-            del each.fields["id"]
-            each.fields["row_number"] += 10**6
+        batch = [replace(each, row_number=each.row_number + 10**6) for each in batch]
         last = connection.scalar(sa.select(sa.func.max(catalogue.runs.c.id)))
         start = time.perf_counter()
         predictions.insert_predictions(connection, runs.get_run(connection, last), batch)

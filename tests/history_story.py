@@ -1,12 +1,14 @@
 """A month in the life of the small lender, for the tests of the history and the viewer."""
 
+from dataclasses import replace
 from functools import cache
 
 import pandas as pd
 
 import auditor
-from auditor.store import models, runs
+from auditor.store import runs
 from auditor.store.database import open_database
+from auditor.store.records import Summary
 from tests.lender import FEATURES, applications, lender_model, sql
 
 FORMULA, MARKUP = "=1+1", "<img src=x onerror=alert(1)>"
@@ -48,7 +50,5 @@ def told_in_sqlite(folder):
 
 def _store_empty_run(db):
     with open_database(db) as database, database.writing() as connection:
-        values = vars(runs.get_run(connection, 2)) | {"planned": 0, "summary": None}
-        values |= {"dataset_id": models.insert_dataset(connection, "audited", None, 0)}
-        del values["id"], values["finished_at"]
-        runs.finish_run(connection, runs.insert_run(connection, values, []), [], "empty")
+        empty = replace(runs.get_run(connection, 2), planned=0, summary=Summary(0))
+        runs.finish_run(connection, runs.insert_run(connection, empty), [], "empty")

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 import auditor
 from auditor.store import runs
 from auditor.store.database import open_database
+from auditor.store.groups import run_segments
 
 POINTS = {"income": 0.12, "debt": -0.12, "years": 0.15, "cards": -0.5, "pets": 0.0}
 FEATURE_FILE = {
@@ -60,7 +61,9 @@ def add_scorecard(db, **features):
 
 def summary(db, result):
     with open_database(db) as database, database.reading() as connection:
-        return runs.get_run(connection, result.run_id).summary
+        return runs.get_run(connection, result.run_id).summary, run_segments(
+            connection, result.run_id
+        )
 
 
 def findings(result):

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from auditor.data.features import by_name
 from auditor.store import predictions, runs
 from auditor.store.database import Connection
-from auditor.store.records import Finding, StoredModel, StoredRun
+from auditor.store.groups import Segment, run_segments
+from auditor.store.records import Finding, Origins, StoredModel, StoredRun
 
 SCORES = ("sufficiency", "necessity")
 FEWEST_AUDITED = 10
@@ -22,8 +22,8 @@ class AuditedRun:
 
     def __init__(self, connection: Connection, model: StoredModel, run: StoredRun) -> None:
         self.connection, self.model, self.run = connection, model, run
-        self.features = by_name(model.features)
-        self.summary = run.summary or {}
+        self.features = model.features_by_name
+        self.summary = run.summary
         stored = predictions.run_predictions(connection, run)
         self.audited = stored[stored["failure"].isna()]
         self.failed = stored[stored["failure"].notna()]
@@ -44,6 +44,14 @@ class AuditedRun:
     @cached_property
     def findings(self) -> list[Finding]:
         return runs.run_findings(self.connection, self.run)
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        return run_segments(self.connection, self.run.id)
+
+    @cached_property
+    def origins(self) -> Origins:
+        return runs.run_origins(self.connection, self.run)
 
     @cached_property
     def scores(self) -> pd.DataFrame:

@@ -4,8 +4,7 @@ from auditor.analysis import drivers, explainers, groups, rows, sent_reasons
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import CONCERNS
 from auditor.analysis.drift.findings import check_drift
-from auditor.store.database import Database
-from auditor.store.records import Finding, StoredModel, StoredRun
+from auditor.store.records import Finding
 
 CHECKS = (
     rows.check_not_replayed,
@@ -32,7 +31,5 @@ ALARMS = (
 """The names of the findings that can be graver than a note."""
 
 
-def run_checks(database: Database, model: StoredModel, run: StoredRun) -> list[Finding]:
-    with database.reading() as connection:
-        audit = AuditedRun(connection, model, run)
-        return [finding for check in CHECKS for finding in check(audit)]
+def run_checks(audit: AuditedRun) -> list[Finding]:
+    return [finding for check in CHECKS for finding in check(audit)]

@@ -7,7 +7,8 @@ import pandas as pd
 
 from auditor.analysis.audited_run import SCORES, AuditedRun
 from auditor.analysis.weighting import weighted_means
-from auditor.store.records import Fields, Finding, StoredModel
+from auditor.store.records import Finding, StoredModel
+from auditor.store.results import Score
 from auditor.wording import known, percent
 
 LEADING_DRIVERS = 3
@@ -41,8 +42,8 @@ def is_necessary(scores: pd.DataFrame) -> "pd.Series[bool]":
     return (scores["necessity_low"] > NECESSARY) & (scores["effect_low"] > 0)
 
 
-def works_against(scores: Fields) -> bool:
-    return scores["effect_high"] is not None and scores["effect_high"] < 0
+def works_against(scores: Score) -> bool:
+    return scores.effect_high is not None and scores.effect_high < 0
 
 
 def push_toward(
@@ -73,11 +74,11 @@ def leading(audit: AuditedRun, means: pd.DataFrame) -> list[str]:
 
 def by_decision(audit: AuditedRun) -> list[DecisionDrivers]:
     """The adverse decision first, and then the commonest."""
-    counts, adverse = audit.summary.get("decisions", {}), audit.model.policy["adverse"]
+    counts, adverse = audit.summary.decisions, audit.model.policy.adverse
     found = [
         DecisionDrivers(
             name=str(name),
-            share=counts.get(name, 0) / max(sum(counts.values()), 1),
+            share=counts.get(str(name), 0) / max(sum(counts.values()), 1),
             audited=int(own["rows"].max()),
             drivers=own,
             leading=leading(audit, own),
@@ -88,7 +89,7 @@ def by_decision(audit: AuditedRun) -> list[DecisionDrivers]:
 
 
 def unaudited_decisions(audit: AuditedRun) -> list[str]:
-    audited, counts = set(audit.audited["decision"]), audit.summary.get("decisions", {})
+    audited, counts = set(audit.audited["decision"]), audit.summary.decisions
     return [name for name, count in counts.items() if count and name not in audited]
 
 
@@ -100,8 +101,8 @@ def never_relied_on(audit: AuditedRun) -> list[str]:
 
 def common_share(model: StoredModel, feature: str, value: str | None) -> float | None:
     """The share of the reference that holds this value, if that is nearly all of it."""
-    common = model.profile["common_values"].get(feature)
-    return common["share"] if common and common["value"] == value else None
+    common = model.profile.common_values.get(feature)
+    return common.share if common and common.value == value else None
 
 
 def common_reasons(audit: AuditedRun) -> list[CommonValue]:

@@ -9,15 +9,13 @@ import pandas as pd
 from auditor.analysis.audited_run import FEWEST_AUDITED, SCORES, AuditedRun
 from auditor.analysis.explainer_names import cell_name
 from auditor.analysis.weighting import weighted_means
-from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
+from auditor.method.explainers import ORDINARY
 from auditor.method.ranking import GOOD_AGREEMENT, Cell, Ranking, Standing, rank_explainers
-from auditor.method.regulation_b import METHODS
-from auditor.store.records import Finding, StoredRun
+from auditor.store.records import Finding, Origin, Origins, StoredRun
 from auditor.wording import figure, listed
 
 CELL = ["explainer", "neighbourhood"]
 TAUS = ("tau_sufficiency", "tau_necessity")
-RECOMMENDATION = "recommendation"
 POOR_AGREEMENT, STRONG_AGREEMENT = 0.3, 0.7
 FEWEST_FOR_A_VERDICT = 5
 """On fewer rows, page one passes no verdict on an explainer that is in use."""
@@ -26,6 +24,7 @@ FEWEST_FOR_A_VERDICT = 5
 @dataclass(frozen=True, eq=False)
 class Explainers:
     run: StoredRun
+    origins: Origins
     rankings: dict[str, Ranking]
     """By score, for those that rank the features."""
     means: pd.DataFrame
@@ -47,7 +46,8 @@ class Explainers:
     @property
     def in_use(self) -> list[Standing]:
         """The explanations that a firm is likely to rely on: its own, and the stock libraries'."""
-        return [each for each in _standard(self.rankings) if each.rows >= FEWEST_FOR_A_VERDICT]
+        standings = _of_origin(self.rankings, self.origins, "stock", "imported")
+        return [each for each in standings if each.rows >= FEWEST_FOR_A_VERDICT]
 
 
 def judge_explainers(audit: AuditedRun) -> Explainers:
@@ -58,7 +58,9 @@ def judge_explainers(audit: AuditedRun) -> Explainers:
     failed = audit.explanations.dropna(subset="failure")
     kinds = failed.assign(failure=failed["failure"].map(lambda text: text.partition(":")[0]))
     failures = kinds.groupby([*CELL, "failure"]).size().reset_index(name="rows")
-    return Explainers(audit.run, rankings(audit), means.set_index(CELL), curves, failures)
+    return Explainers(
+        audit.run, audit.origins, rankings(audit), means.set_index(CELL), curves, failures
+    )
 
 
 def mean_agreement(audit: AuditedRun) -> pd.DataFrame:
@@ -87,10 +89,10 @@ def rankings(audit: AuditedRun) -> dict[str, Ranking]:
     return found
 
 
-def _standard(ranked: dict[str, Ranking]) -> list[Standing]:
-    """The stock libraries and the imported explanations, by their agreement with sufficiency."""
+def _of_origin(ranked: dict[str, Ranking], origins: Origins, *wanted: Origin) -> list[Standing]:
+    """By their agreement with sufficiency."""
     standings = ranked["sufficiency"].standings if "sufficiency" in ranked else ()
-    return [each for each in standings if each.cell[1] == STANDARD and each.cell[0] not in METHODS]
+    return [each for each in standings if origins.get(each.cell) in wanted]
 
 
 def strength(tau: float | None) -> str:
@@ -101,19 +103,20 @@ def strength(tau: float | None) -> str:
     return next((word for word, floor in floors.items() if tau >= floor), "poor")
 
 
-def recommendation(ranked: dict[str, Ranking]) -> str:
+def recommendation(ranked: dict[str, Ranking], origins: Origins) -> str:
     """One sentence: which explainer to use for each score, and how far it is from the ceiling."""
     if not ranked:
         return "No explainer could be judged, because the scores do not rank the features."
     cells = {ranking.best.cell for ranking in ranked.values()}
     if len(cells) == 1 and len({ranking.good for ranking in ranked.values()}) == 1:
+        name = cell_name(cells.pop(), origins)
         standings = listed([f"{of} ({_standing(each)})" for of, each in ranked.items()])
         if next(iter(ranked.values())).good:
-            return f"Use {cell_name(cells.pop())} for {standings}."
-        return f"No explainer is good here; the best is {cell_name(cells.pop())}, for {standings}."
+            return f"Use {name} for {standings}."
+        return f"No explainer is good here; the best is {name}, for {standings}."
     advice = "; ".join(
         f"for {of}, {'use' if each.good else 'no explainer is good, the best being'} "
-        f"{cell_name(each.best.cell)} ({_standing(each)})"
+        f"{cell_name(each.best.cell, origins)} ({_standing(each)})"
         for of, each in ranked.items()
     )
     return f"F{advice[1:]}."
@@ -128,23 +131,28 @@ def _standing(ranking: Ranking) -> str:
     return f"agreement {figure(tau)} of a possible {figure(ceiling.value)}"
 
 
+def winners(audit: AuditedRun) -> list[Cell]:
+    """Of a study: the best for each score."""
+    ranked = rankings(audit) if audit.run.kind == "study" else {}
+    return [ranking.best.cell for ranking in ranked.values()]
+
+
 def check_recommendation(audit: AuditedRun) -> Iterator[Finding]:
     if audit.run.kind == "study":
-        ranked = rankings(audit)
         yield Finding(
-            RECOMMENDATION,
+            "recommendation",
             "",
             "note",
             "Which explainer to trust",
-            recommendation(ranked),
-            {"winners": [ranking.best.cell for ranking in ranked.values()]},
+            recommendation(rankings(audit), audit.origins),
+            {"winners": winners(audit)},
         )
 
 
 def check_imported(audit: AuditedRun) -> Iterator[Finding]:
-    for each in _standard(rankings(audit)):
+    for each in _of_origin(rankings(audit), audit.origins, "imported"):
         name, tau = each.cell[0], each.tau
-        if name not in EXPLAINERS and each.rows >= FEWEST_AUDITED and tau.high < POOR_AGREEMENT:
+        if each.rows >= FEWEST_AUDITED and tau.high < POOR_AGREEMENT:
             yield Finding(
                 "imported_explanations",
                 name,

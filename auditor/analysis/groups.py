@@ -8,7 +8,8 @@ from auditor.analysis.audited_run import FEWEST_AUDITED, AuditedRun
 from auditor.analysis.drivers import leading, mean_scores
 from auditor.analysis.explainers import TAUS, shap_agreement
 from auditor.method.intervals import Estimate, bootstrap_mean
-from auditor.store.records import Fields, Finding
+from auditor.store.groups import Segment
+from auditor.store.records import Finding
 from auditor.wording import figure, percent
 
 FOUR_FIFTHS = 0.8
@@ -26,7 +27,7 @@ class AuditedGroup:
 
 @dataclass(frozen=True)
 class SegmentFigures:
-    stored: Fields
+    stored: Segment
     """Its groups' rates, over every row of the table."""
     lowest_ratio: Estimate | None
     audited: dict[str, AuditedGroup]
@@ -37,11 +38,11 @@ class SegmentFigures:
 
 def segment_figures(audit: AuditedRun) -> list[SegmentFigures]:
     found = []
-    for segment in audit.summary.get("segments", ()):
-        ratios = [Estimate(**group["ratio"]) for group in segment["groups"] if group["ratio"]]
+    for segment in audit.segments:
+        ratios = [group.rate_ratio for group in segment.groups if group.rate_ratio]
         lowest = min(ratios, key=attrgetter("value"), default=None)
-        inputs = [(audit.title(name), v) for name, v in segment["stand_ins"] if v >= ASSOCIATED]
-        found.append(SegmentFigures(segment, lowest, _by_level(audit, segment["name"]), inputs))
+        inputs = [(audit.title(name), v) for name, v in segment.proxies if v >= ASSOCIATED]
+        found.append(SegmentFigures(segment, lowest, _by_level(audit, segment.name), inputs))
     return found
 
 
@@ -59,24 +60,24 @@ def _by_level(audit: AuditedRun, segment: str) -> dict[str, AuditedGroup]:
 
 
 def check_decision_rates(audit: AuditedRun) -> Iterator[Finding]:
-    for segment in audit.summary.get("segments", ()):
-        large = [group for group in segment["groups"] if not group["too_small"]]
-        low = [group for group in large if group["ratio"] and group["ratio"]["high"] < FOUR_FIFTHS]
+    for segment in audit.segments:
+        large = [group for group in segment.groups if not group.too_small]
+        low = [(r, group) for group in large if (r := group.rate_ratio) and r.high < FOUR_FIFTHS]
         if not low:
             continue
-        worst = min(low, key=lambda group: group["ratio"]["value"])
-        best, ratio = max(large, key=lambda group: group["rate"]["value"]), worst["ratio"]
+        ratio, worst = min(low, key=lambda pair: pair[0].value)
+        best = max(large, key=lambda group: group.favourable_rate.value)
         yield Finding(
             "group_rates",
-            segment["name"],
-            "high" if segment["protected"] else "medium",
-            f"Decisions differ by {segment['title']}",
-            f"The decision is “{segment['counted']}” for {percent(worst['rate']['value'])} in "
-            f"the group “{worst['level']}” and {percent(best['rate']['value'])} in "
-            f"“{best['level']}”: a ratio of "
-            f"{figure(ratio['value'])} ({figure(ratio['low'])} to {figure(ratio['high'])}), "
+            segment.name,
+            "high" if segment.protected else "medium",
+            f"Decisions differ by {segment.title}",
+            f"The decision is “{segment.counted}” for {percent(worst.favourable_rate.value)} in "
+            f"the group “{worst.name}” and {percent(best.favourable_rate.value)} in "
+            f"“{best.name}”: a ratio of "
+            f"{figure(ratio.value)} ({figure(ratio.low)} to {figure(ratio.high)}), "
             "below four fifths.",
-            {"ratio": ratio["value"]},
+            {"ratio": ratio.value},
         )
 
 
@@ -96,14 +97,14 @@ def check_protected_features(audit: AuditedRun) -> Iterator[Finding]:
 
 def check_proxies(audit: AuditedRun) -> Iterator[Finding]:
     shares = mean_scores(audit.scores).set_index("feature")["reason_share"]
-    for segment in audit.summary.get("segments", ()):
-        for name, strength in segment["stand_ins"] if segment["protected"] else ():
+    for segment in audit.segments:
+        for name, strength in segment.proxies if segment.protected else ():
             if strength >= PROXY and shares.get(name, 0) >= RELIED_ON:
                 yield Finding(
                     "stand_in",
-                    f"{name} for {segment['name']}",
+                    f"{name} for {segment.name}",
                     "high",
-                    f"{audit.title(name)} stands in for {segment['title']}, which is protected",
+                    f"{audit.title(name)} stands in for {segment.title}, which is protected",
                     f"The two go together (association {figure(strength)} of 1), and "
                     f"{audit.title(name)} is a principal reason for {percent(shares[name])} "
                     "of decisions.",

@@ -8,12 +8,10 @@ from auditor.wording import counted, listed, percent
 
 
 def check_not_replayed(audit: AuditedRun) -> Iterator[Finding]:
-    replay = audit.summary.get("replay")
-    if not replay or not (replay["decisions_differ"] or replay["scores_differ"]):
+    replay = audit.summary.replay
+    if not replay or not (replay.decisions_differ or replay.scores_differ):
         return
-    decisions, scores, compared = (
-        replay[n] for n in ("decisions_differ", "scores_differ", "compared")
-    )
+    decisions, scores, compared = replay.decisions_differ, replay.scores_differ, replay.compared
     what = counted(decisions, "logged decision") if decisions else counted(scores, "logged score")
     differences = [f"decides {decisions:,} otherwise"] * bool(decisions)
     differences += [f"gives {scores:,} the same decision but another score"] * bool(scores)
@@ -24,7 +22,7 @@ def check_not_replayed(audit: AuditedRun) -> Iterator[Finding]:
         f"{what} cannot be replayed by this model",
         f"Asked again about {counted(compared, 'logged row')}, {audit.model.title} "
         f"{listed(differences)}. Look for another version, an override or changed inputs.",
-        replay,
+        dict(vars(replay)),
     )
 
 
@@ -41,9 +39,9 @@ def check_failed(audit: AuditedRun) -> Iterator[Finding]:
 
 
 def check_broken_rules(audit: AuditedRun) -> Iterator[Finding]:
-    if broken := audit.summary.get("rules_broken"):
-        watched = counted(audit.summary["rules_watched"], "stored rule")
-        met, breaks = (sum(rule[name] for rule in broken) for name in ("met", "broken"))
+    if broken := audit.summary.rules_broken:
+        watched = counted(audit.summary.rules_watched, "stored rule")
+        met, breaks = sum(rule.met for rule in broken), sum(rule.broken for rule in broken)
         yield Finding(
             "broken_rules",
             "",

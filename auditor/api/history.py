@@ -115,11 +115,11 @@ def _with_known_names(connection: Connection, filters: Filters) -> Filters:
 def _feature_named(text: str, versions: list[StoredModel]) -> str:
     """By its name, or else by the label that the reports show."""
     features = [feature for model in versions for feature in model.features]
-    names = {feature["name"]: feature["name"] for feature in features}
-    known = {feature.get("label"): feature["name"] for feature in features} | names
+    names = {feature.name: feature.name for feature in features}
+    known = {feature.title: feature.name for feature in features} | names
     if text not in known:
         raise NotFoundError(f"There is no feature {text!r}, only {_some(names)}.")
-    return str(known[text])
+    return known[text]
 
 
 def _some(names: Collection[str]) -> str:

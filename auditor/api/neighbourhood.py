@@ -43,17 +43,15 @@ def neighbourhood(
             found = predictions.find_prediction(connection, model, str(record), run, row)
             prediction = predictions.get_prediction(connection, found)
             stored = models.get_model(
-                connection, runs.get_run(connection, prediction.fields["run_id"]).model_id
+                connection, runs.get_run(connection, prediction.run_id).model_id
             )
-        blobs = {each["name"]: each["content"] for each in prediction.details["neighbourhoods"]}
+        blobs = {each.name: each.content for each in prediction.neighbourhoods}
         if name not in blobs:
             raise NotFoundError(
                 f"This audit has no neighbourhood {name!r}, only {', '.join(blobs) or 'none'}."
             )
         registered = RegisteredModel.read(database, stored)
-    codebook, own = registered.codebook.including(
-        registered.stored_rows([prediction.fields["inputs"]])
-    )
+    codebook, own = registered.codebook.including(registered.stored_rows([prediction.inputs]))
     rows, inside = unpack_neighbourhood(blobs[name], own[0])
     frame = codebook.decode(rows)
     frame["inside" if "inside" not in frame else "inside the decision"] = inside

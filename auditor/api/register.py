@@ -4,7 +4,8 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -22,27 +23,36 @@ from auditor.files import PathLike, with_home, write_file
 from auditor.method import rules
 from auditor.method.performance import are_probabilities
 from auditor.method.space import Ints
-from auditor.models import Decider, Model, Policy, capture, examine, fingerprint, load
+from auditor.models import Artifact, Decider, Model, Policy, capture, examine, fingerprint, load
 from auditor.models.adapters.lightgbm_categories import place_categories
-from auditor.models.decision import parse_missing
 from auditor.models.positions import AS_IN_REFERENCE, check_picks_by_name, settle_order
 from auditor.models.reference import Reference, read_reference, working_rows
 from auditor.models.rejections import REJECTED, decide_each
 from auditor.models.trials import check_read_faithfully, check_zones
 from auditor.models.validation import check_better_than_chance
 from auditor.notation import DecimalMark, notation_of
+from auditor.policy import parse_missing
 from auditor.store import models
 from auditor.store.blobs import pack_frame
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
-from auditor.store.records import Fields, StoredModel
+from auditor.store.records import (
+    CommonValue,
+    Coverage,
+    NewModel,
+    Profile,
+    ReferenceRule,
+    ReferenceRuleSet,
+    Roles,
+    StoredModel,
+)
 from auditor.validation import validated
 
 log = logging.getLogger(__name__)
 
 NEARLY_ALL = 0.9
 
-_IDENTITY = ("reference_id", "digest", "fingerprint", "policy", "roles", "features")
+_identity = attrgetter("digest", "fingerprint", "policy", "roles", "features")
 
 
 def add_model(
@@ -115,21 +125,25 @@ def add_model(
     table = read_reference(reference, loaded, roles, declared, notation)
     if missing is None:
         loaded.check_no_sentinel(table.frame, table.inputs)
-    values = _examined(loaded, table, policy, reference, None if allow_chance else target) | {
-        "name": name,
-        "format": artifact.format,
-        "digest": artifact.digest,
-        "content": artifact.content,
-        "roles": roles,
-        "libraries": loaded.libraries,
-    }
+    judged_by = None if allow_chance else target
+    new, answers = _examined(
+        name, artifact, loaded, table, policy, Roles(**roles), reference, judged_by
+    )
     with open_database(db, create=True) as database:
-        return _store(database, values, version, table.frame)
+        return _store(database, new, version, table.frame, artifact.content, pack_frame(answers))
 
 
 def _examined(
-    model: Model, reference: Reference, policy: Policy, original: Table, target: str | None
-) -> Fields:
+    name: str,
+    artifact: Artifact,
+    model: Model,
+    reference: Reference,
+    policy: Policy,
+    roles: Roles,
+    original: Table,
+    target: str | None,
+) -> tuple[NewModel, pd.DataFrame]:
+    """With its answers on the reference rows that are used."""
     rows = working_rows(reference)
     given = for_model(reference.frame.iloc[rows], reference.inputs)
     accepted = decide_each(Decider(model, Policy(), ()), given)[0] != REJECTED
@@ -151,67 +165,73 @@ def _examined(
     if scores is not None and found.policy.adverse is not None:
         answers["adverse_score"] = scores[:, found.classes.index(found.policy.adverse)]
     codebook = Codebook.of(reference.frame.iloc[rows], reference.inputs, reference.features)
-    return {
-        "fingerprint": fingerprint(decider, probe_rows(codebook)),
-        "classes": list(found.classes),
-        "policy": found.policy.as_stored(),
-        "inputs": [column.model_dump(mode="json") for column in reference.inputs],
-        "features": [feature.model_dump(mode="json") for feature in reference.features],
-        "answers": pack_frame(answers),
-        "profile": {
-            "rows": len(reference.frame),
-            "rejected": int((~accepted).sum()),
-            "decisions": np.bincount(found.decisions, minlength=len(found.classes)).tolist(),
-            "probabilities": scores is not None and are_probabilities(scores),
-            "other_columns": [each.model_dump(mode="json") for each in reference.others],
-            "common_values": dict(_common_values(codebook)),
-            **_rules_and_coverage(codebook, found.decisions),
-        },
-    }
+    miner = rules.Miner(codebook.space, found.decisions)
+    strengths = [each for each in (2, 3) if each <= codebook.space.width]
+    profile = Profile(
+        rows=len(reference.frame),
+        rejected=int((~accepted).sum()),
+        decisions=np.bincount(found.decisions, minlength=len(found.classes)).tolist(),
+        probabilities=scores is not None and are_probabilities(scores),
+        other_columns=list(reference.others),
+        common_values=dict(_common_values(codebook)),
+        rule_sets=list(_rule_sets(codebook, found.decisions)),
+        coverage=[Coverage(**vars(rules.coverage(miner, each))) for each in strengths],
+    )
+    new = NewModel(
+        name=name,
+        format=artifact.format,
+        digest=artifact.digest,
+        fingerprint=fingerprint(decider, probe_rows(codebook)),
+        classes=list(found.classes),
+        policy=found.policy,
+        roles=roles,
+        inputs=list(reference.inputs),
+        features=list(reference.features),
+        profile=profile,
+        libraries=model.libraries,
+    )
+    return new, answers
 
 
-def _common_values(codebook: Codebook) -> Iterator[tuple[str, Fields]]:
+def _common_values(codebook: Codebook) -> Iterator[tuple[str, CommonValue]]:
     """Each feature of which nearly all reference rows hold one value."""
     for domain, codes in zip(codebook.domains, codebook.reference.T, strict=True):
         shares = np.bincount(codes) / len(codes)
         if shares.max() >= NEARLY_ALL:
             value = domain.text(int(shares.argmax()))
-            yield domain.description.name, {"value": value, "share": float(shares.max())}
+            yield domain.description.name, CommonValue(value, float(shares.max()))
 
 
-def _rules_and_coverage(codebook: Codebook, decisions: Ints) -> Fields:
-    def with_terms(rule: rules.Rule) -> Fields:
-        return asdict(rule) | {"conditions": [codebook.term(each) for each in rule.conditions]}
+def _rule_sets(codebook: Codebook, decisions: Ints) -> Iterator[ReferenceRuleSet]:
+    def with_terms(rule: rules.Rule) -> ReferenceRule:
+        counts = rule.same_count, rule.other_count, rule.expected_other
+        terms = [codebook.term(each) for each in rule.conditions]
+        return ReferenceRule(terms, *counts, rule.p_value, rule.beyond_chance)
 
-    space = codebook.space
-    miner = rules.Miner(space, decisions)
-    return {
-        "rule_sets": [
-            asdict(each) | {"rules": [with_terms(rule) for rule in each.rules]}
-            for each in rules.rule_sets(space, decisions, np.random.default_rng(0))
-        ],
-        "coverage": [asdict(rules.coverage(miner, t)) for t in (2, 3) if t <= space.width],
-    }
+    for each in rules.rule_sets(codebook.space, decisions, np.random.default_rng(0)):
+        own = [with_terms(rule) for rule in each.rules]
+        yield ReferenceRuleSet(each.decision, own, each.coverage, each.fidelity)
 
 
 def _store(
-    database: Database, values: Fields, version: str | None, frame: pd.DataFrame
+    database: Database, new: NewModel, version: str | None, frame: pd.DataFrame, *blobs: bytes
 ) -> StoredModel:
-    name, digest = values["name"], digest_of(list(column_digests(frame).items()))
+    name, digest = new.name, digest_of(list(column_digests(frame).items()))
     columns = ((column, pack_frame(frame[[column]])) for column in frame.columns)
     with database.writing() as connection:
-        values["reference_id"] = models.store_reference(connection, digest, len(frame), columns)
+        reference = models.store_reference(connection, digest, len(frame), columns)
         earlier = models.list_models(connection, name)
         rivals = [each for each in earlier if each.version == version] if version else earlier[-1:]
-        if rivals and all(getattr(rivals[0], key) == values[key] for key in _IDENTITY):
-            return rivals[0]
+        for each in rivals:
+            if (each.reference_id, _identity(each)) == (reference, _identity(new)):
+                return each
         if rivals and version:
             raise UsageError(
                 f"{name}@{version} is already stored, and differs; use a new --version."
             )
         numbers = [int(each.version) for each in earlier if each.version.isdecimal()]
-        values["version"] = version or str(max([len(earlier), *numbers]) + 1)
-        return models.insert_model(connection, values)
+        version = version or str(max([len(earlier), *numbers]) + 1)
+        return models.insert_model(connection, new, version, reference, *blobs)
 
 
 def list_models(*, db: Location = None) -> pd.DataFrame:
@@ -243,7 +263,7 @@ def _listed(model: StoredModel) -> dict[str, Any]:
         "format": model.format,
         "classes": ", ".join(model.classes),
         "features": len(model.features),
-        "reference_rows": model.profile["rows"],
+        "reference_rows": model.profile.rows,
         "digest": model.digest[:12],
         "added_at": model.created_at,
     }

@@ -143,7 +143,7 @@ def _by_model(
         with database.reading() as connection:
             stored = models.find_model(connection, title)
         model = RegisteredModel.read(database, stored)
-    decider, id_column = model.decider(trust=trust), id_column or stored.roles["id"]
+    decider, id_column = model.decider(trust=trust), id_column or stored.roles.id
     columns = [*model.inputs, *([label_column(id_column)] if id_column else [])]
     frame = read_table(table, columns, rest=False, notation=notation)
     codebook, own = model.codebook.including(

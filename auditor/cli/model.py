@@ -53,7 +53,7 @@ def add(**arguments: Any) -> None:
     auditor model add credit model.joblib --reference train.csv --target risk --trust
     """
     added = auditor.add_model(**arguments)
-    counts = zip(added.profile["decisions"], added.classes, strict=False)
+    counts = zip(added.profile.decisions, added.classes, strict=False)
     decided = ", ".join(f"{count:,} {name}" for count, name in counts)
     features = counted(len(added.features), "feature")
     say(f"{added.title} is stored, with {features}. On its reference it decides {decided}.")

@@ -80,7 +80,7 @@ def print_run(result: "auditor.RunResult") -> None:
         say()
         columns = ["explainer", "neighbourhood", "tau_sufficiency", "tau_necessity", "rows"]
         lines = (
-            (cell_name((explainer, neighbourhood)), *map(figure, taus), rows)
+            (cell_name((explainer, neighbourhood), result.origins), *map(figure, taus), rows)
             for explainer, neighbourhood, *taus, rows in result.agreement[columns].to_numpy()
         )
         print_table(["Agreement (tau) of", "with sufficiency", "with necessity", "rows"], lines)

@@ -19,6 +19,7 @@ _NOUNS = {
     "fingerprint": ("fingerprint of an audited table", "fingerprints of audited tables"),
     "work key": ("key by which a run resumes", "keys by which runs resume"),
     "summary": ("summary of an audited table", "summaries of audited tables"),
+    "groups": ("set of figures on groups", "sets of figures on groups"),
     "comment": ("sign-off comment", "sign-off comments"),
     "hold": ("released hold", "released holds"),
     "seen row": ("row that a job remembers", "rows that jobs remember"),

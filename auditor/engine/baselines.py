@@ -3,8 +3,9 @@
 from auditor.errors import NotFoundError, UsageError
 from auditor.method import VERSION
 from auditor.settings import Settings
-from auditor.store import models, predictions, runs
+from auditor.store import chain, models, predictions, runs
 from auditor.store.database import Connection
+from auditor.store.documents import SUMMARY
 from auditor.store.records import StoredModel, StoredRun
 
 MUST_MATCH = ("locality", "precision", "output")
@@ -47,7 +48,9 @@ def first_baseline(
     """
     enough, best, most = min(settings.sample, ROWS_ENOUGH), None, 0
     for run in _usable(candidates, settings):
-        if run.summary and (rows := predictions.audited_rows(connection, run)) > most:
+        if chain.erased_count(connection, SUMMARY, run.id):
+            continue
+        if (rows := predictions.audited_rows(connection, run)) > most:
             best, most = run, rows
         if best and most >= enough:
             break
@@ -66,6 +69,6 @@ def _fault(run: StoredRun, settings: Settings) -> str | None:
     if run.method != VERSION:
         return f"its method is version {run.method}, not {VERSION}"
     for name in MUST_MATCH:
-        if run.settings[name] != getattr(settings, name):
-            return f"its {name} is {run.settings[name]}, not {getattr(settings, name)}"
+        if (its := getattr(run.settings, name)) != getattr(settings, name):
+            return f"its {name} is {its}, not {getattr(settings, name)}"
     return None

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from auditor.analysis.explainers import RECOMMENDATION
 from auditor.engine.request import RunRequest
 from auditor.errors import UsageError
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
@@ -12,7 +11,7 @@ from auditor.method.ranking import Cell
 from auditor.method.regulation_b import METHODS
 from auditor.store import runs
 from auditor.store.database import Connection
-from auditor.store.records import StoredModel
+from auditor.store.records import Origin, Origins, StoredModel
 
 
 def choose_grid(connection: Connection, model: StoredModel, request: RunRequest) -> list[Cell]:
@@ -23,11 +22,12 @@ def choose_grid(connection: Connection, model: StoredModel, request: RunRequest)
     possible = whole_grid(explainers, generators)
     if request.kind == "study":
         return possible
+    study = runs.latest_study(connection, model)
     cells = [
         *ORDINARY,
         *((name, "perturb_balanced") for name in explainers),
         *((e, n.replace("perturb", name)) for name in generators for e, n in ORDINARY),
-        *_winners(connection, model),
+        *(runs.run_winners(connection, study) if study else ()),
     ]
     return [cell for cell in dict.fromkeys(cells) if cell in possible]
 
@@ -53,8 +53,14 @@ def whole_grid(explainers: Sequence[str], generators: Sequence[str]) -> list[Cel
     ]
 
 
-def _winners(connection: Connection, model: StoredModel) -> list[Cell]:
-    study = runs.latest_study(connection, model)
-    found = runs.run_findings(connection, study) if study else []
-    named = (f.figures["winners"] for f in found if f.check_name == RECOMMENDATION)
-    return [(explainer, neighbourhood) for explainer, neighbourhood in next(named, ())]
+def origins(grid: Sequence[Cell], request: RunRequest) -> Origins:
+    """Of every explanation that the run may store."""
+    standard: dict[Origin, Iterable[str]] = {
+        "stock": EXPLAINERS,
+        "regulation_b": METHODS,
+        "imported": request.explanations,
+    }
+    return {
+        **{cell: "ours" if cell[0] in EXPLAINERS else "plug_in" for cell in grid},
+        **{(name, STANDARD): origin for origin, names in standard.items() for name in names},
+    }

@@ -11,7 +11,7 @@ from auditor.method.performance import replay_scores
 from auditor.method.space import Bools, Floats, Ints
 from auditor.models.rejections import REJECTED
 from auditor.settings import Settings
-from auditor.store.records import Fields, StoredModel
+from auditor.store.records import ReplayCounts, StoredModel
 
 UNKNOWN = -1
 MOST_FOREIGN_OUTCOMES = 0.01
@@ -31,12 +31,9 @@ class LogComparison:
     def differs(self) -> Bools:
         return self.other_decision | self.other_score
 
-    def figures(self) -> Fields:
-        return {
-            "compared": int(self.compared.sum()),
-            "decisions_differ": int(self.other_decision.sum()),
-            "scores_differ": int((self.other_score & ~self.other_decision).sum()),
-        }
+    def counts(self) -> ReplayCounts:
+        kinds = self.compared, self.other_decision, self.other_score & ~self.other_decision
+        return ReplayCounts(*(int(rows.sum()) for rows in kinds))
 
 
 def compare_with_log(
@@ -65,7 +62,7 @@ def check_log(rows: pd.DataFrame, model: StoredModel, settings: Settings) -> Non
                 f"No logged decision in {settings.logged_decision!r} is one of the model's "
                 f"classes: {', '.join(model.classes)}."
             )
-    if settings.logged_score and model.profile["probabilities"]:
+    if settings.logged_score and model.profile.probabilities:
         scores = rows["logged_score"].to_numpy(float, na_value=np.nan)
         if ((scores < 0) | (scores > 1)).sum() > np.isfinite(scores).sum() / 2:
             raise TableError(

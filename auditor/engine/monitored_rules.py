@@ -12,7 +12,7 @@ from auditor.method.space import Ints
 from auditor.models.rejections import REJECTED
 from auditor.store import predictions
 from auditor.store.database import Connection
-from auditor.store.records import Fields, StoredModel
+from auditor.store.records import StoredModel
 
 MOST_FROM_RUNS = 100
 
@@ -36,17 +36,17 @@ class MonitoredRule:
 
 def reference_rules(model: StoredModel) -> list[MonitoredRule]:
     return [
-        MonitoredRule(each["decision"], [Term(*term) for term in rule["conditions"]], True)
-        for each in model.profile["rule_sets"]
-        for rule in each["rules"]
-        if not rule["other_count"] and rule["beyond_chance"]
+        MonitoredRule(each.decision, rule.conditions, True)
+        for each in model.profile.rule_sets
+        for rule in each.rules
+        if not rule.other_count and rule.beyond_chance
     ]
 
 
 def rules_to_monitor(connection: Connection, model: StoredModel) -> list[MonitoredRule]:
     """The exclusive rules of the model's rule sets, then the best of those that its runs stored."""
     from_runs = [
-        MonitoredRule(model.class_index(rule["decision"]), [Term(*term) for term in rule["terms"]])
+        MonitoredRule(model.class_index(rule.decision), rule.terms)
         for rule in predictions.exclusive_rules(connection, model, MOST_FROM_RUNS)
     ]
     distinct: dict[tuple[int, frozenset[Term]], MonitoredRule] = {}
@@ -71,19 +71,3 @@ def count_rows(
 
 def most_broken_first(rules: Sequence[MonitoredRule]) -> list[MonitoredRule]:
     return sorted((rule for rule in rules if rule.broken), key=lambda rule: -rule.broken)
-
-
-def rule_figures(rules: Sequence[MonitoredRule], model: RegisteredModel) -> Fields:
-    return {
-        "rules_watched": len(rules),
-        "rules_broken": [
-            {
-                "conditions": rule.conditions(model),
-                "decision": model.stored.class_name(rule.decision),
-                "met": rule.met,
-                "broken": rule.broken,
-            }
-            for rule in most_broken_first(rules)
-        ],
-        "reference_rules": [(rule.broken, rule.met) for rule in rules if rule.of_reference],
-    }

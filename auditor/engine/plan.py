@@ -8,20 +8,22 @@ import pandas as pd
 from auditor.data.features import plain
 from auditor.data.provenance import digest_of
 from auditor.engine.baselines import named_baseline
-from auditor.engine.grid import choose_grid
+from auditor.engine.grid import choose_grid, origins
 from auditor.engine.monitored_rules import rules_to_monitor
 from auditor.engine.plugins import fingerprints
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.request import RunRequest
 from auditor.engine.scan import TableScan, scan_table
-from auditor.engine.summary import flagged_rows, prediction_fields, table_figures
+from auditor.engine.summary import flagged_rows, segment_figures, table_figures, unaudited
 from auditor.engine.supplied import SuppliedExplanations
 from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
 from auditor.method.audit import RowOptions
 from auditor.models.metered import MeteredDecider
 from auditor.store.database import Database
-from auditor.store.records import Fields, Prediction, StoredModel, now
+from auditor.store.groups import Segment
+from auditor.store.records import Origins, StoredModel, Summary
+from auditor.store.results import FlaggedRow, Prediction
 
 STABILITY_ROWS = 10
 
@@ -40,8 +42,10 @@ class RunPlan:
     evaluator: str
     tasks: Sequence[RowTask]
     rejected: Sequence[Prediction]
-    summary: Fields
-    flagged: Sequence[Fields]
+    origins: Origins
+    summary: Summary
+    segments: Sequence[Segment]
+    flagged: Sequence[FlaggedRow]
 
 
 def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> RunPlan:
@@ -62,12 +66,13 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     model, codes = model.including(scan.inputs.loc[sampled.index])
     imported, sent = supplied.imported(sampled, stored), supplied.sent_reasons(sampled)
     tasks = []
-    for place, fields in enumerate(prediction_fields(scan, model, scan.sample)):
+    cells = map(model.codebook.cells, codes)
+    for place, prediction in enumerate(unaudited(scan, model, scan.sample, cells)):
         stock = place < settings.stock  # The first rows of a run get a closer look.
         stability = study and place < STABILITY_ROWS
         options = RowOptions(stock, study or stock, stability, imported[place])
         decision = int(sampled["decision"].iloc[place])
-        tasks.append(RowTask(fields, codes[place], decision, options, sent[place] or ()))
+        tasks.append(RowTask(prediction, codes[place], decision, options, sent[place] or ()))
 
     # The key holds the baseline as it was named, or NAME@VERSION would next mean this very run.
     asked = [stored.id, request.kind, request.job_turn, settings.keyed(), grid]
@@ -84,7 +89,9 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         evaluator=worker.evaluator.name,
         tasks=tasks,
         rejected=_rejected(scan, model),
+        origins=origins(grid, request),
         summary=table_figures(scan, model),
+        segments=[segment_figures(each, scan, model) for each in scan.segments],
         flagged=flagged_rows(scan, model),
     )
 
@@ -92,7 +99,5 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
 def _rejected(scan: TableScan, model: RegisteredModel) -> list[Prediction]:
     weights = pd.Series(1.0, scan.rows.index[scan.rows["failure"].notna()])
     inputs = scan.inputs.loc[weights.index].to_dict("records")
-    return [
-        Prediction(fields | {"inputs": {k: plain(v) for k, v in own.items()}, "audited_at": now()})
-        for fields, own in zip(prediction_fields(scan, model, weights), inputs, strict=True)
-    ]
+    cells = ({str(name): plain(value) for name, value in own.items()} for own in inputs)
+    return unaudited(scan, model, weights, cells)

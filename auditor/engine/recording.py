@@ -1,7 +1,7 @@
 """From the method's results to the rows that are stored."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,157 +11,124 @@ from auditor.data.sent_reasons import features_meant
 from auditor.method.audit import Audit
 from auditor.method.intervals import Estimate
 from auditor.method.reasons import LEFT_OUT, judge_reason
-from auditor.method.rules import Condition
+from auditor.method.rules import Condition, Rule
 from auditor.method.space import Codes
+from auditor.store import results
 from auditor.store.blobs import pack_neighbourhood
-from auditor.store.records import Fields
+from auditor.store.results import Prediction
 
-Details = dict[str, list[Fields]]
-
-_CELLS = ("both_outside", "reversed", "decisive", "both_inside")
 # A pair of values that chance would hardly bring together is not surprising by its absence.
 FEWEST_EXPECTED = 5
 
 
-def audit_fields(audit: Audit) -> Fields:
-    search = vars(audit.rules)
-    return {
-        "locality": audit.locality,
-        "ceiling_sufficiency": audit.ceiling[0],
-        "ceiling_necessity": audit.ceiling[1],
-        "rule_search": {name: value for name, value in search.items() if name != "rules"},
-        "model_rows": audit.model_rows,
-    }
-
-
-def audit_details(audit: Audit, codebook: Codebook, row: Codes, sent: Sequence[str]) -> Details:
-    return {
-        "scores": _scores(audit, codebook, row),
-        "feature_sets": [
-            {"kind": each.kind, "features": [codebook.names[j] for j in each.features]}
-            | estimate_fields("score", each.score)
+def with_audit(
+    prediction: Prediction, audit: Audit, codebook: Codebook, row: Codes, sent: Sequence[str]
+) -> Prediction:
+    names, rules = codebook.names, list(enumerate(audit.rules.rules, start=1))
+    surprises = [u for u in audit.unseen if len(u.conditions) == 1 or u.expected >= FEWEST_EXPECTED]
+    return replace(
+        prediction,
+        locality=audit.locality,
+        ceiling_sufficiency=audit.ceiling[0],
+        ceiling_necessity=audit.ceiling[1],
+        rule_search=results.RuleSearch(
+            **{k: v for k, v in vars(audit.rules).items() if k != "rules"}
+        ),
+        model_rows=audit.model_rows,
+        scores=_scores(audit, codebook, row),
+        feature_sets=[
+            results.FeatureSet(each.kind, [names[j] for j in each.features], *ends(each.score))
             for each in audit.sets
         ],
-        "neighbourhoods": [
-            {
-                "name": each.name,
-                "size": len(each.rows),
-                "outside": int((~each.inside).sum()),
-                "content": pack_neighbourhood(each, row),
-            }
+        neighbourhoods=[
+            results.PackedNeighbourhood(
+                each.name, len(each.rows), int((~each.inside).sum()), pack_neighbourhood(each, row)
+            )
             for each in audit.neighbourhoods
         ],
-        **_explanations(audit, codebook.names),
-        **_rules(audit, codebook),
-        "sent_reasons": _sent_reasons(audit, codebook, sent),
-    }
+        explanations=[
+            results.Explanation(*cell, each.failure, each.fit, audit.stability.get(cell))
+            for each in audit.explanations
+            for cell in [(each.explainer, each.neighbourhood)]
+        ],
+        importances=[
+            results.Importance(each.explainer, each.neighbourhood, name, importance)
+            for each in audit.explanations
+            if each.importance is not None
+            for name, importance in zip(names, each.importance.tolist(), strict=True)
+            if importance == importance  # An imported explanation has NaN for what it leaves out.
+        ],
+        agreement=[results.Agreement(**vars(each)) for each in audit.agreement],
+        rules=[_rule(rank, rule, codebook) for rank, rule in rules],
+        rule_conditions=[
+            results.RuleCondition(rank, *codebook.term(condition))
+            for rank, rule in rules
+            for condition in rule.conditions
+        ],
+        unseen_combinations=[
+            results.UnseenCombination(rank, say_conditions(u.conditions, codebook), u.expected)
+            for rank, u in enumerate(surprises, start=1)
+        ],
+        sent_reasons=_sent_reasons(audit, codebook, sent),
+    )
 
 
-def change_details(
+def suggested_changes(
     codebook: Codebook, row: Codes, changed: Codes, decisions: Sequence[str]
-) -> list[Fields]:
+) -> list[results.Change]:
     return [
-        {
-            "rank": rank,
-            "feature": codebook.names[j],
-            "value": codebook.domains[j].text(new[j]),
-            "decision": decision,
-        }
+        results.Change(rank, codebook.names[j], codebook.domains[j].text(new[j]), decision)
         for rank, (new, decision) in enumerate(zip(changed, decisions, strict=True), start=1)
         for j in np.flatnonzero(new != row).tolist()
     ]
 
 
-def estimate_fields(name: str, estimate: Estimate | None) -> Fields:
-    values = (estimate.value, estimate.low, estimate.high) if estimate else (None,) * 3
-    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+def ends(estimate: Estimate | None) -> tuple[float | None, float | None, float | None]:
+    """A figure, and the low and high end of its interval."""
+    return (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
 
 
 def say_conditions(conditions: Sequence[Condition], codebook: Codebook) -> str:
     return say_terms(map(codebook.term, conditions), codebook.descriptions)
 
 
-def _scores(audit: Audit, codebook: Codebook, row: Codes) -> list[Fields]:
+def _scores(audit: Audit, codebook: Codebook, row: Codes) -> list[results.Score]:
     ranks = {feature: rank for rank, feature in enumerate(audit.reasons, start=1)}
     return [
-        {
-            "feature": domain.description.name,
-            "value": domain.text(code),
-            "oddity": domain.oddity(code),
-            **estimate_fields("sufficiency", scores.sufficiency),
-            **estimate_fields("necessity", scores.necessity),
-            **estimate_fields("effect", scores.effect),
-            "undefined": scores.undefined,
-            "reason_rank": ranks.get(feature),
-            **dict(zip(_CELLS, scores.counts, strict=True)),
-        }
+        results.Score(
+            domain.description.name,
+            domain.text(code),
+            domain.oddity(code),
+            *ends(scores.sufficiency),
+            *ends(scores.necessity),
+            *ends(scores.effect),
+            scores.undefined,
+            ranks.get(feature),
+            *scores.counts,
+        )
         for feature, (domain, code, scores) in enumerate(
             zip(codebook.domains, row.tolist(), audit.scores, strict=True)
         )
     ]
 
 
-def _explanations(audit: Audit, names: Sequence[str]) -> Details:
-    cells = [
-        ({"explainer": e.explainer, "neighbourhood": e.neighbourhood}, e)
-        for e in audit.explanations
-    ]
-    return {
-        "explanations": [
-            cell
-            | {
-                "failure": each.failure,
-                "fit": each.fit,
-                "stability": audit.stability.get((each.explainer, each.neighbourhood)),
-            }
-            for cell, each in cells
-        ],
-        "importances": [
-            cell | {"feature": name, "importance": importance}
-            for cell, each in cells
-            if each.importance is not None
-            for name, importance in zip(names, each.importance.tolist(), strict=True)
-            if importance == importance  # An imported explanation has NaN for what it leaves out.
-        ],
-        "agreement": [asdict(each) for each in audit.agreement],
-    }
+def _rule(rank: int, rule: Rule, codebook: Codebook) -> results.Rule:
+    return results.Rule(
+        rank,
+        rule.strength,
+        say_conditions(rule.conditions, codebook),
+        rule.same_count,
+        rule.other_count,
+        rule.expected_other,
+        rule.p_value,
+        *ends(rule.precision),
+        bool(rule.reliable),
+    )
 
 
-def _rules(audit: Audit, codebook: Codebook) -> Details:
-    ranked = list(enumerate(audit.rules.rules, start=1))
-    surprises = [u for u in audit.unseen if len(u.conditions) == 1 or u.expected >= FEWEST_EXPECTED]
-    return {
-        "rules": [
-            {
-                "rank": rank,
-                "strength": rule.strength,
-                "conditions": say_conditions(rule.conditions, codebook),
-                "same_count": rule.same_count,
-                "other_count": rule.other_count,
-                "expected_other": rule.expected_other,
-                "p_value": rule.p_value,
-                **estimate_fields("precision", rule.precision),
-                "reliable": bool(rule.reliable),
-            }
-            for rank, rule in ranked
-        ],
-        "rule_conditions": [
-            {"rank": rank, **codebook.term(condition)._asdict()}
-            for rank, rule in ranked
-            for condition in rule.conditions
-        ],
-        "unseen_combinations": [
-            {
-                "rank": rank,
-                "conditions": say_conditions(u.conditions, codebook),
-                "expected": u.expected,
-            }
-            for rank, u in enumerate(surprises, start=1)
-        ],
-    }
-
-
-def _sent_reasons(audit: Audit, codebook: Codebook, sent: Sequence[str]) -> list[Fields]:
+def _sent_reasons(
+    audit: Audit, codebook: Codebook, sent: Sequence[str]
+) -> list[results.SentReason]:
     features = list(codebook.descriptions.values())
     meant = {reason: features_meant(reason, features) for reason in sent}
     judged: list[tuple[str | None, str, int | None]] = [
@@ -171,11 +138,6 @@ def _sent_reasons(audit: Audit, codebook: Codebook, sent: Sequence[str]) -> list
         covered = {feature for its in meant.values() for feature in its}
         judged += [(None, LEFT_OUT, feature) for feature in audit.reasons if feature not in covered]
     return [
-        {
-            "rank": rank,
-            "reason": reason,
-            "verdict": verdict,
-            "feature": None if j is None else codebook.names[j],
-        }
+        results.SentReason(rank, reason, None if j is None else codebook.names[j], verdict)
         for rank, (reason, verdict, j) in enumerate(judged, start=1)
     ]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.data.codebook import Codebook
 from auditor.data.columns import Column
-from auditor.data.features import FeatureSpec, by_name
+from auditor.data.features import FeatureSpec
 from auditor.data.readers import for_model, read_table
 from auditor.errors import ChangedModelError, UnavailableError
 from auditor.method.space import Codes
@@ -19,7 +19,8 @@ from auditor.models.metered import MeteredDecider
 from auditor.store import models
 from auditor.store.blobs import unpack_frame
 from auditor.store.database import Database
-from auditor.store.records import Fields, StoredModel
+from auditor.store.records import StoredModel
+from auditor.store.results import Inputs
 
 # Keeps a row whose inputs are all missing from being skipped as empty.
 _ANCHOR = "\0anchor"
@@ -43,17 +44,13 @@ class RegisteredModel:
                 unpack_frame(column).iloc[answers["row"].to_numpy()].reset_index(drop=True)
                 for column in models.reference_columns(connection, stored)
             ]
-        codebook = Codebook.of(
-            pd.concat(columns, axis=1),
-            [Column(**column) for column in stored.inputs],
-            list(by_name(stored.features).values()),
-        )
-        artifact = Artifact(stored.format, content, Policy(**stored.policy).missing)
+        codebook = Codebook.of(pd.concat(columns, axis=1), stored.inputs, stored.features)
+        artifact = Artifact(stored.format, content, stored.policy.missing)
         return cls(stored, artifact, codebook, answers)
 
-    @cached_property
+    @property
     def policy(self) -> Policy:
-        return Policy(**self.stored.policy)
+        return self.stored.policy
 
     @cached_property
     def features(self) -> list[FeatureSpec]:
@@ -96,7 +93,7 @@ class RegisteredModel:
         codebook, rows = self.codebook.including(inputs)
         return replace(self, codebook=codebook), rows
 
-    def stored_rows(self, inputs: Sequence[Fields]) -> pd.DataFrame:
+    def stored_rows(self, inputs: Sequence[Inputs]) -> pd.DataFrame:
         """Audited rows, from what `predictions.inputs` holds of them."""
         exact = [c.model_copy(update={"verbatim": c.kind == "text"}) for c in self.inputs]
         frame = pd.DataFrame(inputs).assign(**{_ANCHOR: 0})

@@ -7,7 +7,9 @@ from contextlib import ExitStack, closing, contextmanager
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
+from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.checks import run_checks
+from auditor.analysis.explainers import winners
 from auditor.data.provenance import library_versions
 from auditor.engine.parallel import audit_rows
 from auditor.engine.plan import RunPlan, plan_run
@@ -17,9 +19,9 @@ from auditor.engine.worker import RowResult, RowTask, Worker
 from auditor.errors import BusyError, IncompleteError
 from auditor.method import VERSION
 from auditor.progress import progress_bar
-from auditor.store import models, predictions, runs
+from auditor.store import predictions, runs
 from auditor.store.database import Connection, Database
-from auditor.store.records import StoredModel, StoredRun
+from auditor.store.records import NewRun, StoredModel, StoredRun
 
 log = logging.getLogger(__name__)
 
@@ -43,22 +45,21 @@ def audit_table(
 
 def begin_run(connection: Connection, plan: RunPlan) -> StoredRun:
     """Store the run, with all that the scan of its table found."""
-    context, rows = plan.worker.context, plan.summary["rows"]
-    values = {
-        "model_id": plan.model.id,
-        "dataset_id": models.insert_dataset(connection, "audited", plan.fingerprint, rows),
-        "kind": "study" if context.study else "run",
-        "work_key": plan.key,
-        "method": VERSION,
-        "evaluator": plan.evaluator,
-        "settings": context.settings.recorded(),
-        "seed": context.settings.seed,
-        "grid": context.grid,
-        "planned": len(plan.tasks) + len(plan.rejected),
-        "summary": plan.summary,
-        "libraries": library_versions() | plan.decider.model.libraries,
-    }
-    run = runs.insert_run(connection, values, plan.flagged)
+    context = plan.worker.context
+    new = NewRun(
+        model_id=plan.model.id,
+        kind="study" if context.study else "run",
+        settings=context.settings,
+        grid=context.grid,
+        planned=len(plan.tasks) + len(plan.rejected),
+        summary=plan.summary,
+        libraries=library_versions() | plan.decider.model.libraries,
+        method=VERSION,
+        evaluator=plan.evaluator,
+    )
+    run = runs.insert_run(
+        connection, new, plan.key, plan.fingerprint, plan.origins, plan.segments, plan.flagged
+    )
     predictions.insert_predictions(connection, run, plan.rejected)
     return run
 
@@ -71,7 +72,7 @@ def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budg
                 return run
             run = runs.set_status(connection, run, "running")
             done = predictions.stored_row_numbers(connection, run)
-        tasks = [each for each in plan.tasks if each.fields["row_number"] not in done]
+        tasks = [each for each in plan.tasks if each.prediction.row_number not in done]
         left = len(tasks)
         try:
             with closing(_audit(plan, tasks, budget)) as results:
@@ -125,16 +126,18 @@ def _record(database: Database, worker: Worker, run: StoredRun, batch: list[RowR
     worker.context.model.check_still_served(worker.decider)
     with database.writing() as connection:
         # A restart of the server frees the run's lock, so another copy may have taken over.
-        if predictions.holds_row(connection, run, confirmed[0].fields["row_number"]):
+        if predictions.holds_row(connection, run, confirmed[0].row_number):
             raise BusyError("Another process has taken over this work.")
         predictions.insert_predictions(connection, run, confirmed)
 
 
 def _check(database: Database, model: StoredModel, run: StoredRun) -> StoredRun:
-    findings = run_checks(database, model, run)
+    with database.reading() as connection:
+        audit = AuditedRun(connection, model, run)
+        findings, best = run_checks(audit), winners(audit)
     with database.writing() as connection:
         run = runs.get_run(connection, run.id)
-        return run if run.finished_at else runs.finish_run(connection, run, findings)
+        return run if run.finished_at else runs.finish_run(connection, run, findings, best=best)
 
 
 def _leave_incomplete(database: Database, run: StoredRun) -> StoredRun:

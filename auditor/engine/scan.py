@@ -13,7 +13,7 @@ from auditor.engine.logged import LogComparison, check_log, compare_with_log, re
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
 from auditor.engine.record_ids import check_lengths, plain_ids
 from auditor.engine.registered import RegisteredModel
-from auditor.engine.segments import Segment
+from auditor.engine.segments import Grouping
 from auditor.engine.table_columns import TableColumns
 from auditor.errors import NotFoundError, TableError, UsageError
 from auditor.method.space import Bools, Floats, Ints
@@ -35,7 +35,7 @@ class TableScan:
     scores: Floats | None
     outcomes: Ints
     log: LogComparison | None
-    segments: Sequence[Segment]
+    segments: Sequence[Grouping]
     rules: Sequence[MonitoredRule]
     inputs: pd.DataFrame
     """The model's inputs, for the sampled and rejected rows and a random share of the others."""
@@ -95,7 +95,7 @@ def scan_table(
         outcomes=read_outcomes(rows, model.stored, settings),
         log=compare_with_log(rows, scores, model.stored) if is_logged else None,
         segments=[
-            Segment.of(each, values[each.name], rows, each in model.features)
+            Grouping.of(each, values[each.name], rows, each in model.features)
             for each in wanted.segments
             if values[each.name].notna().any()
         ],

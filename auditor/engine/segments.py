@@ -16,7 +16,7 @@ MOST_GROUPS = 50
 
 
 @dataclass(frozen=True)
-class Segment:
+class Grouping:
     description: FeatureSpec
     groups: "pd.Series[str]"
     """Each row's group, in the reader's words."""
@@ -26,7 +26,7 @@ class Segment:
     @classmethod
     def of(
         cls, about: FeatureSpec, values: "pd.Series[str]", rows: pd.DataFrame, is_input: bool
-    ) -> "Segment":
+    ) -> "Grouping":
         """Many numbers are cut into quartiles, and rare levels pooled. No label is one person's."""
         numbers, persons = pd.to_numeric(values, errors="coerce"), _persons(rows)
         are_codes = bool(about.wording or about.levels) or (is_input and not about.numeric)

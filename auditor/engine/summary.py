@@ -1,52 +1,66 @@
 """What a run stores from the scan of its table: figures over every row, and each row's fields."""
 
-from dataclasses import asdict
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.engine.logged import UNKNOWN
-from auditor.engine.monitored_rules import most_broken_first, rule_figures
+from auditor.engine.monitored_rules import most_broken_first
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import ROWS_FOR_PROXIES, TableScan
-from auditor.engine.segments import Segment
-from auditor.method.groups import Group, association, group_rates
+from auditor.engine.segments import Grouping
+from auditor.method.groups import association, group_rates
 from auditor.method.performance import performance
 from auditor.method.space import Bools, Ints
-from auditor.store.records import ANOTHER_CLASS, Fields, StoredModel, whole_hours
+from auditor.store.groups import Group, Proxy, Segment
+from auditor.store.records import (
+    ANOTHER_CLASS,
+    BrokenRule,
+    ClassPerformance,
+    Period,
+    StoredModel,
+    Summary,
+)
+from auditor.store.results import FlaggedRow, Inputs, Prediction
 
 PROXIES_LISTED = 5
 _FLAGGED = ["record_id", "subject", "decision", "score", "logged_decision", "logged_score"]
 
 
-def table_figures(scan: TableScan, model: RegisteredModel) -> Fields:
+def table_figures(scan: TableScan, model: RegisteredModel) -> Summary:
     counts = _stored_columns(scan, model)["decision"].value_counts()
-    return {
-        "rows": len(scan.rows),
-        "rejected": int((~scan.accepted).sum()),
-        "decisions": {name: int(count) for name, count in counts.sort_index().items()},
-        "period": _period(scan.rows),
-        "replay": scan.log and scan.log.figures(),
-        "performance": _performance(scan, model),
-        "segments": [_segment_figures(each, scan, model) for each in scan.segments],
-        **rule_figures(scan.rules, model),
-    }
+    return Summary(
+        rows=len(scan.rows),
+        rejected=int((~scan.accepted).sum()),
+        decisions={str(name): int(count) for name, count in counts.sort_index().items()},
+        period=_period(scan.rows),
+        replay=scan.log.counts() if scan.log else None,
+        performance=_performance(scan, model),
+        rules_watched=len(scan.rules),
+        rules_broken=[
+            BrokenRule(r.conditions(model), model.stored.class_name(r.decision), r.met, r.broken)
+            for r in most_broken_first(scan.rules)
+        ],
+        reference_rules=[(rule.broken, rule.met) for rule in scan.rules if rule.of_reference],
+    )
 
 
-def prediction_fields(
-    scan: TableScan, model: RegisteredModel, weights: "pd.Series[float]"
-) -> list[Fields]:
-    """What a prediction holds beside its audit, for the row numbers that index `weights`."""
+def unaudited(
+    scan: TableScan, model: RegisteredModel, weights: "pd.Series[float]", inputs: Iterable[Inputs]
+) -> list[Prediction]:
+    """What each prediction holds before its audit, for the row numbers that index `weights`."""
     rows = _plain_rows(_stored_columns(scan, model).loc[weights.index].assign(weight=weights))
     for row in rows:
         groups = {s.description.name: s.groups.at[row["row_number"]] for s in scan.segments}
         row["segments"] = groups or None
         if row.get("decided_at"):
             row["decided_at"] = row["decided_at"].to_pydatetime(warn=False)
-    return rows
+    return [Prediction(**row, inputs=cells) for row, cells in zip(rows, inputs, strict=True)]
 
 
-def flagged_rows(scan: TableScan, model: RegisteredModel) -> list[Fields]:
+def flagged_rows(scan: TableScan, model: RegisteredModel) -> list[FlaggedRow]:
     """Those that break a rule, and those unlike the log: other decisions, then widest gaps."""
     rows = _stored_columns(scan, model).reindex(columns=_FLAGGED)
     parts = [
@@ -58,7 +72,7 @@ def flagged_rows(scan: TableScan, model: RegisteredModel) -> list[Fields]:
         distances = (rows["score"] - rows["logged_score"]).abs().to_numpy(float, na_value=0)
         order = np.lexsort((-distances, ~log.other_decision))
         parts.append(rows.iloc[order[log.differs[order]]].assign(kind="not_replayed", rule=None))
-    return [row for part in parts for row in _plain_rows(part)]
+    return [FlaggedRow(**row) for part in parts for row in _plain_rows(part)]
 
 
 def _stored_columns(scan: TableScan, model: RegisteredModel) -> pd.DataFrame:
@@ -74,20 +88,21 @@ def _stored_columns(scan: TableScan, model: RegisteredModel) -> pd.DataFrame:
     return rows
 
 
-def _plain_rows(rows: pd.DataFrame) -> list[Fields]:
+def _plain_rows(rows: pd.DataFrame) -> list[dict[str, Any]]:
     """Rows with their row numbers, and None for whatever is missing."""
     table = rows.rename_axis("row_number").reset_index().astype(object)
     return table.where(table.notna(), None).to_dict("records")  # type: ignore[return-value]
 
 
-def _period(rows: pd.DataFrame) -> list[str] | None:
+def _period(rows: pd.DataFrame) -> Period | None:
     if "decided_at" not in rows or rows["decided_at"].isna().all():
         return None
     times = pd.to_datetime(rows["decided_at"], utc=True)
-    return whole_hours(*(each.to_pydatetime(warn=False) for each in (times.min(), times.max())))
+    ends = (each.to_pydatetime(warn=False) for each in (times.min(), times.max()))
+    return Period.in_whole_hours(*ends)
 
 
-def _performance(scan: TableScan, model: RegisteredModel) -> Fields | None:
+def _performance(scan: TableScan, model: RegisteredModel) -> ClassPerformance | None:
     known, classes = (scan.outcomes != UNKNOWN) & scan.accepted, model.stored.classes
     if not known.any():
         return None
@@ -96,32 +111,32 @@ def _performance(scan: TableScan, model: RegisteredModel) -> Fields | None:
     found = performance(
         scan.outcomes[known], scan.decisions[known], len(classes), scores, classes.index(focus)
     )
-    return asdict(found) | {"focus": focus}
+    return ClassPerformance(**vars(found), focus=focus)
 
 
-def _segment_figures(segment: Segment, scan: TableScan, model: RegisteredModel) -> Fields:
+def segment_figures(segment: Grouping, scan: TableScan, model: RegisteredModel) -> Segment:
     levels, outcomes = segment.groups.to_numpy(object)[scan.accepted], scan.outcomes[scan.accepted]
     deserved = np.where(outcomes == UNKNOWN, np.nan, _is_counted(outcomes, model.stored))
     favoured = _is_counted(scan.decisions[scan.accepted], model.stored)
-    groups = group_rates(levels, favoured, deserved) if len(levels) else []
-    return {
-        "name": segment.description.name,
-        "title": segment.description.title,
-        "protected": segment.description.protected,
-        "counted": _counted(model.stored),
-        "groups": [_group_figures(each, segment) for each in groups],
-        "stand_ins": _proxies(segment, scan, model),
-    }
+    groups = [
+        Group(
+            name=each.level,
+            key=segment.quartiles.get(each.level, each.level),
+            row_count=each.rows,
+            too_small=each.too_small,
+            favourable_rate=each.rate,
+            rate_ratio=each.ratio,
+            false_positive_rate=each.false_negative_rate,  # The store's positive is the adverse.
+        )
+        for each in (group_rates(levels, favoured, deserved) if len(levels) else ())
+    ]
+    about, proxies = segment.description, _proxies(segment, scan, model)
+    return Segment(
+        about.name, about.title, about.protected, _counted(model.stored), groups, proxies
+    )
 
 
-def _group_figures(group: Group, segment: Segment) -> Fields:
-    stored = asdict(group)
-    stored["missed"] = stored.pop("false_negative_rate")  # Its name in sealed summaries.
-    key = segment.quartiles.get(group.level, group.level)
-    return stored | {"too_small": group.too_small, "key": key}
-
-
-def _proxies(segment: Segment, scan: TableScan, model: RegisteredModel) -> list[tuple[str, float]]:
+def _proxies(segment: Grouping, scan: TableScan, model: RegisteredModel) -> list[Proxy]:
     """The inputs that go most closely with the groups."""
     rows = scan.rows["priority"].nsmallest(ROWS_FOR_PROXIES).index
     inputs, levels = scan.inputs.loc[rows], segment.groups.loc[rows].to_numpy(object)
@@ -130,19 +145,19 @@ def _proxies(segment: Segment, scan: TableScan, model: RegisteredModel) -> list[
         for each in model.features
         if each.name != segment.description.name
     }
-    return sorted(strengths.items(), key=lambda pair: -pair[1])[:PROXIES_LISTED]
+    return sorted(map(Proxy._make, strengths.items()), key=lambda e: -e.strength)[:PROXIES_LISTED]
 
 
 def _counted(model: StoredModel) -> str:
     """The decision whose rate is compared: any but the adverse one, or else the positive one."""
-    adverse = model.policy["adverse"]
+    adverse = model.policy.adverse
     if adverse is None:
-        return str(model.policy["positive"] or model.classes[-1])
+        return str(model.policy.positive or model.classes[-1])
     others = [name for name in model.classes if name != adverse]
     return others[0] if len(others) == 1 else f"other than {adverse}"
 
 
 def _is_counted(classes: Ints, model: StoredModel) -> Bools:
-    if (adverse := model.policy["adverse"]) is None:
+    if (adverse := model.policy.adverse) is None:
         return np.asarray(classes == model.class_index(_counted(model)))
     return np.asarray(classes != model.class_index(adverse))

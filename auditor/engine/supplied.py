@@ -25,7 +25,7 @@ class SuppliedExplanations:
 
     @classmethod
     def read(cls, model: RegisteredModel, request: RunRequest) -> "SuppliedExplanations":
-        id_column, features = request.settings.id or model.stored.roles["id"], model.features
+        id_column, features = request.settings.id or model.stored.roles.id, model.features
         notation, sent = request.settings.notation, request.reasons
         attributions = {
             name: read_attributions(source, features, id_column, model.stored.classes, notation)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from auditor.data.columns import Column, label_column
-from auditor.data.features import FeatureSpec, by_name
+from auditor.data.features import FeatureSpec
 from auditor.data.names import folded
 from auditor.errors import UsageError
 from auditor.settings import Settings
@@ -22,7 +22,7 @@ class TableColumns:
 
     @classmethod
     def of(cls, model: StoredModel, settings: Settings) -> "TableColumns":
-        inputs = [Column(**each) for each in model.inputs]
+        inputs = model.inputs
         roles, segments = _roles(model, settings, inputs), _segments(model, settings)
         grouping = [label_column(segment.columns[0]) for segment in segments]
         columns = {each.name: each for each in (*grouping, *roles.values(), *inputs)}
@@ -35,9 +35,9 @@ class TableColumns:
 
 def _roles(model: StoredModel, settings: Settings, inputs: list[Column]) -> dict[str, Column]:
     labels = {
-        "record_id": settings.id or model.roles["id"],
-        "subject": settings.subject or model.roles["subject"],
-        "outcome": settings.outcome or model.roles["target"],
+        "record_id": settings.id or model.roles.id,
+        "subject": settings.subject or model.roles.subject,
+        "outcome": settings.outcome or model.roles.target,
         "logged_decision": settings.logged_decision,
     }
     roles = {role: label_column(name) for role, name in labels.items() if name}
@@ -54,10 +54,10 @@ def _roles(model: StoredModel, settings: Settings, inputs: list[Column]) -> dict
 
 def _segments(model: StoredModel, settings: Settings) -> list[FeatureSpec]:
     others = [
-        each | {"columns": [each["name"]], "kind": "category"}
-        for each in model.profile["other_columns"]
+        each.model_copy(update={"columns": (each.name,), "kind": "category"})
+        for each in model.profile.other_columns
     ]
-    known = {folded(name): each for name, each in by_name([*others, *model.features]).items()}
+    known = {folded(each.name): each for each in [*others, *model.features]}
     asked = [
         known.get(folded(name), FeatureSpec(name=name, columns=(name,), kind="category"))
         for name in settings.segment

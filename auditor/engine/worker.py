@@ -14,7 +14,7 @@ from auditor.engine.plugins import (
     as_explainer,
     as_generator,
 )
-from auditor.engine.recording import audit_details, audit_fields, change_details
+from auditor.engine.recording import suggested_changes, with_audit
 from auditor.engine.registered import RegisteredModel
 from auditor.errors import RowsRejectedError
 from auditor.method.audit import AuditPlan, RowOptions, audit
@@ -30,7 +30,8 @@ from auditor.method.space import Codes
 from auditor.models import Decider
 from auditor.models.evaluators import Evaluator, choose_evaluator
 from auditor.settings import Settings
-from auditor.store.records import Fields, Prediction, now
+from auditor.store.results import Prediction
+from auditor.store.types import now
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class RunContext:
 
 @dataclass(frozen=True)
 class RowTask:
-    fields: Fields
-    """What its prediction holds beside the audit."""
+    prediction: Prediction
+    """As yet without its audit."""
     row: Codes
     decision: int
     options: RowOptions
@@ -112,7 +113,7 @@ class Worker:
             | {p.name: as_generator(p, codebook) for p in context.neighbourhoods},
             adverse=adverse,
             comparison_groups=groups,
-            probabilities=context.model.stored.profile["probabilities"],
+            probabilities=context.model.stored.profile.probabilities,
         )
 
     def audited(self, row: Codes, decision: int) -> AuditedRow:
@@ -121,8 +122,7 @@ class Worker:
         return AuditedRow(self.cache, row, decision, key, self.context.settings.output == "score")
 
     def audit_row(self, task: RowTask) -> RowResult:
-        row, inputs = task.row, self._codebook.cells(task.row)
-        fields = task.fields | {"inputs": inputs, "audited_at": now()}
+        row, prediction = task.row, replace(task.prediction, audited_at=now())
         imported = [(each.explainer, STANDARD) for each in task.options.imported]
         plan = replace(self.plan, grouped=[*ORDINARY, *imported] if self.context.study else ())
         # One thread: workers do not crowd the cores, and sums come out the same in each of them.
@@ -132,22 +132,24 @@ class Worker:
                 found = audit(audited, plan, task.options)
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
-                return RowResult(task, Prediction(fields | {"failure": failure}), row[None][:0])
-        details = audit_details(found, self._codebook, row, task.sent_reasons)
-        return RowResult(task, Prediction(fields | audit_fields(found), details), found.changes)
+                return RowResult(task, replace(prediction, failure=failure), row[None][:0])
+        prediction = with_audit(prediction, found, self._codebook, row, task.sent_reasons)
+        return RowResult(task, prediction, found.changes)
 
     def confirm_changes(self, results: Sequence[RowResult]) -> list[Prediction]:
         """Add the changes that the whole model, and not only its evaluator, bears out."""
         rows = np.concatenate([each.changed_rows for each in results])
         decisions = self.decider.decide(self._codebook.decode(rows)) if len(rows) else np.empty(0)
+        confirmed = []
         for result, own in zip(
             results, split_like(decisions, (each.changed_rows for each in results)), strict=True
         ):
             holds = own != result.task.decision
-            result.prediction.details["changes"] = change_details(
+            changes = suggested_changes(
                 self._codebook,
                 result.task.row,
                 result.changed_rows[holds],
                 [self.context.model.stored.class_name(each) for each in own[holds]],
             )
-        return [each.prediction for each in results]
+            confirmed.append(replace(result.prediction, changes=changes))
+        return confirmed

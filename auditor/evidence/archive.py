@@ -12,8 +12,7 @@ from auditor.errors import UsageError
 from auditor.evidence.verification import Problem, Verification, walk
 from auditor.files import PathLike
 from auditor.store.chain import Link
-from auditor.store.records import Fields
-from auditor.store.seals import ERASURE, Entry, canonical
+from auditor.store.seals import ERASURE, Document, Entry, canonical
 
 FORMAT = 1
 MANIFEST, CHAIN, RECORDS = "manifest.json", "chain.jsonl", "records.jsonl"
@@ -26,7 +25,7 @@ _UNREADABLE = (
 
 
 def pack(
-    about: Fields, entries: Iterable[Entry], links: Iterable[Link], files: Mapping[str, bytes]
+    about: Document, entries: Iterable[Entry], links: Iterable[Link], files: Mapping[str, bytes]
 ) -> bytes:
     """The whole chain goes in, but a salt only with its record: the other digests say nothing."""
     members: dict[str, Iterable[bytes]] = {
@@ -58,7 +57,7 @@ def _add(archive: ZipFile, name: str, parts: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _lines(values: Iterable[Fields]) -> Iterator[bytes]:
+def _lines(values: Iterable[Document]) -> Iterator[bytes]:
     return (canonical(value) + b"\n" for value in values)
 
 
@@ -75,7 +74,7 @@ def verify_archive(path: PathLike, head: str | None = None) -> Verification:
         raise UsageError(f"{path} is not a bundle, or is too damaged to read.") from error
 
 
-def _verify(archive: ZipFile, manifest: Fields, head: str | None) -> Verification:
+def _verify(archive: ZipFile, manifest: Document, head: str | None) -> Verification:
     try:
         records = {each["position"]: each for each in _read_lines(archive, RECORDS)}
         found = walk(_links(archive, records, manifest["whole_run"]), head)
@@ -90,7 +89,7 @@ def _verify(archive: ZipFile, manifest: Fields, head: str | None) -> Verificatio
 
 
 def _links(
-    archive: ZipFile, records: dict[int, Fields], whole_run: int | None
+    archive: ZipFile, records: dict[int, Document], whole_run: int | None
 ) -> Iterator[tuple[Link, bool]]:
     """Takes each record out of `records` as its entry comes."""
     erased = {each["item"] for each in _read_lines(archive, CHAIN) if each["kind"] == ERASURE}
@@ -107,11 +106,11 @@ def _links(
         yield Link(entry, record.get("record"), entry.position in erased, amended), expected
 
 
-def _record_of(entry: Fields) -> tuple[str, int, int | None]:
+def _record_of(entry: Document) -> tuple[str, int, int | None]:
     return entry["kind"], entry["item"], entry["run_id"]
 
 
-def _read_lines(archive: ZipFile, name: str) -> Iterator[Fields]:
+def _read_lines(archive: ZipFile, name: str) -> Iterator[Document]:
     with archive.open(name) as file:
         yield from map(json.loads, file)
 

@@ -22,8 +22,9 @@ from auditor.store.chain import Link
 from auditor.store.database import Connection, open_database
 from auditor.store.documents import KINDS, PREDICTION
 from auditor.store.engine import Location
-from auditor.store.records import Fields, StoredRun, now
-from auditor.store.seals import canonical
+from auditor.store.records import StoredRun
+from auditor.store.seals import Document, canonical
+from auditor.store.types import now
 
 Files = dict[str, bytes]
 
@@ -128,7 +129,7 @@ def _prediction_ids(links: Iterable[Link]) -> list[int]:
 
 def _tables(links: Iterable[Link]) -> Files:
     """The records, put back into the tables that they came from."""
-    rows: dict[str, dict[object, Fields]] = defaultdict(dict)
+    rows: dict[str, dict[object, Document]] = defaultdict(dict)
     for link in links:
         if link.document is None:
             continue
@@ -136,11 +137,12 @@ def _tables(links: Iterable[Link]) -> Files:
         for owner in kind.parts:
             for place, row in enumerate(own.pop(owner.table.name, ())):
                 rows[owner.table.name][link.entry.item, place] = {owner.name: link.entry.item} | row
-        rows[kind.table.name].setdefault((link.entry.run_id, link.entry.item), {}).update(own)
+        if not kind.only_parts:
+            rows[kind.table.name].setdefault((link.entry.run_id, link.entry.item), {}).update(own)
     return {f"tables/{name}.csv": _csv(name, list(own.values())) for name, own in rows.items()}
 
 
-def _csv(table: str, rows: Sequence[Fields]) -> bytes:
+def _csv(table: str, rows: Sequence[Document]) -> bytes:
     headings = extracts.column_names(table)
     cells = ([row.get(name) for name in headings] for row in rows)
     plain = ([c["sha256"] if isinstance(c, dict) else c for c in line] for line in cells)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -17,15 +17,14 @@ from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
 from auditor.method.audit import RowOptions
-from auditor.method.explainers import EXPLAINERS, STANDARD, Explanation
-from auditor.method.regulation_b import METHODS
+from auditor.method.explainers import STANDARD, Explanation
 from auditor.models import Decider, load
-from auditor.settings import Settings
 from auditor.store import models, predictions, runs
 from auditor.store.database import open_database
 from auditor.store.engine import Location
-from auditor.store.extracts import detail_keys
-from auditor.store.records import Fields, Prediction, StoredRun
+from auditor.store.extracts import detail_rows
+from auditor.store.records import Origins, StoredRun
+from auditor.store.results import Prediction
 
 TOLERANCE = 1e-9
 """A model's sums come out a little otherwise in a batch of another size."""
@@ -91,21 +90,23 @@ def replay(
         with database.reading() as connection:
             found = predictions.find_prediction(connection, model, record, run, row)
             then = predictions.get_prediction(connection, found)
-            its_run = runs.get_run(connection, then.fields["run_id"])
+            its_run = runs.get_run(connection, then.run_id)
+            origins = runs.run_origins(connection, its_run)
             stored = models.get_model(connection, its_run.model_id)
         registered = RegisteredModel.read(database, stored)
-    if then.fields["decision"] is None:
+    if then.decision is None:
         raise UsageError("The model rejected this record, so there is no audit to replay.")
     # A model that now answers otherwise is not refused, as it is in a run: that is what to show.
     decider = Decider(load(registered.artifact, trust=trust), registered.policy, stored.classes)
     context = _context(registered, its_run, explainers, neighbourhoods)
-    skipped = [cell for cell in map(tuple, its_run.grid) if cell not in context.grid]
-    before = _values(_without(then, skipped, context))
-    after = _values(_audit_again(context, decider, then))
+    skipped = [cell for cell in its_run.grid if cell not in context.grid]
+    unbuilt = {(name,) for _, name in skipped} - {(name,) for _, name in context.grid}
+    before = _values(then, {*skipped, *unbuilt})
+    after = _values(_audit_again(context, decider, then, origins))
     versions = library_versions() | decider.model.libraries
     return Replay(
         stored.title,
-        then.fields["record_id"],
+        then.record_id,
         its_run.id,
         len(before | after),
         list(_differences(before, after)),
@@ -120,72 +121,66 @@ def _context(
     explainers: Sequence[CustomExplainer],
     neighbourhoods: Sequence[CustomNeighbourhood],
 ) -> RunContext:
-    settings = Settings.from_recorded(run.settings)
     possible = whole_grid([each.name for each in explainers], [e.name for e in neighbourhoods])
-    grid = [(explainer, name) for explainer, name in run.grid if (explainer, name) in possible]
-    return RunContext(model, settings, grid, run.kind == "study", explainers, neighbourhoods)
+    grid = [cell for cell in run.grid if cell in possible]
+    return RunContext(model, run.settings, grid, run.kind == "study", explainers, neighbourhoods)
 
 
-def _audit_again(context: RunContext, decider: Decider, then: Prediction) -> Prediction:
+def _audit_again(
+    context: RunContext, decider: Decider, then: Prediction, origins: Origins
+) -> Prediction:
     model = context.model
-    inputs = model.stored_rows([then.fields["inputs"]])
+    inputs = model.stored_rows([then.inputs])
     model, rows = model.including(inputs)
     given = model.for_model(inputs)
     decision = int(decider.decide(given)[0])
-    fields: Fields = {"decision": model.stored.class_name(decision)}
+    bare = Prediction(
+        row_number=then.row_number,
+        record_id=then.record_id,
+        inputs=then.inputs,
+        weight=then.weight,
+        decision=model.stored.class_name(decision),
+    )
     if (scores := decider.scores(given)) is not None:
         positive = model.stored.class_index(model.policy.positive)
-        fields["score"] = scores[0, decision if positive is None else positive]
-    sent = [each["reason"] for each in then.details["sent_reasons"] if each["reason"] is not None]
-    task = RowTask(fields, rows[0], decision, _row_options(then, context), sent)
+        bare = replace(bare, score=scores[0, decision if positive is None else positive])
+    sent = [each.reason for each in then.sent_reasons if each.reason is not None]
+    task = RowTask(bare, rows[0], decision, _row_options(then, context, origins), sent)
     worker = Worker(replace(context, model=model), decider)
     return worker.confirm_changes([worker.audit_row(task)])[0]
 
 
-def _row_options(then: Prediction, context: RunContext) -> RowOptions:
+def _row_options(then: Prediction, context: RunContext, origins: Origins) -> RowOptions:
     """Read from what was stored, since erasures may have hidden the row's place in its run."""
-    explanations = then.details["explanations"]
-    standard = [each for each in explanations if each["neighbourhood"] == STANDARD]
-    stock = any(each["explainer"] in EXPLAINERS for each in standard)
+    own = [(origins.get((e.explainer, e.neighbourhood)), e) for e in then.explanations]
+    stock = any(origin == "stock" for origin, _ in own)
     imported = [
-        _imported(each, then, context.model.codebook.names)
-        for each in standard
-        if each["explainer"] not in (*EXPLAINERS, *METHODS)
+        _imported(each.explainer, each.failure, then, context.model.codebook.names)
+        for origin, each in own
+        if origin == "imported"
     ]
-    stability = any(each["stability"] is not None for each in explanations)
+    stability = any(each.stability is not None for each in then.explanations)
     return RowOptions(stock, context.study or stock, stability, imported)
 
 
-def _imported(stored: Fields, then: Prediction, features: Sequence[str]) -> Explanation:
-    name = stored["explainer"]
-    own = {
-        e["feature"]: e["importance"] for e in then.details["importances"] if e["explainer"] == name
-    }
-    importance = None if stored["failure"] else np.array([own.get(f, np.nan) for f in features])
-    return Explanation(name, STANDARD, importance, stored["failure"])
+def _imported(
+    name: str, failure: str | None, then: Prediction, features: Sequence[str]
+) -> Explanation:
+    own = {each.feature: each.importance for each in then.importances if each.explainer == name}
+    importance = None if failure else np.array([own.get(f, np.nan) for f in features])
+    return Explanation(name, STANDARD, importance, failure)
 
 
-def _without(
-    then: Prediction, skipped: Sequence[tuple[str, ...]], context: RunContext
-) -> Prediction:
-    unbuilt = {name for _, name in skipped} - {name for _, name in context.grid}
+def _values(prediction: Prediction, skipped: Collection[tuple[str, ...]] = ()) -> dict[str, object]:
+    """Every computed value that is not missing, by a name that says where it stands.
 
-    def replayed(row: Fields) -> bool:
-        cell = row.get("explainer"), row.get("neighbourhood")
-        return cell not in skipped and row.get("name") not in unbuilt
-
-    details = {name: list(filter(replayed, rows)) for name, rows in then.details.items()}
-    return replace(then, details=details)
-
-
-def _values(prediction: Prediction) -> Fields:
-    """Every computed value that is not missing, by a name that says where it stands."""
-    values = {name: prediction.fields.get(name) for name in _COMPUTED}
-    for table, rows in prediction.details.items():
-        keys = detail_keys(table)
-        for row in rows:
-            place = f"{table}[{', '.join(str(row[key]) for key in keys)}]"
-            values |= {f"{place}.{name}": row[name] for name in row if name not in keys}
+    Rows whose keys begin with one of `skipped` are left out.
+    """
+    values = {name: getattr(prediction, name) for name in _COMPUTED}
+    for table, keys, others in detail_rows(prediction):
+        if keys[:2] not in skipped or table == "scores":  # A feature may have any name.
+            place = f"{table}[{', '.join(map(str, keys))}]"
+            values |= {f"{place}.{name}": value for name, value in others.items()}
     return {name: _plain(v) for name, v in values.items() if v is not None and v == v}
 
 
@@ -196,7 +191,7 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _differences(then: Fields, now: Fields) -> Iterator[ReplayDifference]:
+def _differences(then: dict[str, object], now: dict[str, object]) -> Iterator[ReplayDifference]:
     for where in then | now:
         if not _same(then.get(where), now.get(where)):
             yield ReplayDifference(where, then.get(where), now.get(where))

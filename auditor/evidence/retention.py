@@ -15,8 +15,8 @@ from auditor.store.documents import HOLD, WORK_KEY, RecordKind
 from auditor.store.engine import Location
 from auditor.store.erasure import Removal, Rows, RunState
 from auditor.store.people import PersonalRow, Scope
-from auditor.store.records import now
 from auditor.store.scrubbing import scrub
+from auditor.store.types import now
 
 LONGEST_RETENTION_DAYS = 365_000
 

@@ -12,8 +12,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 
 from auditor.errors import UsageError
 from auditor.files import PathLike, configuration_folder, with_home, write_file
-from auditor.store.records import Fields
-from auditor.store.seals import canonical
+from auditor.store.seals import Document, canonical
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +27,11 @@ class Signer:
         public = self._key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
         self.public_key = public.decode()
 
-    def sign(self, statement: Fields) -> str:
+    def sign(self, statement: Document) -> str:
         return b64encode(self._key.sign(_message(statement))).decode()
 
 
-def is_genuine(sign_off: Fields) -> bool:
+def is_genuine(sign_off: Document) -> bool:
     try:
         key = serialization.load_ssh_public_key(str(sign_off.get("public_key")).encode())
         if not isinstance(key, Ed25519PublicKey):
@@ -43,7 +42,7 @@ def is_genuine(sign_off: Fields) -> bool:
     return True
 
 
-def _message(statement: Fields) -> bytes:
+def _message(statement: Document) -> bytes:
     return canonical([_PURPOSE, *(statement.get(name) for name in _SIGNED)])
 
 

@@ -9,8 +9,8 @@ from auditor.files import PathLike
 from auditor.store import chain, runs, sign_offs
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
-from auditor.store.records import Fields, StoredRun
-from auditor.store.sign_offs import SignOff
+from auditor.store.records import StoredRun
+from auditor.store.sign_offs import SignOff, Statement
 
 Verdict = Literal["approved", "conditional", "rejected"]
 
@@ -60,11 +60,10 @@ def sign_off(
         with database.reading() as connection:
             chosen = _chosen_run(connection, model, run, finding)
             _check_signable(connection, chosen)
-        values: Fields = {"run_id": chosen.id, "finding_id": finding, "verdict": verdict}
         with database.writing() as connection:
             signer = Signer(key)  # In turn, or two first sign-offs would each make a key.
-            values |= {"reviewer": reviewer, "public_key": signer.public_key}
-            return sign_offs.insert_sign_off(connection, values, comment, signer.sign)
+            said = Statement(chosen.id, finding, verdict, reviewer, signer.public_key)
+            return sign_offs.insert_sign_off(connection, said, comment, signer.sign)
 
 
 def _login_name() -> str:

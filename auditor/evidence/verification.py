@@ -11,8 +11,7 @@ from auditor.errors import UsageError
 from auditor.evidence.signatures import is_genuine
 from auditor.store.chain import Link
 from auditor.store.documents import ERASABLE, SIGN_OFF
-from auditor.store.records import Fields
-from auditor.store.seals import ERASURE, ORIGIN, Entry
+from auditor.store.seals import ERASURE, ORIGIN, Document, Entry
 from auditor.store.sign_offs import key_fingerprint
 
 PROBLEMS_LISTED = 1000
@@ -60,7 +59,7 @@ class Verification(Shown):
 
 
 def named(kind: str, item: object, run_id: object = None, record_id: object = None) -> str:
-    if kind in ("summary", "work key"):
+    if kind in ("summary", "work key", "groups", "explainers", "winners"):
         return f"{kind} of run {item}"
     record = "" if record_id is None else f" (record {record_id})"
     return f"{kind} {item}{record}" + (
@@ -132,7 +131,7 @@ def _check_record(link: Link, found: Verification) -> None:
             _check_signature(document, what, found)
 
 
-def _check_signature(sign_off: Fields, what: str, found: Verification) -> None:
+def _check_signature(sign_off: Document, what: str, found: Verification) -> None:
     """`found.head` is still that of the entry before, which is the one that was signed."""
     if sign_off.get("head") != found.head or not is_genuine(sign_off):
         found.note([Problem("bad signature", f"{what} is not what its key signed")])

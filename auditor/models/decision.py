@@ -1,6 +1,5 @@
 """The deployed decision: a model together with its policy."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -8,46 +7,17 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
 from auditor.data.columns import Column
 from auditor.data.readers import without_unused_levels
-from auditor.errors import AuditorError, ModelError, RowsRejectedError, UsageError
+from auditor.errors import AuditorError, ModelError, RowsRejectedError
 from auditor.models.base import Labels, Model, Rows, Scores, check_finite, class_name
 from auditor.models.causes import cause
+from auditor.policy import Policy
 
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 T = TypeVar("T")
-
-
-class Policy(BaseModel, frozen=True):
-    """How a model's answers become decisions. `examine` fills in the last two fields."""
-
-    positive: str | None = None
-    threshold: float | None = None
-    """The decision is `positive` where its score is at least this."""
-    adverse: str | None = None
-    missing: float | None = None
-    """The number that the model is told to take for a missing value."""
-    built_in: bool = False
-    """The threshold is held inside the estimator, whose own `predict` applies it."""
-    labels_only: bool = False
-
-    def as_stored(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude={"missing"} if self.missing is None else None)
-
-
-def parse_missing(given: float | str | None) -> float | None:
-    """None where nothing was said, and where it was said that only a blank is missing."""
-    if given is None or str(given).casefold() in ("none", "nan"):
-        return None
-    try:
-        if math.isfinite(number := float(given)):
-            return number
-    except (TypeError, ValueError):
-        pass
-    raise UsageError(f"--missing takes a number or the word none, not {given!r}.")
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from auditor.data.names import listed, loosely
 from auditor.errors import ModelError
 from auditor.models.adapters.served import ServedModel
 from auditor.models.base import Labels, Model, Threshold, are_certain, class_name
-from auditor.models.decision import Decider, Floats, Ints, Policy, labels_of, scores_of
+from auditor.models.decision import Decider, Floats, Ints, labels_of, scores_of
 from auditor.models.trials import SCORE_NOISE, spread
+from auditor.policy import Policy
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,8 @@ from auditor.analysis.comparison.scores import SIGNIFICANCE, SMALLEST_MOVE
 from auditor.display import framed
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
-from auditor.store.records import StoredModel, now
+from auditor.store.records import StoredModel
+from auditor.store.types import now
 from auditor.wording import counted, figure, listed, percent
 
 

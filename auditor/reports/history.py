@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from auditor.store.records import Fields
+from auditor.store.history.questions import Row
 
 _FOR_EXPORT = {
     "part", "audited_at", "decided_at", "finished_at", "row_number", "weight", "inputs",
@@ -15,15 +15,15 @@ _INTERVAL_ENDS = ("_low", "_high")
 
 
 def sections(
-    question: str, rows: Sequence[Fields]
-) -> Iterator[tuple[str | None, list[str], list[Fields]]]:
+    question: str, rows: Sequence[Row]
+) -> Iterator[tuple[str | None, list[str], list[Row]]]:
     """Each part of an answer: its name if there are several, its columns, and its rows."""
     for part, group in groupby(rows, key=lambda row: row.get("part")):
         own = list(group)
         yield part, _worth_showing(question, own), own
 
 
-def _worth_showing(question: str, rows: Sequence[Fields]) -> list[str]:
+def _worth_showing(question: str, rows: Sequence[Row]) -> list[str]:
     hidden = _FOR_EXPORT | ({"settings"} if question == "runs" else set())
     return [
         name

@@ -12,7 +12,7 @@ from auditor.analysis.drift.changes import since_baseline
 from auditor.analysis.explainers import Explainers, judge_explainers
 from auditor.analysis.groups import SegmentFigures, segment_figures
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
-from auditor.data.features import Term, say_terms
+from auditor.data.features import say_terms
 from auditor.reports.evidence import evidence
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
@@ -64,6 +64,7 @@ def model_html(
     connection: Connection, model: StoredModel, run: StoredRun, firm: Letterhead, **more: object
 ) -> str:
     audit = AuditedRun(connection, model, run)
+    report = model_report(audit)
     return render(
         "model.html",
         firm,
@@ -71,11 +72,12 @@ def model_html(
         run=run,
         summary=audit.summary,
         audit=audit,
-        report=model_report(audit),
+        report=report,
+        origins={**(report.study.origins if report.study else {}), **audit.origins},
         drift=since_baseline(audit),
         evidence=evidence(connection, run),
         flagged=partial(runs.run_flagged_rows, connection, run),
-        say_rule=lambda terms: say_terms(map(Term._make, terms), audit.features),
+        say_rule=partial(say_terms, features=audit.features),
         most=ROWS_LISTED,
         **more,
     )

@@ -14,7 +14,7 @@ from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import chain
 from auditor.store.database import Database
-from auditor.store.records import Finding, StoredModel, StoredRun
+from auditor.store.records import Finding, Origins, StoredModel, StoredRun
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class RunResult:
     """For each decision and feature: mean scores, and how often it is a principal reason."""
     agreement: pd.DataFrame = field(repr=False)
     """For each explainer and neighbourhood: mean tau with sufficiency and with necessity."""
+    origins: Origins = field(repr=False)
+    """Whose each of those explainers is."""
     head: str | None = None
     """Kept outside the database, it lets `verify` show that nothing up to this run was altered."""
 
@@ -64,6 +66,7 @@ class RunResult:
                 ShownList(audit.findings),
                 mean_scores(audit.scores, "decision"),
                 mean_agreement(audit),
+                audit.origins,
                 chain.run_head(connection, run.id),
             )
 
@@ -75,7 +78,7 @@ class RunResult:
         return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name != "drivers"}
+        plain = {k: v for k, v in vars(self).items() if k not in ("drivers", "origins")}
         return plain | {
             "findings": [asdict(each) for each in self.findings],
             "agreement": self.agreement.astype(object)
@@ -84,4 +87,4 @@ class RunResult:
         }
 
     def _repr_html_(self) -> str:
-        return framed(render("notebook.html", Letterhead(), result=self))
+        return framed(render("notebook.html", Letterhead(), result=self, origins=self.origins))

@@ -28,11 +28,11 @@ class AlertState:
 def alert_state(
     connection: Connection, run: StoredRun, of_job: Sequence[StoredRun], muted: Collection[str]
 ) -> AlertState:
-    number = run.settings["baseline"]
+    number = run.settings.baseline
     baseline = [runs.get_run(connection, int(number))] if number else []
     earlier = [each for each in of_job if each.id < run.id and each.status == "complete"]
     empty = [each for each in of_job if each.id < run.id and each.status == "empty"]
-    recent = [e for e in earlier[-RUNS_UNTIL_REMINDER:] if e.settings["baseline"] == number]
+    recent = [e for e in earlier[-RUNS_UNTIL_REMINDER:] if e.settings.baseline == number]
     still_open = open_findings(
         [each for each in _findings(connection, [run]) if each.check_name not in muted],
         at_baseline=_findings(connection, baseline),

@@ -10,7 +10,8 @@ from auditor.errors import UsageError
 from auditor.scheduling.job import Job, expanded
 from auditor.store import schedule
 from auditor.store.database import Database
-from auditor.store.records import Fields, Finding, StoredModel, StoredRun
+from auditor.store.records import Finding, StoredModel, StoredRun
+from auditor.store.schedule import Alert
 from auditor.wording import counted
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Recipients:
             for recipient, service in _services(name, urls)
         }
 
-    def messages(self, model: StoredModel, run: StoredRun, new: Sequence[Finding]) -> list[Fields]:
+    def messages(self, model: StoredModel, run: StoredRun, new: Sequence[Finding]) -> list[Alert]:
         """One for each recipient, so that a change with several symptoms pages nobody twice."""
         if not new:
             return []
@@ -43,7 +44,7 @@ class Recipients:
             f"For more: auditor report model {model.title} --run {run.id} -o report.pdf",
         ]
         body = "\n\n".join(paragraphs)
-        return [{"recipient": name, "title": title, "body": body} for name in self._services]
+        return [Alert(run.id, name, title, body) for name in self._services]
 
     def send_stored(self, database: Database) -> int:
         """Returns how many are still waiting."""
@@ -51,10 +52,10 @@ class Recipients:
             waiting = schedule.unsent_alerts(connection, self._job.name)
         unreachable: list[str] = []
         for alert in waiting:
-            if (name := alert["recipient"]) not in self._services:  # No longer in the job file.
+            if (name := alert.recipient) not in self._services:  # No longer in the job file.
                 with database.writing() as connection:
                     schedule.drop_alert(connection, alert)
-            elif name not in unreachable and self._send(name, alert["title"], alert["body"]):
+            elif name not in unreachable and self._send(name, alert.title, alert.body):
                 with database.writing() as connection:
                     schedule.mark_sent(connection, alert)
             else:

@@ -13,7 +13,7 @@ from auditor.errors import AuditorError, TableError
 from auditor.scheduling.rows import PLACE, RowLayout
 from auditor.store import seen
 from auditor.store.database import Database
-from auditor.store.records import Fields
+from auditor.store.schedule import Watermark
 from auditor.store.seen import SeenFile
 
 
@@ -37,7 +37,7 @@ class SourceRead:
 
     batches: list[SourceBatch]
     files: list[SeenFile] = field(default_factory=list)
-    watermark: Fields | None = None
+    watermark: Watermark | None = None
     is_an_empty_file: bool = False
     faults: list[AuditorError] = field(default_factory=list)
     """One for each file that could not be read to its end. The next call tries again."""

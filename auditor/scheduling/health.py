@@ -8,8 +8,9 @@ from auditor.engine.run import is_being_worked_on
 from auditor.store import models, predictions, runs, schedule
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
-from auditor.store.records import Fields, StoredRun, now
+from auditor.store.records import StoredRun
 from auditor.store.schedule import StoredJob
+from auditor.store.types import now
 
 GRACE = 1.25
 """A job is overdue when this many of its periods have passed since it last caught up."""
@@ -49,7 +50,7 @@ def status(*, db: Location = None) -> pd.DataFrame:
     return table.astype(dict.fromkeys(["run_id", "rows", "findings", "unsent_alerts"], "Int64"))
 
 
-def _of_job(database: Database, job: StoredJob) -> Fields:
+def _of_job(database: Database, job: StoredJob) -> dict[str, object]:
     with database.reading() as connection:
         last = next((each.run for each in schedule.list_job_runs(connection, job.name)[::-1]), None)
         unsent = len(schedule.unsent_alerts(connection, job.name))
@@ -65,7 +66,7 @@ def _of_job(database: Database, job: StoredJob) -> Fields:
     return own | _of_run(database, last)
 
 
-def _of_model(database: Database, name: str) -> Fields:
+def _of_model(database: Database, name: str) -> dict[str, object]:
     with database.reading() as connection:
         versions = models.list_models(connection, name)
         every = [run for version in versions for run in runs.list_runs(connection, version)]
@@ -74,7 +75,7 @@ def _of_model(database: Database, name: str) -> Fields:
     return {"model": name, "problem": problem} | _of_run(database, last)
 
 
-def _of_run(database: Database, run: StoredRun | None) -> Fields:
+def _of_run(database: Database, run: StoredRun | None) -> dict[str, object]:
     if run is None:
         return {"status": "never run"}
     with database.reading() as connection:
@@ -84,7 +85,7 @@ def _of_run(database: Database, run: StoredRun | None) -> Fields:
             "run_id": run.id,
             "status": run.status,
             "started_at": run.started_at,
-            "rows": (run.summary or {}).get("rows"),
+            "rows": run.summary.rows,
             "findings": sum(each.severity != "note" for each in found),
         }
 

@@ -27,7 +27,8 @@ from auditor.scheduling.rows import RowLayout
 from auditor.settings import Settings
 from auditor.store import models, runs, schedule, seen
 from auditor.store.database import Connection, Database
-from auditor.store.records import Finding, StoredModel, StoredRun, now
+from auditor.store.records import Finding, NewRun, StoredModel, StoredRun, Summary
+from auditor.store.types import now
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +81,7 @@ class Intake:
         with self.database.reading() as connection:
             first = schedule.first_run_with_rows(connection, self.job.name)
             first_model = models.get_model(connection, first.model_id) if first else model
-        if first and bool(first.settings["decided_at"]) != bool(self.job.settings.decided_at):
+        if first and bool(first.settings.decided_at) != bool(self.job.settings.decided_at):
             raise UsageError(
                 "Adding or removing decided_at would make the job take its old rows again; "
                 "undo that, or start a job with a new name on new rows."
@@ -130,7 +131,7 @@ class Intake:
         plan = self._plan(model, layout, table, self._baseline(earlier), turn=len(earlier))
         with self.database.writing() as connection:
             run = begin_run(connection, plan)
-            runs.add_findings(connection, run, held.findings())
+            runs.add_findings(connection, run.id, held.findings())
             schedule.add_job_run(connection, name, run, self.day)
             for rows in layout.remembered(table):
                 seen.take_rows(connection, name, run, rows)
@@ -147,8 +148,8 @@ class Intake:
 
     def _plan_of(self, run: StoredRun, turn: int) -> RunPlan | None:
         """With the run's own version and rows, whatever has arrived since; None if they changed."""
-        baseline = run.settings["baseline"]
-        then = run.method, Settings.from_recorded(run.settings)
+        baseline = run.settings.baseline
+        then = run.method, run.settings
         if then != (VERSION, self._settings(baseline)):
             return None
         with self.database.reading() as connection:
@@ -207,18 +208,8 @@ class Intake:
     def _record_empty(
         self, connection: Connection, model: StoredModel, found: Sequence[Finding]
     ) -> None:
-        values = {
-            "model_id": model.id,
-            "dataset_id": models.insert_dataset(connection, "audited", None, 0),
-            "kind": "run",
-            "method": VERSION,
-            "settings": self._settings(baseline=None).recorded(),
-            "seed": self.job.settings.seed,
-            "grid": [],
-            "planned": 0,
-            "summary": {"rows": 0},
-            "libraries": library_versions(),
-        }
-        run = runs.insert_run(connection, values, [])
+        settings, libraries = self._settings(baseline=None), library_versions()
+        new = NewRun(model.id, "run", settings, [], 0, Summary(0), libraries, VERSION, None)
+        run = runs.insert_run(connection, new)
         schedule.add_job_run(connection, self.job.name, run, self.day)
         runs.finish_run(connection, run, found, "empty")

@@ -22,7 +22,7 @@ from auditor.scheduling.batches import SourceRead, SourceReader
 from auditor.scheduling.job import JobSource, expanded
 from auditor.scheduling.rows import PLACE, hours
 from auditor.store import schedule, source_sql
-from auditor.store.records import now
+from auditor.store.types import now
 
 OVERLAP_DAYS, OVERLAP_NUMBERS = 7, 10_000
 MOST_SPANS = 32
@@ -45,11 +45,11 @@ class Span(NamedTuple):
 
 def from_query(source: JobSource, reader: SourceReader) -> SourceRead:
     query = _Query(source, reader)
-    about = {"column": query.watermark, "start": query.start}
     with reader.database.reading() as connection:
         job = schedule.find_job(connection, reader.job)
-    stored = (job and job.watermark) or {}
-    before = [Span(*each) for each in stored["spans"]] if about.items() <= stored.items() else []
+    stored, about = job.watermark if job else None, (query.watermark, query.start)
+    same = stored and (stored.column, stored.start) == about
+    before = [Span(*each) for each in stored.spans] if stored and same else []
     spans = query.counted(before) if source.recount else before
     unchanged = [old == new for old, new in zip(before, spans, strict=True)]
     batch = reader.batch(query.chunks(spans, unchanged), sort_by=[_MARK, reader.layout.id])
@@ -58,7 +58,7 @@ def from_query(source: JobSource, reader: SourceReader) -> SourceRead:
     # The first call may take years of history, which must not all be one span.
     if ends := [end for end in query.new_ends(1 if spans else MOST_SPANS // 2) if end > reached]:
         spans = [*_thinned(spans), *(Span(end, None) for end in ends)]
-    return SourceRead(batches, watermark=about | {"spans": spans})
+    return SourceRead(batches, watermark=schedule.Watermark(*about, spans))
 
 
 def _thinned(spans: list[Span]) -> list[Span]:

@@ -16,7 +16,8 @@ from auditor.engine.table_columns import TableColumns
 from auditor.errors import TableError, UsageError
 from auditor.notation import Notation
 from auditor.scheduling.job import Job
-from auditor.store.records import Fields, StoredModel
+from auditor.store.records import StoredModel
+from auditor.store.seen import TakenRow
 
 PLACE = "\0place"
 """The column in which a row carries its place, under a name that no table uses."""
@@ -49,7 +50,7 @@ class RowLayout:
             )
         reasons = map(label_column, job.source.reasons)
         columns = {folded(each.name): each for each in (*reasons, *wanted.columns)}
-        identifying = [] if "decided_at" in names else [Column(**c) for c in first_model.inputs]
+        identifying = [] if "decided_at" in names else first_model.inputs
         retired = [each for each in identifying if folded(each.name) not in columns]
         columns |= {folded(each.name): each for each in retired}
         return cls(
@@ -58,7 +59,7 @@ class RowLayout:
             names["record_id"],
             names.get("subject"),
             names.get("decided_at"),
-            [each["name"] for each in model.inputs],
+            [each.name for each in model.inputs],
             [columns[folded(each.name)].name for each in identifying],
             job.source.reasons,
             job.source.explanations,
@@ -95,21 +96,14 @@ class RowLayout:
         cells = zip(chunk[self.id].tolist(), *marks, strict=True)
         return chunk.set_axis([_digest(each) for each in cells])
 
-    def remembered(self, table: pd.DataFrame) -> Iterator[list[Fields]]:
+    def remembered(self, table: pd.DataFrame) -> Iterator[list[TakenRow]]:
         """What is kept of each row of a table that is indexed by digest, some at a time."""
         for start in range(0, len(table), _ROWS_AT_A_TIME):
             chunk = table.iloc[start : start + _ROWS_AT_A_TIME]
             subjects = _texts(chunk[self.subject]) if self.subject else [None] * len(chunk)
-            columns = {
-                "row_number": range(start, start + len(chunk)),
-                "digest": chunk.index.tolist(),
-                "place": chunk[PLACE].tolist(),
-                "record_id": chunk[self.id].tolist(),
-                "subject": subjects,
-            }
-            yield [
-                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-            ]
+            numbers = range(start, start + len(chunk))
+            columns = (each.tolist() for each in (chunk.index, chunk[PLACE], chunk[self.id]))
+            yield list(map(TakenRow._make, zip(numbers, *columns, subjects, strict=True)))
 
     def sent_reasons(self, table: pd.DataFrame) -> pd.DataFrame | None:
         if not self.reasons:

@@ -21,8 +21,9 @@ from auditor.scheduling.job import Job, read_job
 from auditor.store import models, schedule
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
-from auditor.store.records import Finding, StoredRun, now
+from auditor.store.records import Finding, StoredRun
 from auditor.store.schedule import JobRun
+from auditor.store.types import now
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,15 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Update, select, update
 
 from auditor.store import chain
-from auditor.store.documents import FINDING, PREDICTION, SUMMARY, RecordKind
-from auditor.store.records import Fields, whole_hours
+from auditor.store.documents import FINDING, GROUPS, PREDICTION, SUMMARY, RecordKind
+from auditor.store.records import Period
+from auditor.store.results import Inputs
+from auditor.store.seals import Document
 from auditor.store.tables.catalogue import findings, runs
+from auditor.store.tables.groups import segment_groups
 from auditor.store.tables.results import predictions
 
 _NUMBER = r"-?(?:\d+(?:\.\d+)?(?:e[-+]\d+)?|inf)"
@@ -24,8 +27,8 @@ _ON_GROUPS = ("group_rates", "widening_gap")
 Labels = dict[str, dict[str, str]]
 """For each segment, the new name of each label that holds values."""
 
-Changes = dict[RecordKind, dict[int, Fields]]
-"""The new values of each record that changes."""
+Changes = dict[RecordKind, dict[int, Update]]
+"""The statement that changes each record."""
 
 
 def old_runs(connection: Connection) -> dict[int, bool]:
@@ -34,7 +37,7 @@ def old_runs(connection: Connection) -> dict[int, bool]:
     return dict(connection.execute(query.where(runs.c.format.is_(None))).all())
 
 
-def inputs_at(connection: Connection, rows: Mapping[int, Collection[int]]) -> list[Fields]:
+def inputs_at(connection: Connection, rows: Mapping[int, Collection[int]]) -> list[Inputs]:
     """Of those of these rows of each run that were audited."""
     return [
         inputs
@@ -47,11 +50,11 @@ def inputs_at(connection: Connection, rows: Mapping[int, Collection[int]]) -> li
     ]
 
 
-def quotes_any(connection: Connection, run_id: int, inputs: Iterable[Fields]) -> bool:
+def quotes_any(connection: Connection, run_id: int, inputs: Iterable[Inputs]) -> bool:
     """Whether a label of the run ends at a value of one of these rows."""
     ends = {
         (segment, end)
-        for segment, labels in _labels(_summary(connection, run_id), ()).items()
+        for segment, labels in _quartile_labels(connection, run_id).items()
         for label in labels
         for end in label.split(" to ")
     }
@@ -63,19 +66,25 @@ def plan(
     connection: Connection, run_id: int, going: Mapping[RecordKind, Collection[int]]
 ) -> Changes:
     """The records that are `going` need no change."""
-    summary = _summary(connection, run_id)
+    summary: Document | None = connection.scalar(select(runs.c.summary).filter_by(id=run_id))
     query = select(*predictions.c["id", "segments"]).filter_by(run_id=run_id)
     groups = {number: own for number, own in connection.execute(query) if own}
-    labels = _labels(summary, groups.values())
+    labels = _quartile_labels(connection, run_id) if summary else _ranges_among(groups.values())
     renamed = {number: _renamed(own, labels) for number, own in groups.items()}
     texts = _reworded_findings(connection, run_id, labels if summary else None)
     changes: Changes = {
-        SUMMARY: {},
-        PREDICTION: {n: {"segments": new} for n, new in renamed.items() if new != groups[n]},
-        FINDING: {number: {"evidence": new} for number, new in texts},
+        PREDICTION: {
+            number: update(predictions).filter_by(id=number).values(segments=new)
+            for number, new in renamed.items()
+            if new != groups[number]
+        },
+        FINDING: {n: update(findings).filter_by(id=n).values(evidence=new) for n, new in texts},
     }
-    if summary and (new_summary := _without_values(summary, labels)) != summary:
-        changes[SUMMARY][run_id] = {"summary": new_summary}
+    if summary and (new_summary := _without_values(summary)) != summary:
+        changes[SUMMARY] = {run_id: update(runs).filter_by(id=run_id).values(summary=new_summary)}
+    if summary and labels:
+        own = update(segment_groups).filter_by(run_id=run_id)
+        changes[GROUPS] = {run_id: own.values(name=segment_groups.c["key"])}
     for kind, items in changes.items():
         for item in going.get(kind, ()):
             items.pop(item, None)
@@ -87,22 +96,17 @@ def amend(connection: Connection, run_id: int, changes: Changes) -> None:
         chain.amend(connection, kind, values, run_id)
 
 
-def _summary(connection: Connection, run_id: int) -> Fields | None:
-    summary: Fields | None = connection.scalar(select(runs.c.summary).filter_by(id=run_id))
-    return summary
+def _quartile_labels(connection: Connection, run_id: int) -> Labels:
+    labels: Labels = {}
+    query = select(*segment_groups.c["segment", "name", "key"]).filter_by(run_id=run_id)
+    for segment, label, key in connection.execute(query):
+        if label != key:
+            labels.setdefault(segment, {})[label] = key
+    return labels
 
 
-def _labels(summary: Fields | None, groups: Iterable[Mapping[str, str]]) -> Labels:
+def _ranges_among(groups: Iterable[Mapping[str, str]]) -> Labels:
     """Once the summary is erased, any label that reads as a range is taken for a quartile's."""
-    if summary:
-        return {
-            each["name"]: {
-                group["level"]: group["key"]
-                for group in each["groups"]
-                if group["level"] != group["key"]
-            }
-            for each in summary.get("segments", ())
-        }
     labels: Labels = {}
     ranges = {cell for own in groups for cell in own.items() if _RANGE.fullmatch(cell[1])}
     for segment, label in sorted(ranges, key=lambda cell: float(cell[1].split()[0])):
@@ -115,11 +119,13 @@ def _renamed(groups: Mapping[str, str], labels: Labels) -> dict[str, str]:
     return {name: labels.get(name, {}).get(label, label) for name, label in groups.items()}
 
 
-def _without_values(summary: Fields, labels: Labels) -> Fields:
-    new: Fields = dict(summary)
+def _without_values(summary: Document) -> Document:
+    """Its sealed JSON still holds the groups, though they are read from their own tables."""
+    new = dict(summary)
     if period := summary.get("period"):
-        new["period"] = whole_hours(*map(datetime.fromisoformat, period))
-    if labels:
+        ends = Period.in_whole_hours(*map(datetime.fromisoformat, period))
+        new["period"] = [each.isoformat() for each in ends]
+    if summary.get("segments"):
         new["segments"] = [
             each | {"groups": [group | {"level": group["key"]} for group in each["groups"]]}
             for each in summary["segments"]

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from secrets import token_hex
 
 from more_itertools import chunked
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, Update, delete, func, insert, select, true, update
 
 from auditor.store.documents import KINDS, STATUS, RecordKind, read_documents, select_as_stored
-from auditor.store.records import Fields, now
-from auditor.store.seals import ERASURE, ORIGIN, Entry, digest
+from auditor.store.rows import Values, insert_rows
+from auditor.store.seals import ERASURE, ORIGIN, Document, Entry, digest
 from auditor.store.tables.evidence import chain
+from auditor.store.types import now
 
 PAGE = 200
 """Records in memory at one time."""
@@ -41,7 +42,7 @@ class Link:
     """An entry, and the record that it stands for as that is stored now."""
 
     entry: Entry
-    document: Fields | None
+    document: Document | None
     erased: bool
     """Whether a marker says so."""
     amended: bool = False
@@ -61,7 +62,7 @@ def next_id(connection: Connection, kind: RecordKind) -> int:
     return 1 + max(each or 0 for each in connection.execute(select(sealed, stored)).one())
 
 
-def add(connection: Connection, kind: RecordKind, values: Fields, run_id: int | None = None) -> int:
+def add(connection: Connection, kind: RecordKind, values: Values, run_id: int | None = None) -> int:
     """Insert a record of one row and seal it. Returns its id."""
     values = values if "id" in values else {"id": next_id(connection, kind), **values}
     connection.execute(insert(kind.table), values)
@@ -89,26 +90,25 @@ def erase(
     for page in chunked(items, PAGE):
         for owner in kind.parts:
             connection.execute(delete(owner.table).where(owner.in_(page)))
-        removal = (
-            delete(kind.table)
-            if kind.only is None
-            else update(kind.table).values({kind.only: None})
-        )
-        connection.execute(removal.where(kind.among(page, run_id)))
+        own = kind.among(page, run_id)
+        if kind.only is not None:
+            connection.execute(update(kind.table).values({kind.only: None}).where(own))
+        elif not kind.only_parts:
+            connection.execute(delete(kind.table).where(own))
         _mark_erased(connection, kind, page, run_id)
 
 
 def amend(
-    connection: Connection, kind: RecordKind, changes: Mapping[int, Fields], run_id: int
+    connection: Connection, kind: RecordKind, changes: Mapping[int, Update], run_id: int
 ) -> None:
-    """Erase records as they were, and seal them again with these values.
+    """Erase records as they were, and seal them again as these statements leave them.
 
     One that no longer matches its digest is not sealed again, or its alteration would be hidden.
     """
     for page in chunked(sorted(changes), PAGE):
         intact = [e.entry.item for e in links(connection, entries_of(kind, page)) if e.intact]
         for item in page:
-            connection.execute(update(kind.table).where(kind.item == item).values(changes[item]))
+            connection.execute(changes[item])
         _mark_erased(connection, kind, intact, run_id)
         seal(connection, kind, intact, run_id)
 
@@ -126,7 +126,7 @@ def _mark_erased(
     _append(connection, markers)
 
 
-def _append(connection: Connection, entries: Sequence[Fields]) -> None:
+def _append(connection: Connection, entries: Sequence[Values]) -> None:
     position, head = tip(connection)
     rows, written_at = [], now()
     for values in entries:
@@ -134,8 +134,7 @@ def _append(connection: Connection, entries: Sequence[Fields]) -> None:
         entry = Entry(position=position, written_at=written_at, head="", **values)
         head = entry.head_after(head)
         rows.append(vars(replace(entry, head=head)))
-    if rows:
-        connection.execute(insert(chain), rows)
+    insert_rows(connection, chain, rows)
 
 
 def tip(connection: Connection) -> tuple[int, str]:

@@ -120,9 +120,10 @@ class Database:
     @contextmanager
     def _sql_errors(self, *others: type[Exception]) -> Iterator[None]:
         """An OSError within a transaction is the caller's own, such as a closed pipe."""
+        faults: tuple[type[Exception], ...] = (DBAPIError, sqlite3.Error, *others)
         try:
             yield
-        except (DBAPIError, sqlite3.Error, *others) as error:
+        except faults as error:
             cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
             reason = str(cause).strip().partition("\n")[0].rstrip(".")
             raise StoreError(f"The database {self.name} cannot be used: {reason}.") from error

@@ -21,15 +21,16 @@ from sqlalchemy import (
     Table,
     bindparam,
     cast,
+    or_,
     select,
     true,
     type_coerce,
 )
 from sqlalchemy.types import NullType
 
-from auditor.store.reading import all_but
-from auditor.store.records import Fields
-from auditor.store.tables import catalogue, evidence
+from auditor.store.rows import all_but
+from auditor.store.seals import Document
+from auditor.store.tables import catalogue, evidence, groups
 from auditor.store.tables.catalogue import datasets, runs
 from auditor.store.tables.results import DETAILS, predictions
 from auditor.store.types import Text
@@ -49,6 +50,8 @@ class RecordKind:
     """Columns of the row that other records cover."""
     parts: Sequence[Column[int]] = ()
     """The columns by which rows of other tables belong to it."""
+    only_parts: bool = False
+    """For a record that is all of a run's rows in those tables, and nothing of the run's own."""
 
     @property
     def table(self) -> Table:
@@ -60,10 +63,14 @@ class RecordKind:
 
     @property
     def exists(self) -> ColumnElement[bool]:
+        if self.only_parts:
+            return or_(*(select(1).where(owner == self.item).exists() for owner in self.parts))
         return true() if self.only is None else self.only.is_not(None)
 
     @cached_property
     def columns(self) -> list[Column[Any]]:
+        if self.only_parts:
+            return [self.item]
         return all_but(self.table, self.without) if self.only is None else [self.item, self.only]
 
     def among(self, items: Collection[int], run_id: int | None) -> ColumnElement[bool]:
@@ -71,6 +78,10 @@ class RecordKind:
         if self.numbered_by_run:
             return chosen & (as_stored(self.table.c.run_id) == run_id)
         return chosen
+
+
+def _rows_of_run(name: str, *tables: Table) -> RecordKind:
+    return RecordKind(name, runs.c.id, parts=[each.c.run_id for each in tables], only_parts=True)
 
 
 DATASET = RecordKind(
@@ -84,6 +95,11 @@ MODEL = RecordKind("model", catalogue.models.c.id)
 RUN = RecordKind("run", runs.c.id, without=["work_key", "summary", "status", "finished_at"])
 WORK_KEY = RecordKind("work key", runs.c.id, only=runs.c.work_key)
 SUMMARY = RecordKind("summary", runs.c.id, only=runs.c.summary)
+GROUPS = _rows_of_run(
+    "groups", groups.segments, groups.segment_groups, groups.group_measures, groups.proxies
+)
+EXPLAINERS = _rows_of_run("explainers", catalogue.explainers)
+WINNERS = _rows_of_run("winners", catalogue.winners)
 STATUS = RecordKind("status", evidence.run_statuses.c.id)
 FLAGGED_ROW = RecordKind("flagged row", catalogue.flagged_rows.c.position)
 PREDICTION = RecordKind(
@@ -99,23 +115,29 @@ KINDS = {
     kind.name: kind
     for kind in (
         *(DATASET, FINGERPRINT, MODEL, RUN, WORK_KEY, SUMMARY, STATUS, FLAGGED_ROW, PREDICTION),
-        *(FINDING, COMMENT, SIGN_OFF, HOLD, RELEASE),
+        *(GROUPS, EXPLAINERS, WINNERS, FINDING, COMMENT, SIGN_OFF, HOLD, RELEASE),
     )
 }
 
 ERASABLE = {
     kind.name
-    for kind in (FINGERPRINT, WORK_KEY, SUMMARY, FLAGGED_ROW, PREDICTION, FINDING, COMMENT, HOLD)
+    for kind in (
+        *(FINGERPRINT, WORK_KEY, SUMMARY, GROUPS, FLAGGED_ROW, PREDICTION),
+        *(FINDING, COMMENT, HOLD),
+    )
 }
 """The kinds that can describe a person. No marker excuses the absence of any other."""
 
-AMENDABLE = (SUMMARY, PREDICTION, FINDING)
+AMENDABLE = (SUMMARY, GROUPS, PREDICTION, FINDING)
 """The kinds that an erasure may seal again, once, in a run that version 0.1.0 began."""
+
+FINDINGS_ERASED = "erased_findings"
+"""The check's name in the one finding that may be added to a finished run."""
 
 
 def read_documents(
     connection: Connection, kind: RecordKind, items: Collection[int], run_id: int | None
-) -> dict[int, Fields]:
+) -> dict[int, Document]:
     """By item, for those that exist. The rows of a part are listed under its table's name."""
     own = connection.execute(select_as_stored(kind.columns).where(kind.among(items, run_id)))
     documents = {row[kind.item.name]: row for row in _fields(own, kind.columns)}
@@ -143,7 +165,7 @@ def select_as_stored(columns: Sequence[Column[Any]]) -> Select[Any]:
     return select(*(as_stored(column).label(column.name) for column in columns))
 
 
-def _fields(result: CursorResult[Any], columns: Sequence[Column[Any]]) -> list[Fields]:
+def _fields(result: CursorResult[Any], columns: Sequence[Column[Any]]) -> list[Document]:
     """`verify` spends most of its time here, so it takes the driver's own tuples."""
     names = [column.name for column in columns]
     with result:

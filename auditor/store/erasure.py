@@ -12,8 +12,10 @@ from auditor.store import chain, seen
 from auditor.store.documents import (
     COMMENT,
     FINDING,
+    FINDINGS_ERASED,
     FINGERPRINT,
     FLAGGED_ROW,
+    GROUPS,
     HOLD,
     PREDICTION,
     SUMMARY,
@@ -21,10 +23,12 @@ from auditor.store.documents import (
     RecordKind,
 )
 from auditor.store.holds import list_holds
-from auditor.store.reading import records
-from auditor.store.records import Fields
+from auditor.store.records import Finding
+from auditor.store.rows import records
+from auditor.store.runs import add_findings
 from auditor.store.tables.catalogue import datasets, findings, models, runs
 from auditor.store.tables.evidence import comments
+from auditor.store.tables.groups import segment_groups
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import alerts, gaps, seen_rows
 
@@ -32,14 +36,13 @@ CROWD = 20
 """Figures over fewer people than this are taken to describe each of them."""
 FEWEST_IN_A_GROUP = 5
 
-FINDINGS_ERASED: Fields = {
-    "check_name": "erased_findings",
-    "topic": "",
-    "severity": "medium",
-    "headline": "What the checks found has been erased",
-    "evidence": "The run was of so few people that its findings described one who was erased.",
-    "figures": {},
-}
+_IN_THEIR_PLACE = Finding(
+    FINDINGS_ERASED,
+    "",
+    "medium",
+    "What the checks found has been erased",
+    "The run was of so few people that its findings described one who was erased.",
+)
 """Takes the place of erased findings, so that the run does not seem to have passed its checks."""
 
 
@@ -94,13 +97,12 @@ def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
     """What could confirm a guess at the rows, or be read for their values, once they are gone."""
     staying = rows._replace(all_but=not rows.all_but).within(predictions)
     hidden = run.table_rows - _count(connection, predictions, staying)
-    summary = connection.scalar(select(runs.c.summary).where(runs.c.id == run.id))
     traces: dict[RecordKind, ColumnElement[bool]] = {WORK_KEY: runs.c.id == run.id}
     # Taking the rows that stay from the summary would leave the figures of those that go.
-    if hidden < CROWD or _names_a_tiny_group(summary or {}, rows):
-        traces[SUMMARY] = runs.c.id == run.id
+    if hidden < CROWD or _names_a_tiny_group(connection, rows):
+        traces[SUMMARY] = traces[GROUPS] = runs.c.id == run.id
     if run.planned < CROWD:
-        real = findings.c.check_name != FINDINGS_ERASED["check_name"]
+        real = findings.c.check_name != FINDINGS_ERASED
         traces[FINDING] = (findings.c.run_id == run.id) & real
     items = {kind: _items(connection, kind, own) for kind, own in traces.items()}
     return Removal(run.id, fingerprint(connection, run).items | items)
@@ -121,11 +123,11 @@ def has_unknown_rows(connection: Connection, run: RunState) -> bool:
     return max(audited, known + erased) < run.table_rows
 
 
-def _names_a_tiny_group(summary: Fields, going: Rows) -> bool:
+def _names_a_tiny_group(connection: Connection, going: Rows) -> bool:
     """A group of no more rows than one person has may be that person."""
     fewest = max(FEWEST_IN_A_GROUP, 0 if going.all_but else len(going.numbers) + 1)
-    groups = (group for each in summary.get("segments", ()) for group in each["groups"])
-    return any(group["rows"] < fewest for group in groups)
+    tiny = (segment_groups.c.run_id == going.run_id) & (segment_groups.c.row_count < fewest)
+    return _count(connection, segment_groups, tiny) > 0
 
 
 def free_text(
@@ -165,8 +167,8 @@ def counts(connection: Connection, removal: Removal) -> dict[str, int]:
 def remove(connection: Connection, removal: Removal) -> None:
     for kind, items in removal.items.items():
         chain.erase(connection, kind, items, removal.run_id)
-    if removal.items.get(FINDING):
-        chain.add(connection, FINDING, FINDINGS_ERASED | {"run_id": removal.run_id}, removal.run_id)
+    if removal.run_id and removal.items.get(FINDING):
+        add_findings(connection, removal.run_id, [_IN_THEIR_PLACE])
         # An alert quotes the findings.
         connection.execute(delete(alerts).where(alerts.c.run_id == removal.run_id))
     if removal.seen:

@@ -1,6 +1,6 @@
 """The records that leave the database together."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from sqlalchemy import ColumnElement, Connection
 
@@ -8,7 +8,9 @@ from auditor.store import chain, erasure, models, runs
 from auditor.store.chain import Link
 from auditor.store.documents import DATASET, FINGERPRINT, MODEL, RUN
 from auditor.store.records import StoredRun
+from auditor.store.results import Prediction
 from auditor.store.tables import metadata
+from auditor.store.tables.results import DETAILS
 
 
 def whole_run(connection: Connection, run: StoredRun) -> list[Link]:
@@ -39,6 +41,11 @@ def column_names(table: str) -> list[str]:
     return metadata.tables[table].c.keys()
 
 
-def detail_keys(table: str) -> list[str]:
-    """The columns that tell apart one prediction's rows in a detail table."""
-    return metadata.tables[table].primary_key.columns.keys()[1:]
+def detail_rows(
+    prediction: Prediction,
+) -> Iterator[tuple[str, tuple[object, ...], dict[str, object]]]:
+    """Each one's table, the values that tell it from the others there, and its other columns."""
+    for name, table in DETAILS.items():
+        for row in getattr(prediction, name):
+            values = row._asdict()
+            yield name, tuple(map(values.pop, table.primary_key.columns.keys()[1:])), values

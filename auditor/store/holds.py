@@ -10,9 +10,9 @@ from auditor.store import chain
 from auditor.store.documents import HOLD, RELEASE
 from auditor.store.ids import plain_id
 from auditor.store.people import Scope
-from auditor.store.reading import records
-from auditor.store.records import now
+from auditor.store.rows import records
 from auditor.store.tables.evidence import holds, releases
+from auditor.store.types import now
 
 
 @dataclass(frozen=True)

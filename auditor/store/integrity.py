@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, case, func, null, select
 from auditor.store.documents import (
     AMENDABLE,
     FINDING,
+    FINDINGS_ERASED,
     FLAGGED_ROW,
     KINDS,
     PREDICTION,
@@ -15,11 +16,12 @@ from auditor.store.documents import (
     STATUS,
     RecordKind,
 )
-from auditor.store.erasure import FINDINGS_ERASED
 from auditor.store.tables.catalogue import findings, runs
 from auditor.store.tables.evidence import chain, run_statuses
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import seen_rows
+
+_OF_OLD_RUN = chain.c.run_id.in_(select(runs.c.id).where(runs.c.format.is_(None)))
 
 
 class RecordKey(NamedTuple):
@@ -48,10 +50,9 @@ def _without_entry(kind: RecordKind) -> Select[*tuple[Any, ...]]:
 
 def sealed_twice(connection: Connection) -> Iterator[RecordKey]:
     """A second entry would let a record be erased and then replaced, so few may have one."""
-    of_old_run = chain.c.run_id.in_(select(runs.c.id).where(runs.c.format.is_(None)))
     is_amendment = (
         (func.count() == 2)
-        & (func.count(case((of_old_run, 1))) == 2)
+        & (func.count(case((_OF_OLD_RUN, 1))) == 2)
         & (func.count(chain.c.run_id.distinct()) == 1)
         & (func.count(chain.c.salt) < 2)
     )
@@ -82,7 +83,11 @@ def sealed_late(connection: Connection) -> Iterator[RecordKey]:
     query = select(chain.c.item, chain.c.run_id).join(endings, later).where(~again.exists())
     for kind in (PREDICTION, FLAGGED_ROW):
         yield from _keys(connection, kind.name, query.where(chain.c.kind == kind.name))
-    real = select(findings.c.id).where(findings.c.check_name != FINDINGS_ERASED["check_name"])
+    for kind in (each for each in KINDS.values() if each.only_parts):  # An upgrade derives these.
+        yield from _keys(
+            connection, kind.name, query.where(chain.c.kind == kind.name, ~_OF_OLD_RUN)
+        )
+    real = select(findings.c.id).where(findings.c.check_name != FINDINGS_ERASED)
     query = query.where(chain.c.kind == FINDING.name, chain.c.item.in_(real))
     yield from _keys(connection, FINDING.name, query)
 

@@ -8,9 +8,10 @@ from auditor.display import listed
 from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import DATASET, FINGERPRINT, MODEL
-from auditor.store.reading import records, select_record
-from auditor.store.records import Fields, StoredModel, now
+from auditor.store.records import NewModel, StoredModel
+from auditor.store.rows import records, select_record
 from auditor.store.tables.catalogue import dataset_columns, datasets, models
+from auditor.store.types import now
 
 
 def insert_dataset(
@@ -56,8 +57,17 @@ def reference_columns(connection: Connection, model: StoredModel) -> Iterator[by
         position += 1
 
 
-def insert_model(connection: Connection, values: Fields) -> StoredModel:
-    return get_model(connection, chain.add(connection, MODEL, {**values, "created_at": now()}))
+def insert_model(
+    connection: Connection,
+    model: NewModel,
+    version: str,
+    reference_id: int,
+    content: bytes,
+    answers: bytes,
+) -> StoredModel:
+    values = vars(model) | {"version": version, "reference_id": reference_id, "created_at": now()}
+    number = chain.add(connection, MODEL, values | {"content": content, "answers": answers})
+    return get_model(connection, number)
 
 
 def model_blobs(connection: Connection, model: StoredModel, *names: str) -> tuple[bytes, ...]:

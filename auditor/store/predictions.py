@@ -2,46 +2,48 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, func, select
 
+from auditor.data.features import Term
 from auditor.display import listed
 from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import PREDICTION
 from auditor.store.ids import same_id
 from auditor.store.models import find_model
-from auditor.store.reading import all_but, frame, rows
-from auditor.store.records import Fields, Prediction, StoredModel, StoredRun
+from auditor.store.records import StoredModel, StoredRun
+from auditor.store.results import Prediction
+from auditor.store.rows import all_but, frame, insert_rows, parse, records, values_of
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.results import DETAILS, predictions, rule_conditions, rules
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_BLANK = dict.fromkeys(column.name for column in all_but(predictions, ["id"]))
+
+class ExclusiveRule(NamedTuple):
+    decision: str
+    terms: list[Term]
 
 
 def insert_predictions(connection: Connection, run: StoredRun, batch: Sequence[Prediction]) -> None:
-    if not batch:
-        return
-    first = chain.next_id(connection, PREDICTION)
-    ids = range(first, first + len(batch))
+    numbered = dict(enumerate(batch, start=chain.next_id(connection, PREDICTION)))
     own = [
-        _BLANK | each.fields | {"id": number, "run_id": run.id}
-        for number, each in zip(ids, batch, strict=True)
+        values_of(each, predictions) | {"id": number, "run_id": run.id}
+        for number, each in numbered.items()
     ]
-    connection.execute(insert(predictions), own)
+    insert_rows(connection, predictions, own)
     for name, table in DETAILS.items():
+        columns = table.c.keys()
         details = [
-            {"prediction_id": owner, **row}
-            for owner, each in zip(ids, batch, strict=True)
-            for row in each.details.get(name, ())
+            dict(zip(columns, (number, *row), strict=True))
+            for number, each in numbered.items()
+            for row in getattr(each, name)
         ]
-        if details:
-            connection.execute(insert(table), details)
-    chain.seal(connection, PREDICTION, ids, run.id)
+        insert_rows(connection, table, details)
+    chain.seal(connection, PREDICTION, list(numbered), run.id)
 
 
 def stored_row_numbers(connection: Connection, run: StoredRun) -> set[int]:
@@ -65,27 +67,21 @@ def last_audited_at(connection: Connection, run: StoredRun) -> datetime | None:
     return found
 
 
-def audited_inputs(connection: Connection, run: StoredRun) -> list[Fields]:
-    """The `row_number`, `record_id`, `subject` and `inputs` of each row that the model decided."""
-    query = select(*predictions.c["row_number", "record_id", "subject", "inputs"])
-    decided = predictions.c.decision.is_not(None)
-    return rows(connection, query.where(predictions.c.run_id == run.id, decided))
+def decided_rows(connection: Connection, run: StoredRun) -> list[Prediction]:
+    """Those that the model decided, without their details."""
+    query = select(predictions).filter_by(run_id=run.id).where(predictions.c.decision.is_not(None))
+    return records(connection, Prediction, query)
 
 
 def get_prediction(connection: Connection, prediction_id: int) -> Prediction:
-    found = rows(connection, select(predictions).where(predictions.c.id == prediction_id))
+    found = connection.execute(select(predictions).filter_by(id=prediction_id)).first()
     if not found:
         raise NotFoundError(f"There is no prediction {prediction_id}.")
-    details = {
-        name: rows(
-            connection,
-            select(*all_but(table, ["prediction_id"]))
-            .where(table.c.prediction_id == prediction_id)
-            .order_by(*table.primary_key),
-        )
-        for name, table in DETAILS.items()
-    }
-    return Prediction(found[0], details)
+    values = found._asdict()
+    for name, table in DETAILS.items():
+        own = select(table).filter_by(prediction_id=prediction_id).order_by(*table.primary_key)
+        values[name] = [row[1:] for row in connection.execute(own)]
+    return parse(Prediction, values)
 
 
 def find_prediction(
@@ -132,7 +128,7 @@ def run_details(connection: Connection, run: StoredRun, name: str) -> "pd.DataFr
     )
 
 
-def exclusive_rules(connection: Connection, model: StoredModel, limit: int) -> list[Fields]:
+def exclusive_rules(connection: Connection, model: StoredModel, limit: int) -> list[ExclusiveRule]:
     """The best supported of a model's reliable, exclusive rules from its last ten runs."""
     recent = select(runs.c.id).where(runs.c.model_id == model.id, runs.c.status == "complete")
     best = (
@@ -147,10 +143,9 @@ def exclusive_rules(connection: Connection, model: StoredModel, limit: int) -> l
         .group_by(rules.c.conditions, predictions.c.decision)
         .order_by(func.max(rules.c.same_count).desc(), "place")
     )
-    found = rows(connection, best.limit(limit))
-    terms = select(*rule_conditions.c["feature", "value", "low", "high"])
-    for rule in found:
-        owner, rank = divmod(int(rule.pop("place")), 1000)
-        own = terms.where(rule_conditions.c.prediction_id == owner, rule_conditions.c.rank == rank)
-        rule["terms"] = connection.execute(own).all()
+    found, terms = [], select(*rule_conditions.c[*Term._fields])
+    for _, decision, place in connection.execute(best.limit(limit)).all():
+        owner, rank = divmod(int(place), 1000)
+        own = connection.execute(terms.filter_by(prediction_id=owner, rank=rank))
+        found.append(ExclusiveRule(decision, [Term(*each) for each in own]))
     return found

@@ -1,55 +1,120 @@
-"""What goes into the store and comes out of it: plain values, with no tie to a connection."""
+"""Models, runs and findings as they enter and leave the store, with no tie to a connection."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, overload
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, NamedTuple, Self, overload
 
+from pydantic import BeforeValidator
+
+from auditor.data.columns import Column
+from auditor.data.features import FeatureSpec, Term
 from auditor.display import Shown
-
-Fields = dict[str, Any]
-"""One row of a table, by column name."""
+from auditor.method.intervals import Estimate
+from auditor.method.performance import Performance
+from auditor.policy import Policy
+from auditor.settings import Settings
 
 ANOTHER_CLASS = "another class"
 
 Severity = Literal["high", "medium", "note"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "note")
 
+Cell = tuple[str, str]
+"""An explainer, and the neighbourhood that it is given."""
 
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-def whole_hours(first: datetime, last: datetime) -> list[str]:
-    """A period as it is stored. Its exact ends would be the times of two people's decisions."""
-    start, end = (each.replace(minute=0, second=0, microsecond=0) for each in (first, last))
-    if end < last:
-        end += timedelta(hours=1, milliseconds=-1)
-    return [start.isoformat(), end.isoformat()]
+Origin = Literal["ours", "stock", "regulation_b", "imported", "plug_in"]
+"""Whose an explainer is."""
+Origins = Mapping[Cell, Origin]
 
 
 @dataclass(frozen=True)
-class StoredModel(Shown):
-    """A row of `models`, without its blobs."""
+class Roles:
+    """The columns that are no inputs."""
 
-    id: int
+    id: str | None = None
+    subject: str | None = None
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class ReferenceRule:
+    conditions: list[Term]
+    same_count: int
+    other_count: int
+    expected_other: float
+    p_value: float
+    beyond_chance: bool
+
+
+@dataclass(frozen=True)
+class ReferenceRuleSet:
+    decision: int
+    rules: list[ReferenceRule]
+    coverage: Estimate
+    fidelity: Estimate | None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    strength: int
+    held: int
+    possible: int
+    sampled: bool
+
+
+@dataclass(frozen=True)
+class CommonValue:
+    value: str | None
+    share: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How a model decides its reference."""
+
+    rows: int
+    rejected: int
+    decisions: list[int]
+    probabilities: bool
+    other_columns: list[FeatureSpec]
+    common_values: dict[str, CommonValue]
+    """For each feature of which nearly all rows hold one value."""
+    rule_sets: list[ReferenceRuleSet]
+    coverage: list[Coverage]
+
+
+@dataclass(frozen=True)
+class NewModel:
     name: str
-    version: str
-    reference_id: int
     format: str
     digest: str
     fingerprint: str
     classes: list[str]
-    policy: Fields
-    roles: dict[str, str | None]
-    inputs: list[Fields] = field(repr=False)
-    features: list[Fields] = field(repr=False)
-    profile: Fields = field(repr=False)
+    policy: Policy
+    roles: Roles
+    inputs: list[Column] = field(repr=False)
+    features: list[FeatureSpec] = field(repr=False)
+    profile: Profile = field(repr=False)
     libraries: dict[str, str]
+
+
+@dataclass(frozen=True)
+class StoredModel(NewModel, Shown):
+    """A row of `models`, without its blobs."""
+
+    id: int
+    version: str
+    reference_id: int
     created_at: datetime
 
     @property
     def title(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def features_by_name(self) -> dict[str, FeatureSpec]:
+        return {each.name: each for each in self.features}
 
     def class_name(self, index: int) -> str:
         """A model that gives labels only may give one that it never gave on the reference."""
@@ -65,48 +130,95 @@ class StoredModel(Shown):
             return None
         return self.classes.index(name) if name in self.classes else len(self.classes)
 
-    def _shown(self) -> Fields:
+    def _shown(self) -> dict[str, object]:
+        decisions = dict(zip(self.classes, self.profile.decisions, strict=False))
         return {
             "Model": f"{self.title} ({self.format})",
-            "Features": [each["label"] or each["name"] for each in self.features],
-            "Decisions on the reference": dict(
-                zip(self.classes, self.profile["decisions"], strict=False)
-            ),
-            **{key.capitalize(): self.policy[key] for key in ("positive", "threshold", "adverse")},
+            "Features": [each.title for each in self.features],
+            "Decisions on the reference": decisions,
+            "Positive": self.policy.positive,
+            "Threshold": self.policy.threshold,
+            "Adverse": self.policy.adverse,
             "SHA-256": self.digest,
         }
 
 
+class Period(NamedTuple):
+    first: datetime
+    last: datetime
+
+    @classmethod
+    def in_whole_hours(cls, first: datetime, last: datetime) -> Self:
+        """Its exact ends would be the times of two people's decisions."""
+        start, end = (each.replace(minute=0, second=0, microsecond=0) for each in (first, last))
+        return cls(start, end + timedelta(hours=1, milliseconds=-1) if end < last else end)
+
+
 @dataclass(frozen=True)
-class StoredRun:
-    id: int
+class ReplayCounts:
+    compared: int
+    decisions_differ: int
+    scores_differ: int
+
+
+@dataclass(frozen=True)
+class ClassPerformance(Performance):
+    focus: str
+    """The class that the figures on scores are for."""
+
+
+@dataclass(frozen=True)
+class BrokenRule:
+    conditions: str
+    decision: str
+    met: int
+    broken: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Figures over every row of an audited table. Those of its groups are in `store.groups`."""
+
+    rows: int
+    rejected: int = 0
+    decisions: Mapping[str, int] = field(default_factory=dict)
+    period: Period | None = None
+    replay: ReplayCounts | None = None
+    performance: ClassPerformance | None = None
+    rules_watched: int = 0
+    rules_broken: Sequence[BrokenRule] = field(default_factory=list)
+    reference_rules: Sequence[tuple[int, int]] = field(default_factory=list)
+    """For each exclusive rule of the reference, the rows that break it and that meet it."""
+
+
+@dataclass(frozen=True)
+class NewRun:
     model_id: int
-    dataset_id: int
     kind: str
-    settings: Fields
-    seed: int
-    grid: list[list[str]]
+    settings: Settings
+    grid: Sequence[Cell]
     planned: int
-    summary: Fields | None
+    summary: Summary
     libraries: dict[str, str]
+    method: int
+    evaluator: str | None
+
+
+@dataclass(frozen=True)
+class StoredRun(NewRun):
+    id: int
+    dataset_id: int
+    settings: Annotated[Settings, BeforeValidator(Settings.from_recorded)]
+    chosen: int
+    """How many records `only` named. Their ids are personal, so the settings come without them."""
     status: str
     started_at: datetime
     finished_at: datetime | None
-    method: int
-    evaluator: str | None
 
     @property
     def sampled(self) -> bool:
         """False for records chosen by name, which do not speak for the whole model."""
-        return not self.settings["only"]
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """A row of `predictions`, and its rows in each of the detail tables."""
-
-    fields: Fields
-    details: dict[str, list[Fields]] = field(default_factory=dict)
+        return not self.chosen
 
 
 @dataclass(frozen=True)
@@ -119,9 +231,10 @@ class Finding(Shown):
     """A note informs; the others set exit status 3."""
     headline: str
     evidence: str
-    figures: Fields = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
+    """For `--json`; each check has its own."""
     id: int | None = None
 
-    def _shown(self) -> Fields:
+    def _shown(self) -> dict[str, object]:
         names = ("id", "severity", "headline", "evidence")
         return {name.capitalize(): getattr(self, name) for name in names}

@@ -1,36 +1,88 @@
-"""Runs, with their flagged rows and findings."""
+"""Runs, with their explainers, flagged rows and findings."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, insert, select, update
 
 from auditor.errors import NotFoundError
 from auditor.store import chain
-from auditor.store.documents import FINDING, FLAGGED_ROW, RUN, STATUS, SUMMARY, WORK_KEY
+from auditor.store.documents import (
+    EXPLAINERS,
+    FINDING,
+    FLAGGED_ROW,
+    RUN,
+    STATUS,
+    SUMMARY,
+    WINNERS,
+    WORK_KEY,
+)
+from auditor.store.groups import Segment, insert_segments
 from auditor.store.migration import known_revisions
-from auditor.store.models import find_model
-from auditor.store.reading import records, rows, select_record
-from auditor.store.records import SEVERITIES, Fields, Finding, StoredModel, StoredRun, now
-from auditor.store.tables.catalogue import datasets, findings, flagged_rows, models, runs
+from auditor.store.models import find_model, insert_dataset
+from auditor.store.records import (
+    SEVERITIES,
+    Cell,
+    Finding,
+    NewRun,
+    Origins,
+    StoredModel,
+    StoredRun,
+    Summary,
+)
+from auditor.store.results import FlaggedRow
+from auditor.store.rows import insert_rows, parse, records, select_record
+from auditor.store.tables.catalogue import (
+    datasets,
+    explainers,
+    findings,
+    flagged_rows,
+    models,
+    runs,
+    winners,
+)
 from auditor.store.tables.results import predictions
+from auditor.store.types import now
 
-_RUNS = select_record(StoredRun, runs).order_by(runs.c.id)
+RUNS = select_record(StoredRun, runs).order_by(runs.c.id)
 
 
-def insert_run(connection: Connection, values: Fields, flagged: Sequence[Fields]) -> StoredRun:
-    values = {**values, "status": "running", "started_at": now(), "finished_at": None}
-    values["format"] = known_revisions()[-1]
+def insert_run(
+    connection: Connection,
+    run: NewRun,
+    work_key: str | None = None,
+    fingerprint: str | None = None,
+    origins: Origins | None = None,
+    segments: Sequence[Segment] = (),
+    flagged: Sequence[FlaggedRow] = (),
+) -> StoredRun:
+    """`fingerprint` is that of the audited table."""
+    values = {each.name: getattr(run, each.name) for each in fields(NewRun)} | {
+        "dataset_id": insert_dataset(connection, "audited", fingerprint, run.summary.rows),
+        "settings": run.settings.recorded(),
+        "seed": run.settings.seed,
+        "work_key": work_key,
+        "status": "running",
+        "started_at": now(),
+        "format": known_revisions()[-1],
+    }
     run_id = connection.execute(insert(runs).returning(runs.c.id), values).scalar_one()
-    for kind in (RUN, WORK_KEY, SUMMARY):
+    own = {"run_id": run_id}
+    cells = [own | _cell(cell) | {"origin": whose} for cell, whose in (origins or {}).items()]
+    insert_rows(connection, explainers, cells)
+    for kind in (RUN, WORK_KEY, SUMMARY, EXPLAINERS):
         chain.seal(connection, kind, [run_id], run_id)
-    if flagged:
-        numbered = [{"run_id": run_id, "position": n, **row} for n, row in enumerate(flagged)]
-        connection.execute(insert(flagged_rows), numbered)
-        chain.seal(connection, FLAGGED_ROW, range(len(flagged)), run_id)
-    chain.add(connection, STATUS, {"run_id": run_id, "status": "running"}, run_id)
+    insert_segments(connection, run_id, segments)
+    numbered = [own | {"position": n} | vars(row) for n, row in enumerate(flagged)]
+    insert_rows(connection, flagged_rows, numbered)
+    chain.seal(connection, FLAGGED_ROW, range(len(flagged)), run_id)
+    chain.add(connection, STATUS, own | {"status": "running"}, run_id)
     return get_run(connection, run_id)
+
+
+def _cell(cell: Cell) -> dict[str, str]:
+    return {"explainer": cell[0], "neighbourhood": cell[1]}
 
 
 def set_status(connection: Connection, run: StoredRun, status: str) -> StoredRun:
@@ -41,41 +93,47 @@ def set_status(connection: Connection, run: StoredRun, status: str) -> StoredRun
     return get_run(connection, run.id)
 
 
-def add_findings(connection: Connection, run: StoredRun, found: Sequence[Finding]) -> None:
+def add_findings(connection: Connection, run_id: int, found: Sequence[Finding]) -> None:
     for finding in found:
-        values = {name: value for name, value in asdict(finding).items() if name != "id"}
-        chain.add(connection, FINDING, {"run_id": run.id, **values}, run.id)
+        own = {"id": chain.next_id(connection, FINDING), "run_id": run_id}
+        chain.add(connection, FINDING, vars(finding) | own, run_id)
 
 
 def finish_run(
-    connection: Connection, run: StoredRun, found: Sequence[Finding], status: str = "complete"
+    connection: Connection,
+    run: StoredRun,
+    found: Sequence[Finding],
+    status: str = "complete",
+    best: Sequence[Cell] = (),
 ) -> StoredRun:
-    """The last write of a run."""
-    add_findings(connection, run, found)
+    """The last write of a run. `best` are the winners of a study."""
+    rows = [{"run_id": run.id, "position": n} | _cell(each) for n, each in enumerate(best)]
+    insert_rows(connection, winners, rows)
+    chain.seal(connection, WINNERS, [run.id], run.id)
+    add_findings(connection, run.id, found)
     return set_status(connection, run, status)
 
 
-def _read(connection: Connection, query: Select[Any]) -> list[StoredRun]:
-    return [
-        replace(run, summary=_bare_summary(connection, run)) if run.summary is None else run
-        for run in records(connection, StoredRun, query)
-    ]
+def read_runs(connection: Connection, query: Select[Any]) -> list[StoredRun]:
+    found = []
+    for row in connection.execute(query).all():
+        summary = row.summary or _bare_summary(connection, row.id)
+        values = row._asdict() | {"summary": summary, "chosen": row.settings["only"]}
+        found.append(parse(StoredRun, values))
+    return found
 
 
-def _bare_summary(connection: Connection, run: StoredRun) -> Fields:
+def _bare_summary(connection: Connection, run_id: int) -> Summary:
     """In place of one that was erased: the table's size, and what the remaining rows stand for."""
-    size = connection.scalar(select(datasets.c.row_count).where(datasets.c.id == run.dataset_id))
+    size = connection.scalar(select(datasets.c.row_count).join(runs).where(runs.c.id == run_id))
     decision = predictions.c.decision
     weights = select(decision, func.sum(predictions.c.weight)).group_by(decision).order_by(decision)
-    own = weights.where(predictions.c.run_id == run.id, decision.is_not(None))
-    return {
-        "rows": size,
-        "decisions": {name: round(sum_) for name, sum_ in connection.execute(own)},
-    }
+    own = connection.execute(weights.where(predictions.c.run_id == run_id, decision.is_not(None)))
+    return Summary(size or 0, decisions={name: round(weight) for name, weight in own})
 
 
 def get_run(connection: Connection, run_id: int) -> StoredRun:
-    if found := _read(connection, _RUNS.where(runs.c.id == run_id)):
+    if found := read_runs(connection, RUNS.where(runs.c.id == run_id)):
         return found[0]
     raise NotFoundError(f"There is no run {run_id}.")
 
@@ -84,28 +142,38 @@ def runs_with_key(
     connection: Connection, work_key: str, fingerprint: str | None
 ) -> list[StoredRun]:
     """Those of the table with this fingerprint; with None, those whose fingerprint was erased."""
-    own = _RUNS.join(datasets).where(runs.c.work_key == work_key)
-    return _read(connection, own.where(datasets.c.fingerprint == fingerprint))
+    own = RUNS.join(datasets).where(runs.c.work_key == work_key)
+    return read_runs(connection, own.where(datasets.c.fingerprint == fingerprint))
 
 
 def runs_without_key(connection: Connection, model: StoredModel, rows: int) -> list[StoredRun]:
     """Those, of a table of so many rows, whose key has been erased."""
-    own = _RUNS.where(runs.c.model_id == model.id, runs.c.work_key.is_(None))
+    own = RUNS.where(runs.c.model_id == model.id, runs.c.work_key.is_(None))
     sized = select(datasets.c.id).where(datasets.c.row_count == rows)
-    return _read(connection, own.where(runs.c.dataset_id.in_(sized)))
+    return read_runs(connection, own.where(runs.c.dataset_id.in_(sized)))
 
 
 def list_runs(connection: Connection, model: StoredModel) -> list[StoredRun]:
     """Oldest first."""
-    return _read(connection, _RUNS.where(runs.c.model_id == model.id))
+    return read_runs(connection, RUNS.where(runs.c.model_id == model.id))
 
 
 def latest_study(
     connection: Connection, model: StoredModel, before: int = 2**63 - 1
 ) -> StoredRun | None:
-    studies = _RUNS.where(runs.c.model_id == model.id, runs.c.kind == "study", runs.c.id < before)
-    found = _read(connection, studies.where(runs.c.status == "complete"))
+    studies = RUNS.where(runs.c.model_id == model.id, runs.c.kind == "study", runs.c.id < before)
+    found = read_runs(connection, studies.where(runs.c.status == "complete"))
     return found[-1] if found else None
+
+
+def run_winners(connection: Connection, run: StoredRun) -> list[Cell]:
+    query = select(*winners.c["explainer", "neighbourhood"]).filter_by(run_id=run.id)
+    return [(name, where) for name, where in connection.execute(query.order_by(winners.c.position))]
+
+
+def run_origins(connection: Connection, run: StoredRun) -> Origins:
+    found = connection.execute(select(explainers).filter_by(run_id=run.id))
+    return {(row.explainer, row.neighbourhood): row.origin for row in found}
 
 
 def find_run(connection: Connection, title: str, run_id: int | None) -> StoredRun:
@@ -141,7 +209,7 @@ def run_of_finding(connection: Connection, finding: int) -> int:
 
 def run_flagged_rows(
     connection: Connection, run: StoredRun, kind: str, limit: int, rule: str | None = None
-) -> list[Fields]:
+) -> list[FlaggedRow]:
     """The first few, with `rule` for those that break it."""
-    own = select(flagged_rows).filter_by(run_id=run.id, kind=kind, rule=rule)
-    return rows(connection, own.order_by(flagged_rows.c.position).limit(limit))
+    own = select_record(FlaggedRow, flagged_rows).filter_by(run_id=run.id, kind=kind, rule=rule)
+    return records(connection, FlaggedRow, own.order_by(flagged_rows.c.position).limit(limit))

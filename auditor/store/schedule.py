@@ -7,10 +7,22 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from auditor.store.reading import records, rows, select_record
-from auditor.store.records import Fields, StoredRun, now
+from auditor.store.records import StoredRun
+from auditor.store.rows import insert_rows, records, select_record
+from auditor.store.runs import RUNS, read_runs
 from auditor.store.tables.catalogue import runs
 from auditor.store.tables.schedule import alerts, job_runs, jobs
+from auditor.store.types import now
+
+
+@dataclass(frozen=True)
+class Watermark:
+    """How far a query has been read."""
+
+    column: str
+    start: int | str
+    spans: Sequence[tuple[int | str, int | None]]
+    """The end of each, and its count of rows."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +31,7 @@ class StoredJob:
     model: str
     every_hours: float
     created_at: datetime
-    watermark: Fields | None
+    watermark: Watermark | None
     caught_up_at: datetime | None
     failed_at: datetime | None
     failure_told: bool
@@ -31,6 +43,14 @@ class JobRun:
     day: date
     announced: bool
     reported: bool
+
+
+@dataclass(frozen=True)
+class Alert:
+    run_id: int
+    recipient: str
+    title: str
+    body: str
 
 
 def list_jobs(connection: Connection) -> list[StoredJob]:
@@ -51,16 +71,17 @@ def save_job(connection: Connection, name: str, **values: Any) -> None:
 
 def list_job_runs(connection: Connection, job: str) -> list[JobRun]:
     """Oldest first."""
-    own = job_runs.c["day", "announced", "reported"]
-    query = select_record(StoredRun, runs).add_columns(*own).join(job_runs)
-    found = connection.execute(query.where(job_runs.c.job == job).order_by(runs.c.id))
-    return [JobRun(StoredRun(*row[:-3]), *row[-3:]) for row in found]
+    states = {row.run_id: row for row in connection.execute(select(job_runs).filter_by(job=job))}
+    return [
+        JobRun(run, (state := states[run.id]).day, state.announced, state.reported)
+        for run in read_runs(connection, RUNS.join(job_runs).where(job_runs.c.job == job))
+        if run.id in states
+    ]
 
 
 def first_run_with_rows(connection: Connection, job: str) -> StoredRun | None:
-    own = select_record(StoredRun, runs).join(job_runs).order_by(runs.c.id).limit(1)
-    found = records(connection, StoredRun, own.where(job_runs.c.job == job, runs.c.planned > 0))
-    return found[0] if found else None
+    own = RUNS.join(job_runs).where(job_runs.c.job == job, runs.c.planned > 0)
+    return next(iter(read_runs(connection, own.limit(1))), None)
 
 
 def add_job_run(connection: Connection, job: str, run: StoredRun, day: date) -> None:
@@ -72,25 +93,23 @@ def mark_reported(connection: Connection, run: StoredRun) -> None:
     connection.execute(update(job_runs).filter_by(run_id=run.id).values(reported=True))
 
 
-def announce(connection: Connection, run: StoredRun, messages: Sequence[Fields]) -> None:
-    """Each message has a `recipient`, a `title` and a `body`."""
-    if messages:
-        connection.execute(insert(alerts).values(run_id=run.id), messages)
+def announce(connection: Connection, run: StoredRun, messages: Sequence[Alert]) -> None:
+    insert_rows(connection, alerts, [vars(each) for each in messages])
     connection.execute(update(job_runs).filter_by(run_id=run.id).values(announced=True))
 
 
-def unsent_alerts(connection: Connection, job: str) -> list[Fields]:
+def unsent_alerts(connection: Connection, job: str) -> list[Alert]:
     """Oldest first."""
-    query = select(alerts).join(job_runs, job_runs.c.run_id == alerts.c.run_id)
+    query = select_record(Alert, alerts).join(job_runs, job_runs.c.run_id == alerts.c.run_id)
     unsent = query.where(job_runs.c.job == job, alerts.c.sent_at.is_(None))
-    return rows(connection, unsent.order_by(*alerts.primary_key))
+    return records(connection, Alert, unsent.order_by(*alerts.primary_key))
 
 
-def mark_sent(connection: Connection, alert: Fields) -> None:
-    own = update(alerts).filter_by(run_id=alert["run_id"], recipient=alert["recipient"])
+def mark_sent(connection: Connection, alert: Alert) -> None:
+    own = update(alerts).filter_by(run_id=alert.run_id, recipient=alert.recipient)
     connection.execute(own.values(sent_at=now()))
 
 
-def drop_alert(connection: Connection, alert: Fields) -> None:
-    own = delete(alerts).filter_by(run_id=alert["run_id"], recipient=alert["recipient"])
+def drop_alert(connection: Connection, alert: Alert) -> None:
+    own = delete(alerts).filter_by(run_id=alert.run_id, recipient=alert.recipient)
     connection.execute(own)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from auditor.store.records import Fields
+Document = dict[str, Any]
+"""A record as the JSON that is digested."""
 
 ORIGIN = "0" * 64
 """The head of an empty chain."""
@@ -35,7 +36,7 @@ class Entry:
         return hashlib.sha256(canonical([previous, *linked])).hexdigest()
 
 
-def digest(document: Fields, salt: str) -> str:
+def digest(document: Document, salt: str) -> str:
     return hmac.new(str(salt).encode(), canonical(document), "sha256").hexdigest()
 
 

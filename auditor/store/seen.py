@@ -17,8 +17,8 @@ from sqlalchemy import (
     update,
 )
 
-from auditor.store.reading import records, select_record
-from auditor.store.records import Fields, StoredRun
+from auditor.store.records import StoredRun
+from auditor.store.rows import records, select_record
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import gaps, job_runs, seen_files, seen_rows
 
@@ -41,6 +41,14 @@ class SeenFile:
         return replace(self, modified_ns=None)
 
 
+class TakenRow(NamedTuple):
+    row_number: int
+    digest: str
+    place: str
+    record_id: str
+    subject: str | None
+
+
 class SeenRow(NamedTuple):
     run_id: int
     place: str
@@ -58,8 +66,10 @@ def save_files(connection: Connection, job: str, files: Iterable[SeenFile]) -> N
         connection.execute(insert(seen_files), {"job": job, **asdict(file)})
 
 
-def take_rows(connection: Connection, job: str, run: StoredRun, rows: Sequence[Fields]) -> None:
-    connection.execute(insert(seen_rows).values(job=job, run_id=run.id), rows)
+def take_rows(connection: Connection, job: str, run: StoredRun, rows: Sequence[TakenRow]) -> None:
+    connection.execute(
+        insert(seen_rows).values(job=job, run_id=run.id), [r._asdict() for r in rows]
+    )
 
 
 def give_back_rows(connection: Connection, run: StoredRun) -> None:

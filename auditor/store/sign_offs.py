@@ -5,16 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
 from auditor.display import Shown
 from auditor.store import chain
 from auditor.store.documents import COMMENT, SIGN_OFF
-from auditor.store.reading import records
-from auditor.store.records import Fields, now
+from auditor.store.rows import records
+from auditor.store.seals import Document
 from auditor.store.tables import evidence
 from auditor.store.tables.evidence import comments, sign_offs
+from auditor.store.types import now
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,24 @@ def key_fingerprint(public_key: str) -> str:
     return "SHA256:" + b64encode(sha256(key).digest()).decode().rstrip("=")
 
 
+class Statement(NamedTuple):
+    """What a reviewer says."""
+
+    run_id: int
+    finding_id: int | None
+    verdict: str
+    reviewer: str
+    public_key: str
+
+
 def insert_sign_off(
-    connection: Connection, values: Fields, comment: str, sign: Callable[[Fields], str]
+    connection: Connection, said: Statement, comment: str, sign: Callable[[Document], str]
 ) -> SignOff:
     """The comment is sealed first, so that the head which is signed covers it."""
-    run_id = values["run_id"]
+    run_id = said.run_id
     number = chain.add(connection, COMMENT, {"run_id": run_id, "text": comment}, run_id)
-    statement = values | {"id": number, "signed_at": now(), "head": chain.tip(connection)[1]}
+    head = chain.tip(connection)[1]
+    statement = said._asdict() | {"id": number, "signed_at": now(), "head": head}
     chain.add(connection, SIGN_OFF, statement | {"signature": sign(statement)}, run_id)
     return run_sign_offs(connection, run_id)[-1]
 

@@ -76,13 +76,28 @@ class Json(TypeDecorator[Any]):
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         if value is None:
             return None
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        return _ENCODER.encode(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         try:
             return None if value is None else json.loads(value)
         except ValueError as error:
             raise StoreError(DAMAGED) from error
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _as_json(record: object) -> Any:
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(record)
+
+
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_as_json
+)
 
 
 def _in_utc(time: datetime) -> datetime:

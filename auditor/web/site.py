@@ -13,7 +13,7 @@ from auditor.reports.history import cell_text, sections
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store.database import Connection, Database
-from auditor.store.records import Fields
+from auditor.store.history.questions import Row
 
 PAGE_ROWS = 50
 LAST_PAGE = 10**9
@@ -30,13 +30,13 @@ class Listing:
     """One page of an answer."""
 
     question: str
-    rows: list[Fields]
+    rows: list[Row]
     number: int
     has_more: bool
     note: str | None
 
     @property
-    def sections(self) -> list[tuple[str | None, list[str], list[Fields]]]:
+    def sections(self) -> list[tuple[str | None, list[str], list[Row]]]:
         return list(sections(self.question, self.rows))
 
     def link(self, number: int) -> str:
@@ -67,7 +67,7 @@ def listing(
     return Listing(answer.question, rows[:size], number, len(rows) > size, answer.note)
 
 
-def navigation(*actions: tuple[str, str]) -> Fields:
+def navigation(*actions: tuple[str, str]) -> dict[str, object]:
     """The keywords that put the site's bar, with these labelled links, above a page or report."""
     return {"url_for": url_for, "section": request.endpoint, "actions": actions}
 

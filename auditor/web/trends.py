@@ -9,7 +9,8 @@ from typing import Any
 from auditor.api.history import ask
 from auditor.store import models
 from auditor.store.database import Connection
-from auditor.store.records import Fields, StoredModel
+from auditor.store.history.questions import Row
+from auditor.store.records import StoredModel
 
 MOST_TICKS = 4
 RECENT_REASONS = 500
@@ -19,13 +20,13 @@ RECENT_REASONS = 500
 class Trends:
     model: StoredModel
     feature: str
-    weeks: list[Fields]
+    weeks: list[Row]
     """Oldest first."""
-    versions: list[Fields]
+    versions: list[Row]
 
     @property
     def title(self) -> str:
-        labels = {each["name"]: each.get("label") for each in self.model.features}
+        labels = {each.name: each.label for each in self.model.features}
         return labels.get(self.feature) or self.feature
 
     def line(self, version: str, figure: str) -> list[tuple[float, float]]:
@@ -64,4 +65,4 @@ def feature_trends(connection: Connection, filters: Mapping[str, Any]) -> Trends
 def _commonest_reason(connection: Connection, model: StoredModel) -> str:
     recent = {"model": model.name, "principal": True, "limit": RECENT_REASONS}
     reasons = [row["feature"] for row in ask(connection, "scores", recent).rows]
-    return str(max((each["name"] for each in model.features), key=reasons.count))
+    return str(max((each.name for each in model.features), key=reasons.count))

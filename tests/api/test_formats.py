@@ -238,7 +238,7 @@ def test_a_model_that_converts_times_itself_needs_no_zone(sqlite, tmp_path):
         return given["at"].dt.tz_convert("Europe/Paris").dt.hour < 6
 
     stored = auditor.add_model("m", at_night, saved(PARIS, "csv", tmp_path / "t"), db=sqlite)
-    assert stored.profile["decisions"][1] == at_night(PARIS).sum()
+    assert stored.profile.decisions[1] == at_night(PARIS).sum()
 
 
 def test_categories_that_xgboost_did_not_record_are_not_guessed(sqlite, tmp_path):
@@ -278,8 +278,8 @@ def test_the_feature_file_says_how_a_column_is_read_whatever_its_case(sqlite, tm
         features={"features": entries},
         db=sqlite,
     )
-    assert model.profile["decisions"] == [100, 100]
-    assert model.features[0]["protected"]
+    assert model.profile.decisions == [100, 100]
+    assert model.features[0].protected
 
 
 def test_an_id_that_the_pipeline_drops_may_be_named_in_another_case(sqlite):

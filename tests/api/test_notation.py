@@ -34,7 +34,7 @@ def table(tmp_path, sqlite):
     with pytest.raises(TableError, match="--decimal"):
         auditor.add_model("lender", model, path, id="id", db=sqlite)
     stored = auditor.add_model("lender", model, path, id="id", db=sqlite, **STATED)
-    assert stored.profile["decisions"] == [30, 10]
+    assert stored.profile.decisions == [30, 10]
     return path
 
 

@@ -71,28 +71,30 @@ def test_performance_and_groups_are_over_the_rows_that_have_outcomes(card):
     log = LOG.assign(outcome=LOG["outcome"].where(LOG.index % 3 > 0))
     log["branch"] = np.where(log.index < 10, "tiny", "main")
     result, known = glance(card, log, segment=["branch", "income"]), log.dropna()
-    figures, refused = summary(card, result), known["outcome"] == "declined"
-    measured = figures["performance"]
-    assert measured["rows"] == 400
-    assert measured["confusion"] == pd.crosstab(known["outcome"], known["decision"]).values.tolist()
-    assert measured["auc"] == pytest.approx(roc_auc_score(refused, 1 - known["score"]))
-    assert measured["brier"] == pytest.approx(brier_score_loss(refused, 1 - known["score"]))
+    (figures, segments), refused = summary(card, result), known["outcome"] == "declined"
+    measured = figures.performance
+    assert measured.rows == 400
+    assert measured.confusion == pd.crosstab(known["outcome"], known["decision"]).values.tolist()
+    assert measured.auc == pytest.approx(roc_auc_score(refused, 1 - known["score"]))
+    assert measured.brier == pytest.approx(brier_score_loss(refused, 1 - known["score"]))
 
-    branch, income, sex = figures["segments"]
-    assert [(g["level"], g["too_small"]) for g in branch["groups"]] == [
+    branch, income, sex = segments
+    assert [(g.name, g.too_small) for g in branch.groups] == [
         ("main", False),
         ("tiny", True),
     ]
-    assert len(income["groups"]) == 4 and sum(g["rows"] for g in income["groups"]) == 600
-    groups = {group["level"]: group for group in sex["groups"]}
+    assert len(income.groups) == 4 and sum(g.row_count for g in income.groups) == 600
+    groups = {group.name: group for group in sex.groups}
     granted = log["decision"].eq("granted").groupby(log["sex"]).agg(["sum", "size"])
     ratio = contingency.relative_risk(*granted.loc["f"], *granted.loc["m"])
     expected = [ratio.relative_risk, *ratio.confidence_interval()]
-    assert list(groups["women"]["ratio"].values()) == pytest.approx(expected, abs=0.005)
+    assert list(vars(groups["women"].rate_ratio).values()) == pytest.approx(expected, abs=0.005)
     deserving = known[~refused & (known["sex"] == "f")]
-    assert groups["women"]["missed"] == pytest.approx(deserving["decision"].eq("declined").mean())
-    assert sex["stand_ins"][0] == ["cards", pytest.approx(1, abs=0.01)]
-    assert sex["stand_ins"][1][1] < 0.2
+    assert groups["women"].false_positive_rate == pytest.approx(
+        deserving["decision"].eq("declined").mean()
+    )
+    assert sex.proxies[0] == ("cards", pytest.approx(1, abs=0.01))
+    assert sex.proxies[1][1] < 0.2
     assert "in the group “up to 37”" in findings(result)["group_rates", "income"].evidence
 
 

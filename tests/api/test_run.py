@@ -214,7 +214,7 @@ def test_a_rejected_row_is_recorded_and_the_run_goes_on(lender):
 def test_reference_rows_that_the_model_rejects_are_left_out(sqlite):
     complete = applications().dropna()
     model = LogisticRegression().fit(complete[["debt", "years"]], complete["outcome"])
-    assert add(sqlite, model).profile["rejected"] == 400 - len(complete)
+    assert add(sqlite, model).profile.rejected == 400 - len(complete)
     assert auditor.run("lender", NEW.dropna(), db=sqlite, **QUICK).failed == 0
 
 

@@ -55,8 +55,10 @@ def test_a_shuffled_explanation_ranks_below_a_true_one(studied):
 
 def test_later_runs_also_compute_the_winner(studied):
     db, _ = studied
-    winner = '{"winners":[["lime","random_balanced"],["true","standard"]]}'
-    sql(db, "UPDATE findings SET figures = :won WHERE check_name = 'recommendation'", won=winner)
+    assert len(sql(db, "SELECT * FROM winners")) == 2
+    for position, cell in enumerate([("lime", "random_balanced"), ("true", "standard")]):
+        change = "UPDATE winners SET explainer = :e, neighbourhood = :n WHERE position = :p"
+        sql(db, change, e=cell[0], n=cell[1], p=position)
     later = auditor.run("lender", NEW, sample=2, stock=0, db=db).agreement
     assert sorted(later[later["explainer"] == "lime"]["neighbourhood"]) == [
         "perturb_balanced",

@@ -46,8 +46,8 @@ def test_the_feature_file_says_how_a_function_takes_a_cell(name, saved, sqlite):
     cells, entry, rule, count = WRITTEN[name]
     table, features = saved(cells), {"features": {"own": entry}}
     stored = auditor.add_model("m", lambda r: rule(r["own"]), table, features=features, db=sqlite)
-    assert stored.profile["decisions"] == [80 - count, count]
-    assert stored.features[0]["kind"] in ("number", "category")
+    assert stored.profile.decisions == [80 - count, count]
+    assert stored.features[0].kind in ("number", "category")
 
 
 @pytest.mark.parametrize(("cells", "cause"), [(CODES, "leading zeros"), (REGIONS, "such as NA")])
@@ -76,8 +76,8 @@ def test_a_categorical_feature_of_catboost_is_never_missing(levels, saved, sqlit
         iterations=10, verbose=0, thread_count=1, cat_features=["own"], allow_writing_files=False
     ).fit(frame, (frame["own"] == levels[0]).astype(int))
     stored = auditor.add_model("m", model, table, db=sqlite)
-    assert stored.profile["rejected"] == 0
-    assert stored.profile["decisions"] == np.bincount(model.predict(frame)).tolist()
+    assert stored.profile.rejected == 0
+    assert stored.profile.decisions == np.bincount(model.predict(frame)).tolist()
 
 
 def test_a_name_may_be_repeated_if_it_is_unused_or_its_copies_agree(sqlite, tmp_path):
@@ -89,7 +89,7 @@ def test_a_name_may_be_repeated_if_it_is_unused_or_its_copies_agree(sqlite, tmp_
     for table in (joined, tmp_path / "joined.csv"):
         stored = auditor.add_model("m", model, table, id="id", db=sqlite)
         assert [feature["name"] for feature in stored.features] == ["noise"]
-        assert stored.profile["decisions"] == np.bincount(model.predict(frame)).tolist()
+        assert stored.profile.decisions == np.bincount(model.predict(frame)).tolist()
 
 
 def test_a_model_without_names_is_given_one_copy_of_a_repeated_column(sqlite):
@@ -97,7 +97,7 @@ def test_a_model_without_names_is_given_one_copy_of_a_repeated_column(sqlite):
     model = LogisticRegression().fit(frame.to_numpy(), NOISE > 0)
     joined = frame[["noise", "size", "noise"]]
     stored = auditor.add_model("m", model, joined, columns="reference", db=sqlite)
-    assert stored.profile["decisions"] == np.bincount(model.predict(frame.to_numpy())).tolist()
+    assert stored.profile.decisions == np.bincount(model.predict(frame.to_numpy())).tolist()
 
 
 def test_too_many_features_are_refused_before_the_table_is_read(tmp_path):

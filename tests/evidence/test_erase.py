@@ -115,7 +115,7 @@ def test_a_group_of_a_few_people_is_not_named_in_a_summary(sqlite):
     auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
     table = applications(40, seed=5).assign(town=["Bigtown"] * 36 + ["Lonelyham"] * 4)
     auditor.run("lender", table, sample=1, segment=["town", "customer"], **QUICK, db=sqlite)
-    summary = sql(sqlite, "SELECT summary FROM runs")["summary"][0]
+    summary = sql(sqlite, "SELECT name FROM segment_groups").to_csv()
     assert [name in summary for name in ("Bigtown", "Lonelyham", "C5-")] == [True, False, False]
 
 

@@ -6,11 +6,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sqlalchemy import update
 
 import auditor
 from auditor.store import chain
 from auditor.store.database import Database, open_database
 from auditor.store.documents import PREDICTION
+from auditor.store.tables.results import predictions
 from tests.evidence.test_erase import count, everything
 from tests.formats.make import QUICK
 from tests.formats.quartiles.make import FOLDER, LAST_DECIDED
@@ -115,7 +117,7 @@ def test_erasure_reaches_the_labels_of_the_first_release(old, cli, tmp_path):
     assert auditor.replay("lender", other, run=2, trust=True, db=old).record_id == other
     bundle = auditor.bundle("lender", tmp_path / "run.zip", run=2, db=old)
     checked = auditor.verify(bundle.path, head=OLD_HEAD)
-    assert (checked.problems, checked.amended) == ([], 4)
+    assert (checked.problems, checked.amended) == ([], 5)
 
     auditor.erase(record=other, yes=True, db=old)
     assert auditor.verify(head=OLD_HEAD, db=old).problems == []
@@ -157,7 +159,12 @@ def test_only_a_record_of_the_first_release_can_be_sealed_again_and_only_once(ol
     def faults_after_amending(run_id):
         number = sql(old, f"SELECT min(id) FROM predictions WHERE run_id = {run_id}").iloc[0, 0]
         with open_database(old) as database, database.writing() as connection:
-            chain.amend(connection, PREDICTION, {int(number): {"score": 0.5}}, run_id)
+            chain.amend(
+                connection,
+                PREDICTION,
+                {int(number): update(predictions).filter_by(id=int(number)).values(score=0.5)},
+                run_id,
+            )
         return auditor.verify(db=old).problem_count
 
     new = auditor.run("lender", applications(1, seed=7), trust=True, **QUICK, db=old).run_id

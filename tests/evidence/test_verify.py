@@ -77,7 +77,10 @@ def rebuild_chain(connection):
 
 def test_every_column_belongs_to_exactly_one_kind_of_record():
     covered = [
-        c for kind in KINDS.values() for c in kind.columns if kind.only is None or c is kind.only
+        c
+        for kind in KINDS.values()
+        for c in kind.columns
+        if not kind.only_parts and (kind.only is None or c is kind.only)
     ]
     covered += [c for kind in KINDS.values() for owner in kind.parts for c in owner.table.c]
     checked_otherwise = [*evidence.chain.c, *metadata.tables["runs"].c["status", "finished_at"]]
@@ -133,6 +136,9 @@ def change_a_value(connection, column, data):
         ("UPDATE chain SET salt = NULL WHERE kind = 'model'", "changed: model 1"),
         ("DELETE FROM predictions WHERE id = 1", "missing: prediction 1 of run 1"),
         ("DELETE FROM flagged_rows", "missing: flagged row 0 of run 1"),
+        ("DELETE FROM proxies", "changed: groups of run 1"),
+        ("DELETE FROM winners", "missing: winners of run 1"),
+        ("INSERT INTO winners VALUES (2, 0, 'shap', 'standard')", "winners of run 2"),
         ("DELETE FROM sign_offs", "missing: sign-off 1 of run 1"),
         ("DELETE FROM chain WHERE position = 3", "missing: chain entry 3"),
         ("DELETE FROM chain WHERE kind = 'erasure'", "missing: prediction"),

@@ -1,6 +1,6 @@
 """Adds a small synthetic database of today's format: `python -m tests.formats.make`.
 
-Run it for each new format, and keep the earlier files.
+Run it for each new format. Of the earlier files, only those of released formats stay.
 """
 
 import gzip
@@ -20,6 +20,7 @@ from auditor.store.migration import known_revisions
 from tests.lender import FEATURES, applications, lender_model
 
 FOLDER = Path(__file__).parent
+RELEASED = {"0002"}
 ROLES = {"target": "outcome", "id": "id", "subject": "customer", "adverse": "declined"}
 QUICK = {"stock": 0, "precision": 0.2, "progress": False}
 
@@ -40,7 +41,7 @@ def populate(db):
     table = log()
     reasons = pd.DataFrame({"id": table["id"], "reason": "income"})
     logged = {"logged_decision": "logged", "decided_at": "at", "segment": "region"}
-    first = auditor.run("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
+    first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
     second = auditor.run("lender", table[4:], **QUICK, db=db)
     auditor.run("lender", applications(3, seed=2), max_model_rows=1, **QUICK, db=db)
     remember_as_a_job(db, first.run_id, table[:4])
@@ -55,8 +56,7 @@ def populate(db):
 
 def remember_as_a_job(db, run_id, table):
     taken = [
-        {"row_number": n, "digest": f"{run_id} {n}", "place": "file"}
-        | {"record_id": row.id, "subject": row.customer}
+        seen.TakenRow(n, f"{run_id} {n}", "file", row.id, row.customer)
         for n, row in enumerate(table.itertuples())
     ]
     with open_database(db) as database, database.writing() as connection:
@@ -65,13 +65,13 @@ def remember_as_a_job(db, run_id, table):
         schedule.add_job_run(connection, "nightly", run, date(2026, 3, 5))
         seen.save_files(connection, "nightly", [seen.SeenFile("log.csv", 100, 1, "file")])
         seen.take_rows(connection, "nightly", run, taken)
-        schedule.announce(connection, run, [{"recipient": "risk", "title": "Run", "body": "Found"}])
+        schedule.announce(connection, run, [schedule.Alert(run_id, "risk", "Run", "Found")])
 
 
 def main():
     revisions = known_revisions()
     for file in FOLDER.glob("[0-9]*"):
-        if file.name.partition(".")[0] not in revisions:  # No migration leads from it.
+        if file.name.partition(".")[0] not in RELEASED:
             file.unlink()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["AUDITOR_CONFIG_DIR"] = folder

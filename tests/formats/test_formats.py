@@ -1,12 +1,28 @@
-"""Databases that earlier releases wrote still open, verify and print."""
+"""Databases that earlier releases wrote still open, verify, print and replay."""
 
 import gzip
+import json
+from dataclasses import asdict
 
 import pytest
+import sqlalchemy as sa
 
 import auditor
+from auditor.store import migration, runs
+from auditor.store.database import Database, open_database
+from auditor.store.groups import run_segments
 from auditor.store.migration import known_revisions
+from auditor.store.rows import insert_rows
 from tests.formats.make import FOLDER
+from tests.lender import sql
+
+RENAMED = {
+    "level": "name",
+    "rows": "row_count",
+    "rate": "favourable_rate",
+    "ratio": "rate_ratio",
+    "missed": "false_positive_rate",
+}
 
 
 def test_todays_format_has_a_database():
@@ -29,3 +45,75 @@ def test_a_kept_database_verifies_against_its_head_and_renders(packed, tmp_path)
     record = auditor.report_prediction("lender", "A1-0000", tmp_path / "record.html", db=db)
     assert "Annual review." in model.read_text()
     assert "It matched its digest" in record.read_text()
+    assert auditor.replay("lender", "A1-0002", run=1, trust=True, db=db).differences == []
+
+
+@pytest.fixture
+def old(tmp_path):
+    """Four runs of version 0.1.0, not yet upgraded."""
+    file = tmp_path / "old.db"
+    file.write_bytes(gzip.decompress((FOLDER / "quartiles" / "0002.db.gz").read_bytes()))
+    return f"sqlite:///{file}"
+
+
+def test_an_upgrade_derives_the_groups_from_the_sealed_summary(old):
+    summaries = sql(old, "SELECT summary FROM runs ORDER BY id")["summary"].map(json.loads)
+    auditor.upgrade_database(db=old)
+    with open_database(old) as database, database.reading() as connection:
+        found = [run_segments(connection, run_id) for run_id in (1, 2, 3, 4)]
+    for summary, segments in zip(summaries, found, strict=True):
+        for sealed, segment in zip(summary["segments"], segments, strict=True):
+            assert (segment.name, segment.counted) == (sealed["name"], sealed["counted"])
+            assert list(map(list, segment.proxies)) == sealed["stand_ins"]
+            assert [asdict(group) for group in segment.groups] == [
+                {RENAMED.get(name, name): value for name, value in group.items()}
+                for group in sealed["groups"]
+            ]
+    assert any(group.rate_ratio and group.false_positive_rate for group in found[3][0].groups)
+
+
+def test_an_upgrade_derives_the_origins_and_a_studys_winners(old):
+    rename = "UPDATE explanations SET explainer = :new WHERE explainer = :old"
+    sql(old, rename, old="just_passed", new="firm")
+    sql(old, rename, old="lime", new="mine")
+    sql(
+        old,
+        "INSERT INTO findings VALUES (99, 1, 'recommendation', '', 'note', '', '', :figures)",
+        figures='{"winners":[["lime","random_balanced"],["shap","standard"]]}',
+    )
+    auditor.upgrade_database(db=old)
+    with open_database(old) as database, database.reading() as connection:
+        run = runs.get_run(connection, 1)
+        origins, winners = runs.run_origins(connection, run), runs.run_winners(connection, run)
+    assert winners == [("lime", "random_balanced"), ("shap", "standard")]
+    assert origins.items() >= {
+        (("shap", "perturb_outside"), "ours"),
+        (("shap", "standard"), "stock"),
+        (("all_applicants", "standard"), "regulation_b"),
+        (("firm", "standard"), "imported"),
+        (("mine", "perturb_balanced"), "plug_in"),
+    }
+    assert auditor.verify(db=old).records["winners"] == 1
+
+
+def test_a_damaged_summary_neither_stops_an_upgrade_nor_is_hidden_by_it(old):
+    sql(old, "UPDATE runs SET summary = 'damaged' WHERE id = 2")
+    auditor.upgrade_database(db=old)
+    found = auditor.verify(db=old)
+    assert [each.what for each in found.problems] == ["summary of run 2"]
+    assert found.records["groups"] == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
+def test_the_first_release_upgrades_on_postgres_too(old, postgres):
+    migration.upgrade(Database(db := postgres.new_database()).url, "0002")
+    with Database(old) as source, Database(db) as target:
+        tables = sa.MetaData()
+        tables.reflect(source.engine, only=lambda name, _: name != migration.VERSION_TABLE)
+        with source.reading() as reading, target.writing() as writing:
+            writing.exec_driver_sql("SET LOCAL timezone = 'UTC'")
+            for table in tables.sorted_tables:
+                insert_rows(writing, table, reading.execute(table.select()).mappings().all())
+    auditor.upgrade_database(db=db)
+    found = auditor.verify(head=(FOLDER / "quartiles" / "0002.head").read_text(), db=db)
+    assert (found.problems, found.records["groups"], found.after_kept_head) == ([], 4, 8)

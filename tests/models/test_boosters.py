@@ -30,7 +30,7 @@ def light(frame, **options):
 
 
 def assert_decides_as(stored, model, frame):
-    assert stored.profile["decisions"] == np.bincount(model.predict(frame)).tolist()
+    assert stored.profile.decisions == np.bincount(model.predict(frame)).tolist()
     categories = [each["name"] for each in stored.inputs if each["dtype"] == "category"]
     assert categories == list(frame.select_dtypes("category"))
 
@@ -140,7 +140,7 @@ def test_log_odds_are_decided_by_the_threshold_given(sqlite, tmp_path):
     with pytest.raises(ModelError, match=r"log-odds.*--threshold 0 "):
         auditor.add_model("m", path, frame, db=sqlite)
     even = auditor.add_model("m", path, frame, positive=1, threshold=0, db=sqlite)
-    assert even.profile["decisions"][1] == (model.predict(frame, output_margin=True) >= 0).sum()
+    assert even.profile.decisions[1] == (model.predict(frame, output_margin=True) >= 0).sum()
     as_wrapper = auditor.add_model("m", path, frame, positive=1, threshold=0.5, db=sqlite)
     assert_decides_as(as_wrapper, model, frame)
-    assert even.profile["decisions"] != as_wrapper.profile["decisions"]
+    assert even.profile.decisions != as_wrapper.profile.decisions

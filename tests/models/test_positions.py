@@ -42,7 +42,7 @@ def test_the_order_is_asked_for_once_and_then_kept(kind, sqlite):
         auditor.add_model("m", form, SWAPPED, db=sqlite)
     stored = auditor.add_model("m", form, SWAPPED.assign(unused=1), columns=NAMES, db=sqlite)
     expected = model.predict(TABLE.to_numpy())
-    assert stored.profile["decisions"] == np.bincount(expected).tolist()
+    assert stored.profile.decisions == np.bincount(expected).tolist()
     assert auditor.add_model("m", form, TABLE, columns="reference", db=sqlite).version == "1"
     auditor.run("m", SWAPPED.head(5), stock=0, precision=0.2, db=sqlite)
     decided = sql(sqlite, "SELECT decision FROM predictions ORDER BY row_number")["decision"]
@@ -107,4 +107,4 @@ def test_a_model_no_better_than_chance_is_refused_unless_one_insists(form, sqlit
     assert adding(SWAPPED, GOOD, allow_chance=True).version == "1"
     noisy = GOOD ^ (np.random.default_rng(2).random(300) < 0.3)
     for target in (words, noisy, 2 - GOOD, words.where(TABLE.index < 15)):
-        assert adding(TABLE, target).profile["rows"] == 300
+        assert adding(TABLE, target).profile.rows == 300

@@ -140,3 +140,18 @@ def test_an_unreachable_database_is_named_without_its_password(cli, tmp_path):
 def test_reading_makes_no_database(cli):
     assert "no audits" in cli("verify", status=2).stderr
     assert list(Path().iterdir()) == []
+
+
+def test_reading_stored_records_loads_no_pandas(sqlite):
+    stock(sqlite)
+    script = """if True:
+        import sys, auditor
+        from auditor.api.history import asking
+
+        assert auditor.verify(db=sys.argv[1]).ok
+        filters = {"model": "lender", "run": 1, "feature": "debt"}
+        with asking("scores", filters, sys.argv[1]) as found:
+            assert len(list(found.rows)) == 4
+        assert "pandas" not in sys.modules
+    """
+    subprocess.run([sys.executable, "-c", script, sqlite], check=True)

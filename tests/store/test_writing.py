@@ -11,7 +11,7 @@ import auditor
 from auditor.errors import StoreError
 from auditor.store import predictions, runs
 from auditor.store.database import open_database
-from auditor.store.records import Prediction, now
+from auditor.store.results import Change, Prediction
 from tests.lender import sql
 from tests.store.stocked import stock
 
@@ -25,9 +25,10 @@ def database(db):
         yield opened
 
 
-def prediction(row_number, details=None, **fields):
-    usual = {"record_id": "R", "audited_at": now(), "inputs": {}, "weight": 1}
-    return Prediction(usual | {"row_number": row_number} | fields, details or {})
+def prediction(row_number, **fields):
+    return Prediction(
+        **{"record_id": "R", "inputs": {}, "weight": 1} | fields, row_number=row_number
+    )
 
 
 def write(database, *batch):
@@ -54,20 +55,20 @@ def test_awkward_values_come_back_and_verify(db, database):
     )
     with database.reading() as connection:
         found = predictions.find_prediction(connection, "lender", "nul\0", None)
-        stored = predictions.get_prediction(connection, found).fields
-    assert list(stored["inputs"].items()) == list(inputs.items())
-    assert (stored["row_number"], stored["record_id"]) == (2**62, "nul\ufffd")
-    assert (stored["score"], stored["locality"], str(stored["logged_score"])) == (None, 0.5, "0.0")
-    assert (stored["decided_at"], stored["decided_at"].tzinfo) == (moment, UTC)
+        stored = predictions.get_prediction(connection, found)
+    assert list(stored.inputs.items()) == list(inputs.items())
+    assert (stored.row_number, stored.record_id) == (2**62, "nul\ufffd")
+    assert (stored.score, stored.locality, str(stored.logged_score)) == (None, 0.5, "0.0")
+    assert (stored.decided_at, stored.decided_at.tzinfo) == (moment, UTC)
     assert sql(db, "SELECT id FROM predictions WHERE score > 1").empty
     assert auditor.verify(db=db).problems == []
 
 
 def test_a_prediction_is_stored_whole_or_not_at_all(db, database):
     head = auditor.verify(db=db).head
-    change = {"rank": 1, "feature": "debt", "value": "private", "decision": "approved"}
+    change = Change(1, "debt", "private", "approved")
     with pytest.raises(StoreError) as failure:
-        write(database, prediction(10), prediction(11, {"changes": [change, change]}))
+        write(database, prediction(10), prediction(11, changes=[change, change]))
     assert "private" not in str(failure.value)
     assert sql(db, "SELECT id FROM predictions WHERE record_id = 'R'").empty
     found = auditor.verify(db=db)

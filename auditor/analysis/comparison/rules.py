@@ -73,11 +73,10 @@ def _own_rules(
 
 
 def _rules(model: DecidedReference) -> Iterator[tuple[str, list[Term]]]:
-    for each in model.stored.profile["rule_sets"]:
-        for rule in each["rules"]:
-            if rule["beyond_chance"]:
-                terms = [Term(*term) for term in rule["conditions"]]
-                yield model.stored.class_name(each["decision"]), terms
+    for each in model.stored.profile.rule_sets:
+        for rule in each.rules:
+            if rule.beyond_chance:
+                yield model.stored.class_name(each.decision), rule.conditions
 
 
 def _shape(terms: Sequence[Term]) -> Shape:

@@ -95,7 +95,7 @@ class SinceBaseline:
 
 
 def baseline_of(audit: AuditedRun) -> AuditedRun | None:
-    if (number := audit.run.settings.get("baseline")) is None:
+    if (number := audit.run.settings.baseline) is None:
         return None
     run = runs.get_run(audit.connection, int(number))
     return AuditedRun(audit.connection, models.get_model(audit.connection, run.model_id), run)

@@ -15,7 +15,7 @@ def check_drift(audit: AuditedRun) -> Iterator[Finding]:
 
 def between(before: AuditedRun, after: AuditedRun) -> Iterator[Finding]:
     """Features come first, led by the one that gained most: the others only make way for it."""
-    significance = after.run.settings["significance"]
+    significance = after.run.settings.significance
     found = [each for each in changes(before, after) if each.matters(significance)]
     found.sort(key=lambda each: (each.measure.check != DRIVERS, -each.shift.change.value))
     gained = any(each.measure.check == DRIVERS and each.rose for each in found)

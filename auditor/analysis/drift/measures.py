@@ -59,12 +59,12 @@ def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     watched = _watched_decisions(own, other)
     if own.model.id == other.model.id or len(watched) > 1:
         return
-    theirs = dict(list(other.scores.groupby("feature")["value"]))
+    theirs = dict(list(other.scores.groupby("feature").value))
     for name, rows in own.scores.groupby("feature"):
         feature, weights = own.features[str(name)], rows["weight"].to_numpy()
         push = push_toward(watched[0], rows["effect"], rows["decision"])
         headline = f"The effect of {feature.title} has turned round"
-        for key, kind, signs in _kinds_of_value(feature, rows["value"], theirs.get(name)):
+        for key, kind, signs in _kinds_of_value(feature, rows.value, theirs.get(name)):
             label = f"The effect of {kind} toward “{watched[0]}”"
             pushes = WeightedValues(push.to_numpy(float) * signs, weights)
             yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
@@ -90,12 +90,12 @@ def _kinds_of_value(
 def _watched_decisions(own: AuditedRun, other: AuditedRun) -> list[str]:
     """Of two decisions one says it all, and it is the adverse one if that is known."""
     names = sorted({*own.model.classes, *other.model.classes})
-    adverse = {own.model.policy["adverse"], other.model.policy["adverse"]} - {None}
+    adverse = filter(None, (own.model.policy.adverse, other.model.policy.adverse))
     return [min(adverse, default=names[1])] if len(names) == 2 else names
 
 
 def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
-    counts = own.summary.get("decisions", {})
+    counts = own.summary.decisions
     for name in _watched_decisions(own, other):
         observed = Count(counts.get(name, 0), sum(counts.values()))
         yield Measure(DECISIONS, name, f"Rows decided “{name}”", observed)
@@ -103,34 +103,36 @@ def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
 
 def _groups(own: AuditedRun) -> Iterator[Measure]:
     """Each group's rate of the decision, as a share of everybody else's."""
-    for segment in own.summary.get("segments", ()):
-        counts = [Count(g["rate"]["value"] * g["rows"], g["rows"]) for g in segment["groups"]]
+    for segment in own.segments:
+        counts = [Count(g.favourable_rate.value * g.row_count, g.row_count) for g in segment.groups]
         hits, rows = sum(each.hits for each in counts), sum(each.total for each in counts)
-        headline = f"A gap in decisions by {segment['title']} has widened"
-        for group, count in zip(segment["groups"], counts, strict=True):
-            topic = f"{segment['counted']} for {segment['name']} {group['key']}"
-            who = f"{segment['title']} “{group['level']}”"
-            label = f"The rate of “{segment['counted']}” for {who} as a share of the others’"
+        headline = f"A gap in decisions by {segment.title} has widened"
+        for group, count in zip(segment.groups, counts, strict=True):
+            topic = f"{segment.counted} for {segment.name} {group.key}"
+            who = f"{segment.title} “{group.name}”"
+            label = f"The rate of “{segment.counted}” for {who} as a share of the others’"
             ratio = Ratio(count, Count(hits - count.hits, rows - count.total))
-            yield Measure(GAPS, topic, label, ratio, segment["protected"], headline)
+            yield Measure(GAPS, topic, label, ratio, segment.protected, headline)
 
 
 def _agreement(own: AuditedRun) -> Iterator[Measure]:
     for (explainer, neighbourhood), rows in own.agreement.groupby(CELL):
         cell = str(explainer), str(neighbourhood)
         taus = WeightedValues(rows["tau_sufficiency"].to_numpy(), rows["weight"].to_numpy())
-        yield Measure(AGREEMENT, " on ".join(cell), f"Agreement ({cell_name(cell)})", taus)
+        yield Measure(
+            AGREEMENT, " on ".join(cell), f"Agreement ({cell_name(cell, own.origins)})", taus
+        )
 
 
 def _whole_table(own: AuditedRun) -> Iterator[Measure]:
     summary = own.summary
-    rejected = Count(summary.get("rejected", 0), summary.get("rows", 0))
+    rejected = Count(summary.rejected, summary.rows)
     yield Measure("more_failed_rows", "rejected", "Rows that the model rejects", rejected)
-    if replay := summary.get("replay"):
-        differing = Count(replay["decisions_differ"] + replay["scores_differ"], replay["compared"])
+    if replay := summary.replay:
+        differing = Count(replay.decisions_differ + replay.scores_differ, replay.compared)
         yield Measure("more_not_replayed", "", "Logged rows that do not replay", differing)
     # Each version has rules of its own, so these are compared within a version only.
-    for number, (broken, met) in enumerate(summary.get("reference_rules", ()), start=1):
+    for number, (broken, met) in enumerate(summary.reference_rules, start=1):
         topic = f"rule {number} of {own.model.title}"
         yield Measure(RULES, topic, "Exceptions to a rule of the reference", Count(broken, met))
 

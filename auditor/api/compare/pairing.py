@@ -122,7 +122,7 @@ def _given_to(other: RegisteredModel, decider: Decider, side: Side, run: StoredR
     inputs = other.stored_rows(side.rows["inputs"].tolist()).set_axis(side.rows.index)
     decisions = decisions_of(other, decider, inputs).map(other.stored.class_name)
     rows = side.rows.loc[decisions.index]
-    scores = measure_scores(other, decider, inputs, Settings.from_recorded(run.settings))
+    scores = measure_scores(other, decider, inputs, run.settings)
     return Sides(
         side.on(rows.index, rows),
         Side(other.stored.title, rows.assign(decision=decisions), scores),
@@ -139,7 +139,9 @@ def _as_stored(
     one_version = first.model_id == second.model_id
     check_comparable([first, second])
     notes = _unrepresentative([first, second])
-    shared = shared_rows(before.rows, after.rows, same_seed=first.seed == second.seed)
+    shared = shared_rows(
+        before.rows, after.rows, same_seed=first.settings.seed == second.settings.seed
+    )
     rows = counted(len(shared), "row")
     if one_version and one_table:
         basis = (

@@ -59,5 +59,5 @@ def _bounds(period: str) -> tuple[pd.Timestamp, pd.Timestamp]:
 
 
 def _touches(run: StoredRun, start: pd.Timestamp, end: pd.Timestamp) -> bool:
-    first, last = (run.summary or {}).get("period") or (run.started_at, run.finished_at)
+    first, last = run.summary.period or (run.started_at, run.finished_at or run.started_at)
     return bool(pd.Timestamp(first) <= end and start <= pd.Timestamp(last))

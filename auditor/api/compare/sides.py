@@ -6,7 +6,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from auditor.analysis.comparison.sides import SCORE_COLUMNS, Side, Sides
-from auditor.engine.recording import estimate_fields
+from auditor.engine.recording import ends
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RunContext, Worker
 from auditor.errors import NotFoundError, RowsRejectedError, UsageError
@@ -18,7 +18,7 @@ from auditor.progress import progress_bar
 from auditor.settings import Settings
 from auditor.store import predictions
 from auditor.store.database import Connection
-from auditor.store.records import Fields, StoredRun
+from auditor.store.records import StoredRun
 
 
 def check_comparable(used: Sequence[StoredRun]) -> None:
@@ -27,7 +27,7 @@ def check_comparable(used: Sequence[StoredRun]) -> None:
             raise UsageError(
                 f"Runs {used[0].id} and {run.id} were made by different versions of the method."
             )
-        if run.settings["locality"] != used[0].settings["locality"]:
+        if run.settings.locality != used[0].settings.locality:
             raise UsageError(
                 f"Runs {used[0].id} and {run.id} differ in --locality, so their scores measure "
                 "different things."
@@ -69,19 +69,20 @@ def measure_scores(
     model, rows = model.including(inputs.loc[decisions.index])
     worker = Worker(RunContext(model, settings), decider)
 
-    def measured(place: int) -> Iterator[Fields]:
+    def measured(place: int) -> Iterator[dict[str, object]]:
         audited = worker.audited(rows[place], int(decisions.iloc[place]))
         try:
             found = score_features(find_contexts(audited, settings.locality), settings.precision)
         except RowsRejectedError:
             return
         for name, scores in zip(model.codebook.names, found, strict=True):
-            yield (
-                {"row": decisions.index[place], "feature": name}
-                | estimate_fields("sufficiency", scores.sufficiency)
-                | estimate_fields("necessity", scores.necessity)
-                | {"effect": scores.effect.value if scores.effect else None}
-            )
+            yield {"row": decisions.index[place], "feature": name} | {
+                score + end: value
+                for score in ("sufficiency", "necessity", "effect")
+                for end, value in zip(
+                    ("", "_low", "_high"), ends(getattr(scores, score)), strict=True
+                )
+            }
 
     places = progress_bar(range(len(rows)), unit="row")
     with threadpool_limits(1):  # As in a run, so that sums come out the same.

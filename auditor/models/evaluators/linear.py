@@ -9,9 +9,9 @@ from scipy.special import expit, logit
 
 from auditor.method.space import Bools, Codes, Floats, Ints, Space
 from auditor.models.base import class_name
-from auditor.models.decision import Policy
 from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
 from auditor.models.evaluators.pipelines import last_step_of, scikit_kind, table_of_numbers
+from auditor.policy import Policy
 
 KINDS = ("LinearSVC", "LogisticRegression", "LogisticRegressionCV", "RidgeClassifier")
 ROUNDING = 1e-9

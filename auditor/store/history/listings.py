@@ -7,7 +7,7 @@ from sqlalchemy import Table
 
 from auditor.store.history.clauses import MODEL, Query, at_least, equal, of_predictions
 from auditor.store.history.filters import Filters
-from auditor.store.reading import all_but
+from auditor.store.rows import all_but
 from auditor.store.tables import results
 from auditor.store.tables.history import dated_at
 from auditor.store.tables.results import agreement, importances, predictions, scores, sent_reasons

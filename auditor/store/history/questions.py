@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -11,9 +12,11 @@ from auditor.errors import NotFoundError
 from auditor.store.history import listings, runs, summaries
 from auditor.store.history.clauses import Query
 from auditor.store.history.filters import Filters
-from auditor.store.records import Fields
 from auditor.store.tables.results import predictions
 from auditor.store.types import Real, Timestamp
+
+Row = dict[str, Any]
+"""By column, since each question has its own."""
 
 EVERYTHING = "everything"
 ROWS_AT_A_TIME = 2000
@@ -54,7 +57,7 @@ class QueryResult:
     question: str
     columns: dict[str, str | None]
     """Each name, with its pandas dtype where the values alone may not show it."""
-    rows: Iterator[Fields]
+    rows: Iterator[Row]
     """Read as they are asked for, so they last no longer than the connection."""
     note: str | None = None
     """What the rows leave out, though the filters ask for it."""
@@ -114,7 +117,7 @@ def _columns(query: Query) -> dict[str, str | None]:
     return {name: dtypes.get(type(each.type)) for name, each in query.selected_columns.items()}
 
 
-def _rows(connection: Connection, query: Query, limit: int | None) -> Iterator[Fields]:
+def _rows(connection: Connection, query: Query, limit: int | None) -> Iterator[Row]:
     # A cursor keeps Postgres from working in parallel, so only what may be long gets one.
     long = "record_id" in query.selected_columns and (limit is None or limit > ROWS_AT_A_TIME)
     result = connection.execute(

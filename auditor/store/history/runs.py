@@ -4,10 +4,11 @@ from sqlalchemy import Boolean, case, func, or_, select, type_coerce
 
 from auditor.store.history.clauses import Query, equal, has_id, of_runs
 from auditor.store.history.filters import Filters
-from auditor.store.records import SEVERITIES, now
+from auditor.store.records import SEVERITIES
 from auditor.store.tables.catalogue import findings, flagged_rows, runs
 from auditor.store.tables.history import run_history
 from auditor.store.tables.results import predictions
+from auditor.store.types import now
 
 _run = run_history.c
 _LEADING = _run["run_id", "model", "version"]

@@ -2,8 +2,9 @@
 
 from sqlalchemy import Column, Index, LargeBinary, Table, UniqueConstraint
 
-from auditor.store.tables.base import key, link, metadata, required
-from auditor.store.types import Id, Integer, Json, Real, Text, Timestamp
+from auditor.store.results import FlaggedRow
+from auditor.store.tables.base import columns_of, key, link, metadata, required
+from auditor.store.types import Id, Integer, Json, Text, Timestamp
 
 datasets = Table(
     "datasets",
@@ -72,21 +73,31 @@ runs = Table(
     Index(None, "work_key"),
 )
 
-# Rows of the audited table, sampled or not, that a reviewer should be able to list.
+explainers = Table(
+    "explainers",
+    metadata,
+    link("run_id", "runs", primary_key=True),
+    key("explainer", Text),
+    key("neighbourhood", Text),
+    required("origin", Text),
+)
+
+# The explainer that a study found best for each score.
+winners = Table(
+    "winners",
+    metadata,
+    link("run_id", "runs", primary_key=True),
+    key("position", Integer),
+    required("explainer", Text),
+    required("neighbourhood", Text),
+)
+
 flagged_rows = Table(
     "flagged_rows",
     metadata,
     link("run_id", "runs", primary_key=True),
     key("position", Integer),
-    required("kind", Text),  # not_replayed or breaks_rule
-    required("row_number", Integer),
-    required("record_id", Text),
-    Column("subject", Text),
-    required("decision", Text),
-    Column("score", Real),
-    Column("logged_decision", Text),
-    Column("logged_score", Real),
-    Column("rule", Text),
+    *columns_of(FlaggedRow),
     Index(None, "subject"),
 )
 

@@ -1,0 +1,33 @@
+"""The decision policy. It is apart from `models`, so that reading one loads no library."""
+
+import math
+
+from pydantic import BaseModel
+
+from auditor.errors import UsageError
+
+
+class Policy(BaseModel, frozen=True):
+    """How a model's answers become decisions. `examine` fills in the last two fields."""
+
+    positive: str | None = None
+    threshold: float | None = None
+    """The decision is `positive` where its score is at least this."""
+    adverse: str | None = None
+    missing: float | None = None
+    """The number that the model is told to take for a missing value."""
+    built_in: bool = False
+    """The threshold is held inside the estimator, whose own `predict` applies it."""
+    labels_only: bool = False
+
+
+def parse_missing(given: float | str | None) -> float | None:
+    """None where nothing was said, and where it was said that only a blank is missing."""
+    if given is None or str(given).casefold() in ("none", "nan"):
+        return None
+    try:
+        if math.isfinite(number := float(given)):
+            return number
+    except (TypeError, ValueError):
+        pass
+    raise UsageError(f"--missing takes a number or the word none, not {given!r}.")

@@ -1,0 +1,180 @@
+"""A prediction, and everything that is stored about it. Each field is a column of its table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from auditor.store.types import now
+
+Inputs = Mapping[str, str | int | float | bool | None]
+"""A row's cells, by column."""
+
+
+class Score(NamedTuple):
+    feature: str
+    value: str | None
+    oddity: str | None  # missing, unseen or out of range
+    sufficiency: float | None
+    sufficiency_low: float | None
+    sufficiency_high: float | None
+    necessity: float | None
+    necessity_low: float | None
+    necessity_high: float | None
+    effect: float | None
+    effect_low: float | None
+    effect_high: float | None
+    undefined: str | None
+    reason_rank: int | None
+    both_outside: int
+    reversed: int
+    decisive: int
+    both_inside: int
+
+
+class FeatureSet(NamedTuple):
+    kind: str  # sufficient or necessary
+    features: list[str]
+    score: float | None
+    score_low: float | None
+    score_high: float | None
+
+
+class PackedNeighbourhood(NamedTuple):
+    name: str
+    size: int
+    outside: int
+    content: bytes
+
+
+class Explanation(NamedTuple):
+    explainer: str
+    neighbourhood: str
+    failure: str | None
+    fit: float | None
+    stability: float | None
+
+
+class Importance(NamedTuple):
+    explainer: str
+    neighbourhood: str
+    feature: str
+    importance: float
+
+
+class Agreement(NamedTuple):
+    explainer: str
+    neighbourhood: str
+    group_size: int
+    tau_sufficiency: float | None
+    tau_necessity: float | None
+
+
+class Rule(NamedTuple):
+    rank: int
+    strength: int
+    conditions: str
+    same_count: int
+    other_count: int
+    expected_other: float
+    p_value: float
+    precision: float | None
+    precision_low: float | None
+    precision_high: float | None
+    reliable: bool
+
+
+class RuleCondition(NamedTuple):
+    """A value; or a range of numbers, None at an open end; or, with neither, a missing value."""
+
+    rank: int
+    feature: str
+    value: str | None
+    low: float | None
+    high: float | None
+
+
+class UnseenCombination(NamedTuple):
+    rank: int
+    conditions: str
+    expected: float
+
+
+class Change(NamedTuple):
+    rank: int
+    feature: str
+    value: str | None
+    decision: str
+
+
+class SentReason(NamedTuple):
+    """A principal reason that was not sent has the verdict "left out"."""
+
+    rank: int
+    reason: str | None
+    feature: str | None
+    verdict: str
+
+
+@dataclass(frozen=True)
+class RuleSearch:
+    same_total: int
+    other_total: int
+    searched: int
+    found: int
+    completed_strength: int
+    complete: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    id: int = 0  # This and the next are given when it is stored.
+    run_id: int = 0
+    row_number: int
+    record_id: str
+    subject: str | None = None
+    audited_at: datetime = field(default_factory=now)
+    inputs: Inputs
+    failure: str | None = None  # Why the row could not be audited.
+    decision: str | None = None
+    score: float | None = None  # For the policy's positive class, or else for the decision.
+    weight: float  # The rows of the audited table that it stands for.
+    decided_at: datetime | None = None
+    logged_decision: str | None = None
+    logged_score: float | None = None
+    replays: bool | None = None
+    outcome: str | None = None
+    segments: Mapping[str, str] | None = None  # Its group in each.
+    locality: float | None = None
+    ceiling_sufficiency: float | None = None
+    ceiling_necessity: float | None = None
+    rule_search: RuleSearch | None = None
+    model_rows: int | None = None
+
+    # Its rows in the table of each name.
+    scores: Sequence[Score] = ()
+    feature_sets: Sequence[FeatureSet] = ()
+    neighbourhoods: Sequence[PackedNeighbourhood] = ()
+    explanations: Sequence[Explanation] = ()
+    importances: Sequence[Importance] = ()
+    agreement: Sequence[Agreement] = ()
+    rules: Sequence[Rule] = ()
+    rule_conditions: Sequence[RuleCondition] = ()
+    unseen_combinations: Sequence[UnseenCombination] = ()
+    changes: Sequence[Change] = ()
+    sent_reasons: Sequence[SentReason] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlaggedRow:
+    """A row of the audited table, sampled or not, that a reviewer should be able to list."""
+
+    kind: str  # not_replayed or breaks_rule
+    row_number: int
+    record_id: str
+    subject: str | None = None
+    decision: str
+    score: float | None = None
+    logged_decision: str | None = None
+    logged_score: float | None = None
+    rule: str | None = None

@@ -1,0 +1,76 @@
+"""From records to the rows of tables, and back."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, insert, select
+
+from auditor.errors import StoreError
+from auditor.store.types import DAMAGED, Real
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pydantic import TypeAdapter
+
+Record = TypeVar("Record")
+
+Values = dict[str, Any]
+"""A row on its way to or from SQL, by column name. It stays inside the store."""
+
+
+def values_of(record: object, table: Table) -> Values:
+    """The fields of a dataclass for which `table` has columns."""
+    return {name: value for name, value in vars(record).items() if name in table.c}
+
+
+def insert_rows(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
+    if rows:
+        connection.execute(insert(table), rows)
+
+
+def select_record(shape: type[Any], table: Table) -> Select[Any]:
+    """The columns of `table` that the dataclass `shape` has fields for."""
+    return select(*(_as_read(table.c[each.name]) for each in fields(shape) if each.name in table.c))
+
+
+def _as_read(column: Column[Any]) -> ColumnElement[Any]:
+    """A sealed row cannot be filled in, so a column that came later may say what its NULL means."""
+    if "null_means" in column.info:
+        return func.coalesce(column, column.info["null_means"]).label(column.name)
+    return column
+
+
+def records(connection: Connection, shape: type[Record], query: Select[Any]) -> list[Record]:
+    return [parse(shape, row._asdict()) for row in connection.execute(query)]
+
+
+def parse(shape: type[Record], values: Mapping[str, object]) -> Record:
+    """What JSON columns hold becomes the records that the fields name."""
+    try:
+        record: Record = _adapter(shape).validate_python(values)  # type: ignore[arg-type]
+    except ValueError:
+        raise StoreError(DAMAGED) from None  # The cause quotes the value.
+    return record
+
+
+@cache
+def _adapter(shape: type[Any]) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(shape)
+
+
+def all_but(table: Table, names: Collection[str]) -> list[Any]:
+    return [column for column in table.c if column.name not in names]
+
+
+def frame(connection: Connection, query: Select[Any]) -> "pd.DataFrame":
+    """A column of figures is float, with NaN for NULL, even where it holds nothing else."""
+    import pandas as pd
+
+    result = connection.execute(query)
+    table = pd.DataFrame(list(map(tuple, result)), columns=list(result.keys()))
+    figures = [name for name, c in query.selected_columns.items() if isinstance(c.type, Real)]
+    return table.astype(dict.fromkeys(figures, float))

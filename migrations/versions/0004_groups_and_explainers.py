@@ -1,0 +1,163 @@
+"""Tables for a run's groups, its explainers' origins and a study's winners.
+
+Version 0.1.0 kept these in JSON, or not at all. What it sealed cannot change, so the rows are
+derived from it and sealed as new records.
+"""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from auditor.store.seals import ORIGIN, Document, Entry, digest
+
+revision = "0004"
+down_revision = "0003"
+
+MEASURES = {"rate": "favourable_rate", "ratio": "rate_ratio", "missed": "false_positive_rate"}
+BUILT_IN = ("shap", "lime", "dice")
+REGULATION_B = ("just_passed", "all_applicants")
+
+
+def upgrade() -> None:
+    segment = {"segment": sa.Text}
+    placed = segment | {"position": sa.BigInteger}
+    cell = {"explainer": sa.Text, "neighbourhood": sa.Text}
+    tables = [
+        create(
+            "segments",
+            segment,
+            position=sa.BigInteger,
+            title=sa.Text,
+            protected=sa.Boolean,
+            counted=sa.Text,
+        ),
+        create(
+            "segment_groups",
+            placed,
+            name=sa.Text,
+            key=sa.Text,
+            row_count=sa.BigInteger,
+            too_small=sa.Boolean,
+        ),
+        create(
+            "group_measures",
+            placed | {"measure": sa.Text},
+            value=sa.Double,
+            low=sa.Double,
+            high=sa.Double,
+        ),
+        create("proxies", placed, feature=sa.Text, strength=sa.Double),
+        create("explainers", cell, origin=sa.Text),
+        create("winners", {"position": sa.BigInteger}, **cell),
+    ]
+    connection = op.get_bind()
+    derivations = {"groups": groups, "explainers": explainers, "winners": winners}
+    for run_id in connection.scalars(sa.text("SELECT id FROM runs ORDER BY id")).all():
+        for kind, derive in derivations.items():
+            parts: Document = {}
+            # A damaged record gives no rows, and `verify` goes on naming it.
+            with suppress(AttributeError, KeyError, TypeError, ValueError):
+                parts = {name: rows for name, rows in derive(run_id).items() if rows}
+            for table in (each for each in tables if each.name in parts):
+                rows = parts[table.name]
+                rows.sort(key=lambda row: [row[c.name] for c in list(table.primary_key)[1:]])
+                blank = dict.fromkeys(table.c.keys()) | {"run_id": run_id}
+                connection.execute(table.insert(), [blank | row for row in rows])
+            if parts:
+                seal(kind, run_id, {"id": run_id} | parts)
+
+
+def create(table: str, /, keys: dict[str, Any], **others: Any) -> sa.Table:
+    return op.create_table(
+        table,
+        sa.Column("run_id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False),
+        *(
+            sa.Column(n, type_, nullable=n in ("low", "high"))
+            for n, type_ in (keys | others).items()
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=f"fk_{table}_run_id"),
+        sa.PrimaryKeyConstraint("run_id", *keys, name=f"pk_{table}"),
+    )
+
+
+def read(query: str, run_id: int) -> list[Any]:
+    return list(op.get_bind().execute(sa.text(query), {"run": run_id}))
+
+
+def text(value: str) -> str:
+    """JSON can hold NUL, which Postgres refuses in a column."""
+    return value.replace("\0", "\ufffd")
+
+
+def groups(run_id: int) -> Document:
+    """Values are spelt as the chain reads them back: a flag is 0 or 1, and NULL is left out."""
+    [(summary,)] = read("SELECT summary FROM runs WHERE id = :run", run_id)
+    parts = defaultdict(list)
+    for position, segment in enumerate(json.loads(summary or "{}").get("segments", ())):
+        owner = {"segment": text(segment["name"])}
+        about = {name: text(segment[name]) for name in ("title", "counted")}
+        about |= {"position": position, "protected": int(bool(segment["protected"]))}
+        parts["segments"].append(owner | about)
+        for n, (feature, strength) in enumerate(segment["stand_ins"]):
+            proxy = {"position": n, "feature": text(feature), "strength": strength + 0.0}
+            parts["proxies"].append(owner | proxy)
+        for n, group in enumerate(segment["groups"]):
+            own = owner | {"position": n}
+            names = {"name": text(group["level"]), "key": text(group["key"])}
+            sizes = {"row_count": int(group["rows"]), "too_small": int(bool(group["too_small"]))}
+            parts["segment_groups"].append(own | names | sizes)
+            for old, measure in MEASURES.items():
+                if (found := group[old]) is not None:
+                    ends = ("value", "low", "high") if isinstance(found, dict) else ()
+                    figures = {end: found[end] + 0.0 for end in ends} or {"value": found + 0.0}
+                    parts["group_measures"].append(own | {"measure": measure} | figures)
+    return parts
+
+
+def explainers(run_id: int) -> Document:
+    [(grid,)] = read("SELECT grid FROM runs WHERE id = :run", run_id)
+    used = read(
+        "SELECT DISTINCT explainer, neighbourhood FROM explanations"
+        " JOIN predictions ON predictions.id = prediction_id WHERE run_id = :run",
+        run_id,
+    )
+    standard = [(name, "standard") for name in (*BUILT_IN, *REGULATION_B)]
+    cells = {(text(name), text(where)) for name, where in (*json.loads(grid), *used, *standard)}
+    rows = [{"explainer": e, "neighbourhood": n, "origin": origin(e, n)} for e, n in cells]
+    return {"explainers": rows}
+
+
+def origin(explainer: str, neighbourhood: str) -> str:
+    if neighbourhood != "standard":
+        return "ours" if explainer in BUILT_IN else "plug_in"
+    if explainer in REGULATION_B:
+        return "regulation_b"
+    return "stock" if explainer in BUILT_IN else "imported"
+
+
+def winners(run_id: int) -> Document:
+    query = "SELECT figures FROM findings WHERE run_id = :run AND check_name = 'recommendation'"
+    cells = [cell for (figures,) in read(query, run_id) for cell in json.loads(figures)["winners"]]
+    return {
+        "winners": [
+            {"position": n, "explainer": text(explainer), "neighbourhood": text(neighbourhood)}
+            for n, (explainer, neighbourhood) in enumerate(cells)
+        ]
+    }
+
+
+def seal(kind: str, run_id: int, document: Document) -> None:
+    columns = map(sa.column, ("position", "kind", "item", "run_id", "salt", "digest", "head"))
+    chain = sa.table("chain", *columns, sa.column("written_at", sa.DateTime(timezone=True)))
+    tip = sa.select(chain.c.position, chain.c.head).order_by(chain.c.position.desc()).limit(1)
+    position, head = op.get_bind().execute(tip).first() or (0, ORIGIN)
+    salt, now = token_hex(16), datetime.now(UTC)
+    entry = Entry(position + 1, kind, run_id, run_id, now, salt, digest(document, salt), "")
+    op.get_bind().execute(chain.insert(), vars(replace(entry, head=entry.head_after(head))))
