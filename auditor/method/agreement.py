@@ -1,13 +1,15 @@
-"""How well an explainer's ranking agrees with sufficiency and necessity, for one row."""
+"""How well an explainer's ranking agrees with the scores, for one row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from auditor.method.contexts import Contexts
 from auditor.method.explainers import Explanation
 from auditor.method.feature_sets import Members, rough_scores
+from auditor.method.reversal import Reversal
+from auditor.method.scores import FeatureScores, influence_values, score_values
 from auditor.method.space import Floats
 
 GROUP_SIZES = (2, 3, 4)
@@ -21,6 +23,10 @@ class Agreement:
     group_size: int
     tau_sufficiency: float | None
     tau_necessity: float | None
+    tau_influence: float | None = None
+    """Unlike the two above it heeds signs. This and the reversals are for single features only."""
+    reversal_2: float | None = None
+    reversal_4: float | None = None
 
 
 def kendall_tau(first: Floats, second: Floats) -> float | None:
@@ -31,17 +37,34 @@ def kendall_tau(first: Floats, second: Floats) -> float | None:
     return float((a * b).sum() / np.sqrt(untied)) if untied else None
 
 
+def _rounded(values: Floats) -> Floats:
+    """Rounded, so that a solver's noise around 0 does not break a tie."""
+    return np.asarray(np.round(values / (np.nanmax(np.abs(values), initial=0) or 1), 10))
+
+
 def magnitude(importance: Floats) -> Floats:
-    """|importance|, rounded so that a solver's noise around 0 does not break a tie."""
-    size = np.abs(importance)
-    rounded: Floats = np.round(size / (np.nanmax(size, initial=0) or 1), 10)
-    return rounded
+    return np.abs(_rounded(importance))
 
 
-def agreement(explanation: Explanation, scores: Floats) -> Agreement:
-    """`scores` holds sufficiency and necessity by feature, as two rows."""
+def strongest(explanation: Explanation) -> list[int]:
+    """The features that it says work toward the decision, in its order."""
+    signed = _rounded(explanation.signed)
+    return [j for j in np.argsort(-signed, kind="stable").tolist() if signed[j] > 0]
+
+
+def agreement(
+    explanation: Explanation, scores: Sequence[FeatureScores], reversal: Reversal | None
+) -> Agreement:
     assert explanation.importance is not None
-    return _agreement(explanation, 1, magnitude(explanation.importance), scores)
+    by_size = _agreement(explanation, 1, magnitude(explanation.importance), score_values(scores))
+    if np.isnan(explanation.signed).all():
+        return by_size
+    return replace(
+        by_size,
+        tau_influence=kendall_tau(_rounded(explanation.signed), _rounded(influence_values(scores))),
+        reversal_2=reversal and reversal.at_2,
+        reversal_4=reversal and reversal.at_4,
+    )
 
 
 def stability(first: Explanation, second: Explanation) -> float | None:

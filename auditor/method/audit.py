@@ -1,9 +1,18 @@
 """Everything that is computed for one audited row."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from auditor.method.agreement import Agreement, agreement, grouped_agreement, kendall_tau, stability
+import numpy as np
+
+from auditor.method.agreement import (
+    Agreement,
+    agreement,
+    grouped_agreement,
+    kendall_tau,
+    stability,
+    strongest,
+)
 from auditor.method.audited_row import AuditedRow
 from auditor.method.contexts import find_contexts, fresh_contexts
 from auditor.method.explainers import EXPLAINERS, ORDINARY, Explainer, Explanation
@@ -16,10 +25,12 @@ from auditor.method.neighbourhoods import (
     build_neighbourhoods,
     neighbourhood_name,
 )
+from auditor.method.points import Marginals
 from auditor.method.ranking import Cell
-from auditor.method.reasons import principal_reasons
+from auditor.method.reasons import judge_reason, principal_reasons
 from auditor.method.recourse import FeatureConstraint, find_changes
-from auditor.method.regulation_b import ComparisonGroup, shortfalls
+from auditor.method.regulation_b import shortfalls
+from auditor.method.reversal import Reversal, reversals
 from auditor.method.rules import (
     Miner,
     ModelCheck,
@@ -28,7 +39,8 @@ from auditor.method.rules import (
     find_rules,
     unseen_combinations,
 )
-from auditor.method.scores import FeatureScores, score_features, score_values
+from auditor.method.scores import FeatureScores, influence_values, score_features, score_values
+from auditor.method.sensitivity import Sensitivity, sensitivity
 from auditor.method.space import Codes
 from auditor.method.stock import stock_explanations
 
@@ -49,8 +61,7 @@ class AuditPlan:
     explainers: Mapping[str, Explainer] = field(default_factory=lambda: EXPLAINERS)
     generators: Mapping[str, Sampler] = field(default_factory=lambda: GENERATORS)
     adverse: int | None = None
-    comparison_groups: Mapping[str, ComparisonGroup] = field(default_factory=dict)
-    probabilities: bool = True
+    comparison_groups: Mapping[str, Marginals] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,8 @@ class RowOptions:
     ceiling: bool = False
     stability: bool = False
     imported: Sequence[Explanation] = ()
+    sent: Sequence[Sequence[int]] = ()
+    """For each reason that was sent, in order, the features that it may mean."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +81,16 @@ class Audit:
     locality: float
     scores: tuple[FeatureScores, ...]
     reasons: tuple[int, ...]
+    reversal: Reversal | None
+    """By the principal reasons. None where no draw is outside."""
+    sent_reversal: Reversal | None
+    sensitivity: Sensitivity
     sets: tuple[FeatureSet, ...]
     neighbourhoods: list[Neighbourhood]
     explanations: list[Explanation]
     agreement: list[Agreement]
     ceiling: tuple[float | None, ...]
-    """For sufficiency and for necessity: tau between two independent estimates."""
+    """For sufficiency, necessity and influence: tau between two independent estimates."""
     stability: dict[Cell, float | None]
     """Tau between an explainer's rankings under two seeds."""
     rules: RuleSearch
@@ -86,31 +103,40 @@ def audit(audited: AuditedRow, plan: AuditPlan, options: RowOptions) -> Audit:
     contexts = find_contexts(audited, plan.locality)
     fresh = fresh_contexts(contexts)
     scores = score_features(contexts, plan.precision)
-    values = score_values(scores)
-    sets = smallest_sets(contexts, fresh, scores)
+    reasons = principal_reasons(audited, scores)
 
     neighbourhoods, explanations = _explain(audited, plan, options.stock, "first")
-    if audited.decision == plan.adverse and plan.comparison_groups:
-        explanations += shortfalls(audited, plan.comparison_groups, plan.probabilities)
+    if audited.decision == plan.adverse:
+        explanations += shortfalls(audited, plan.comparison_groups)
     explanations += options.imported
     explained = _by_cell(explanations)
+    sent = [judge_reason(meant, scores)[1] for meant in options.sent]
+    rankings = [reasons, sent, *map(strongest, explained.values())]
+    ours, of_sent, *of_explainers = reversals(audited, rankings)
     grouped = [explained[cell] for cell in plan.grouped if cell in explained]
 
-    ceiling: tuple[float | None, ...] = (None, None)
+    ceiling: tuple[float | None, ...] = (None, None, None)
     if options.ceiling:
-        again = score_values(score_features(fresh, plan.precision))
-        ceiling = tuple(map(kendall_tau, values, again))
+        both = scores, score_features(fresh, plan.precision)
+        first, second = ((*score_values(each), influence_values(each)) for each in both)
+        ceiling = tuple(map(kendall_tau, first, second))
     reseeded = _explain(audited, plan, options.stock, "second")[1] if options.stability else []
+    check = ModelCheck(
+        audited.inside, audited.cache.draws, audited.rng("rules"), audited.cache.pool
+    )
 
     return Audit(
         locality=contexts.locality,
         scores=scores,
-        reasons=principal_reasons(scores),
-        sets=sets,
-        neighbourhoods=neighbourhoods,
+        reasons=reasons,
+        reversal=ours,
+        sent_reversal=of_sent if sent else None,
+        sensitivity=sensitivity(audited),
+        sets=smallest_sets(contexts, fresh, scores),
+        neighbourhoods=[replace(each, rows=audited.settled(each.rows)) for each in neighbourhoods],
         explanations=explanations,
         agreement=[
-            *(agreement(each, values) for each in explained.values()),
+            *_judged(audited, plan, scores, list(explained.values()), of_explainers),
             *grouped_agreement(contexts, grouped),
         ],
         ceiling=ceiling,
@@ -124,12 +150,35 @@ def audit(audited: AuditedRow, plan: AuditPlan, options: RowOptions) -> Audit:
             audited.row,
             audited.decision,
             max_strength=plan.max_strength,
-            check=ModelCheck(audited.inside, audited.cache.draws, audited.rng("rules")),
+            check=check,
         ),
         unseen=unseen_combinations(plan.miner, audited.row),
         changes=find_changes(audited, plan.constraints),
         model_rows=audited.model_rows,
     )
+
+
+def _judged(
+    audited: AuditedRow,
+    plan: AuditPlan,
+    scores: Sequence[FeatureScores],
+    explanations: Sequence[Explanation],
+    their_reversals: Sequence[Reversal | None],
+) -> list[Agreement]:
+    """Each explanation beside scores of its own kind.
+
+    One that gives a derived feature a figure has taken every input by itself. It rightly denies
+    the parts what they do through the formula, so the scores that it is held to do likewise.
+    """
+    derived = audited.space.is_derived
+    apart = [not np.isnan(np.asarray(each.importance)[derived]).all() for each in explanations]
+    direct = scores
+    if any(apart):
+        alone = replace(audited, cache=audited.cache.without_formulas)
+        direct = score_features(find_contexts(alone, plan.locality), plan.precision)
+        audited.model_rows += alone.model_rows
+    theirs = (direct if each else scores for each in apart)
+    return list(map(agreement, explanations, theirs, their_reversals))
 
 
 def _by_cell(explanations: Sequence[Explanation]) -> dict[Cell, Explanation]:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,14 +11,19 @@ from scipy.sparse import csr_array
 
 from auditor.method.batching import Scalar, ask, distinct
 from auditor.method.distance import Metric, Points, standardised
-from auditor.method.draws import Draws
-from auditor.method.space import Alternatives, Bools, Codes, Decide, Floats, Ints, Space
+from auditor.method.draws import Draws, RoundedDraws, draw_pool
+from auditor.method.points import Marginals, falls, marginals
+from auditor.method.space import RECOMPUTED, Alternatives, Bools, Codes, Decide, Floats, Ints, Space
 
 ClassScores = Callable[[Codes], Floats]
 """The model's score for each class, for each row of codes."""
 
 
-BLOCK_DRAWS = 8192
+BLOCK_DRAWS, MOST_BLOCKS = 8192, 32
+OUTSIDE_DRAWS = range(128, 2048)
+"""Blocks are searched for the first number of them, and at most the second are kept."""
+MOST_NUMBERS = 64
+USE_PROBES = 512
 KEPT_VALUES = 16_000_000
 """Of each stream's draws. Later ones, which only wide tables have, are drawn again when needed."""
 
@@ -44,6 +49,22 @@ class DrawCache:
     seed: int
     _blocks: dict[tuple[int, int], Block] = field(default_factory=dict, init=False)
     _answers: dict[tuple[int, int], tuple[Ints, Points]] = field(default_factory=dict, init=False)
+    _ignored: dict[int, bool] = field(default_factory=dict, init=False)
+    _outside: dict[tuple[int, int], Codes] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def marginals(self) -> Marginals:
+        return marginals(self.space, self.space.reference, MOST_NUMBERS)
+
+    @cached_property
+    def pool(self) -> Codes:
+        return draw_pool(self.space, self.draws, np.random.default_rng([self.seed, 2]))
+
+    @cached_property
+    def without_formulas(self) -> "DrawCache":
+        """The same model as an explainer sees it that takes every input by itself."""
+        space, draws = replace(self.space, derived=()), RoundedDraws(self.space, self.draws)
+        return DrawCache(space, draws, self.decide, self.score, self.seed)
 
     @cached_property
     def metric(self) -> Metric:
@@ -72,6 +93,38 @@ class DrawCache:
             self._blocks[key] = block
         return block
 
+    def outside(self, decision: int, stream: int) -> Codes:
+        """Draws that get any other decision."""
+        if (decision, stream) not in self._outside:
+            found: list[Codes] = []
+            while len(found) < MOST_BLOCKS and sum(map(len, found)) < OUTSIDE_DRAWS.start:
+                block = self.block(stream, len(found))
+                found.append(block.rows[block.decisions != decision][: OUTSIDE_DRAWS.stop])
+            self._outside[decision, stream] = np.concatenate(found)
+        return self._outside[decision, stream]
+
+    def ignores(self, feature: int) -> bool:
+        """Whether giving draws of every decision each other's values leaves the model unmoved."""
+        if feature not in self._ignored:
+            rows, before = self._of_each_decision
+            moved = rows.copy()
+            moved[:, feature] = np.roll(self.space.rounded(rows)[:, feature], len(rows) // 2 + 1)
+            unmoved = not falls(before, self._outputs(moved)).any()
+            # If every draw gets the same answer, nothing is learnt of what the model uses.
+            self._ignored[feature] = unmoved and bool((before != before[0]).any())
+        return self._ignored[feature]
+
+    @cached_property
+    def _of_each_decision(self) -> tuple[Codes, Floats]:
+        block = self.block(0, 0)
+        decisions = np.unique(block.decisions)
+        each = -(-USE_PROBES // len(decisions))
+        rows = np.concatenate([block.rows[block.decisions == one][:each] for one in decisions])
+        return rows, self._outputs(rows)
+
+    def _outputs(self, rows: Codes) -> Floats:
+        return ask(self.score, rows) if self.score else ask(self.decide, rows).astype(float)
+
 
 @dataclass(eq=False)
 class AuditedRow:
@@ -87,6 +140,28 @@ class AuditedRow:
     @property
     def space(self) -> Space:
         return self.cache.space
+
+    @cached_property
+    def base(self) -> Codes:
+        """The row to make changes to: its derived features follow their parts."""
+        return self.space.recomputing(self.row)
+
+    def settled(self, rows: Codes) -> Codes:
+        """The rows with this row's own derived values, wherever their parts are its own too.
+
+        A record need not obey a formula, and must stay the record that was decided.
+        """
+        rows = rows.copy() if self.space.derived else rows
+        for each in self.space.derived:
+            unchanged = (rows[:, each.parts] == self.row[list(each.parts)]).all(axis=1)
+            pending = rows[:, each.feature] == RECOMPUTED
+            rows[unchanged & pending, each.feature] = self.row[each.feature]
+        return rows
+
+    def outside_draws(self, count: int, stream: int) -> Codes:
+        """Draws with another decision, from anywhere. Fewer where the model gives few."""
+        found, rng = self.cache.outside(self.decision, stream), self.rng(f"outside {stream}")
+        return found[rng.choice(len(found), min(count, len(found)), replace=False)]
 
     @cached_property
     def alternatives(self) -> Alternatives:
@@ -108,6 +183,13 @@ class AuditedRow:
         assert self.cache.score is not None
         return self._ask(self.cache.score, rows)[:, self.decision]
 
+    def class_scores(self, rows: Codes) -> Floats:
+        """The scores by class, this row's decision first. Labels alone count as certainties."""
+        if self.cache.score is None:
+            inside = self.inside(rows)
+            return np.column_stack([inside, ~inside]).astype(float)
+        return np.roll(self._ask(self.cache.score, rows), -self.decision, axis=1)
+
     def output(self, rows: Codes) -> Floats:
         """What explainers explain: the score, or the decision as 1 or 0."""
         return self.score(rows) if self.explain_score else self.inside(rows).astype(np.float64)
@@ -115,4 +197,4 @@ class AuditedRow:
     def _ask(self, model: Callable[[Codes], NDArray[Scalar]], rows: Codes) -> NDArray[Scalar]:
         first, inverse = distinct(rows)
         self.model_rows += len(first)
-        return ask(model, rows[first])[inverse]
+        return ask(model, self.settled(rows[first]))[inverse]

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from auditor.method.audited_row import BLOCK_DRAWS, AuditedRow
+from auditor.method.audited_row import BLOCK_DRAWS, MOST_BLOCKS, AuditedRow
 from auditor.method.space import Bools, Codes
 
-MOST_BLOCKS = 32
 ENOUGH_OF_EACH_SIDE = 100
 
 

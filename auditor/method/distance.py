@@ -59,6 +59,7 @@ class Metric:
     """Maps rows to points between which the Euclidean distance is the Mahalanobis distance."""
 
     def __init__(self, space: Space) -> None:
+        self._space = space
         categories = sum(feature.numbers is None for feature in space.features)
         most_levels = int(np.clip(MOST_LEVEL_AXES // max(categories, 1), 2, MOST_LEVELS))
         axes, lengths, self._dimensions = [], [], 0
@@ -81,7 +82,7 @@ class Metric:
 
     def locate(self, rows: Codes) -> csr_array:
         """Each row's point before whitening. It lies on one axis for each feature."""
-        codes = (rows + self._first_codes).ravel()
+        codes = (self._space.rounded(rows) + self._first_codes).ravel()
         starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
         entries = self._lengths.take(codes), self._axes.take(codes), starts
         return csr_array(entries, shape=(len(rows), self._dimensions))

@@ -32,6 +32,10 @@ def proportion(hits: float, count: float) -> Estimate:
     return Estimate(hits / count, float(low), float(high))
 
 
+def share_of(hits: Bools) -> Estimate | None:
+    return proportion(int(hits.sum()), len(hits)) if len(hits) else None
+
+
 def effective_counts(hits: Bools, weights: Floats) -> tuple[float, float]:
     """The hits and size of a plain sample as precise as this weighted one, by Kish's formula."""
     if not len(weights):

@@ -32,7 +32,7 @@ def random(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
 
 def perturb(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
     """The audited row with k features changed, where k runs evenly over 1..d."""
-    changeable = np.flatnonzero(audited.alternatives.exist)
+    changeable = np.flatnonzero(audited.alternatives.exist & ~audited.space.is_derived)
     rows = np.tile(audited.row, (count, 1))
     if len(changeable):
         keys = rng.random((count, len(changeable)), np.float32)
@@ -69,7 +69,7 @@ def build_neighbourhoods(
     shares = {mix: MIXES[mix] for mix in mixes}
     wanted = [_sides(share) for share in shares.values() if share is not None]
     rows, inside = _pool(audited, generator, np.max([(0, 0), *wanted], axis=0), rng)
-    order = audited.cache.metric.squared_distances(rows, audited.row).argsort(kind="stable")
+    order = audited.cache.metric.squared_distances(rows, audited.base).argsort(kind="stable")
     picks = {mix: order[_nearest(inside[order], share)] for mix, share in shares.items()}
     return [
         Neighbourhood(neighbourhood_name(name, mix), rows[each], inside[each])
@@ -98,7 +98,7 @@ def _pool(
     rows, inside = np.empty((0, audited.space.width), np.int32), np.empty(0, bool)
     drawn, count = 0, FIRST_CANDIDATES
     while count > 0:
-        rows = np.concatenate([rows, generator(audited, count, rng)])
+        rows = np.concatenate([rows, audited.space.recomputing(generator(audited, count, rng))])
         rows = rows[distinct(rows)[0]]
         if len(rows) == len(inside):
             break

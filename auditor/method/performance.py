@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.method.intervals import Estimate, proportion
+from auditor.method.points import are_probabilities as are_probabilities
 from auditor.method.space import Bools, Floats, Ints
 
 CALIBRATION_BINS = 10
@@ -26,10 +27,6 @@ class Performance:
     auc: float | None
     brier: float | None
     calibration: list[CalibrationBin]
-
-
-def are_probabilities(scores: Floats) -> bool:
-    return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3))
 
 
 def performance(

@@ -21,9 +21,9 @@ class ProbeTables:
     """
 
     def __init__(self, contexts: Contexts, sets: Bools, purpose: str) -> None:
-        self._contexts, self._case = contexts, contexts.audited
-        self._sets = sets & self._case.alternatives.exist
-        self._rng = self._case.rng(purpose)
+        self._contexts, self._audited = contexts, contexts.audited
+        self._sets = sets & self._audited.alternatives.exist
+        self._rng = self._audited.rng(purpose)
         self._strata = np.empty((len(sets), 0), np.int8)
         self._sizes = np.zeros((len(sets), STRATA), np.intp)
         self.tables = np.zeros((len(sets), STRATA, CELLS), np.intp)
@@ -61,7 +61,7 @@ class ProbeTables:
         known = self._strata.shape[1]
         if known == len(self._contexts):
             return
-        same = self._contexts.rows[known:] == self._case.row
+        same = self._audited.space.rounded(self._contexts.rows[known:]) == self._audited.row
         matches = self._sets.astype(np.float32) @ same.T.astype(np.float32)
         partly, wholly = matches > 0, matches == self._sets.sum(axis=1, dtype=np.float32)[:, None]
         pattern = DIFFERS + partly * np.int8(MIXED) + wholly * np.int8(SAME - MIXED)
@@ -92,15 +92,16 @@ class ProbeTables:
     def _probe(self, sets: Ints, contexts: Ints) -> None:
         stratum = self._strata[sets, contexts]
         to_keep, to_change = stratum // 2 != SAME, stratum // 2 != DIFFERS
-        row, rows = self._case.row, self._contexts.rows
+        row, rows = self._audited.row, self._contexts.rows
 
         kept = rows.take(contexts[to_keep], axis=0)
         np.copyto(kept, row, where=self._sets.take(sets[to_keep], axis=0))
         changed = rows.take(contexts[to_change], axis=0)
-        cells = np.flatnonzero(self._sets.take(sets[to_change], axis=0) & (changed == row))
-        changed.put(cells, self._case.alternatives.draw(cells % len(row), self._rng))
+        same = self._audited.space.rounded(changed) == row
+        cells = np.flatnonzero(self._sets.take(sets[to_change], axis=0) & same)
+        changed.put(cells, self._audited.alternatives.draw(cells % len(row), self._rng))
 
-        answers = self._case.inside(np.concatenate([kept, changed]))
+        answers = self._audited.inside(np.concatenate([kept, changed]))
         kept_inside, changed_inside = stratum % 2, stratum % 2
         kept_inside[to_keep], changed_inside[to_change] = answers[: len(kept)], answers[len(kept) :]
         places = (sets * STRATA + stratum) * CELLS + 2 * kept_inside + changed_inside

@@ -1,7 +1,8 @@
-"""Which explainer agrees best with a score over a model's audited rows."""
+"""Which explainer agrees best over a model's audited rows, and which does not follow the model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +14,11 @@ GOOD_AGREEMENT = 0.5
 
 FEWEST_COMPARED = 10
 """On fewer rows than this, a tie would show only that there is no evidence."""
+
+POOR_AGREEMENT = 0.3
+"""Correct explanations reach twice this, and shuffled ones stay within 0.1 of 0."""
+NEARLY_AS_OFTEN, SELDOM = 0.8, 0.2
+"""Of the reversal by the principal reasons; and a reversal that is too low to compare with."""
 
 Cell = tuple[str, str]
 """An explainer and a neighbourhood."""
@@ -64,3 +70,22 @@ def rank_explainers(
         bootstrap_mean(ceiling, weights),
         bootstrap_mean(ceiling - taus[best], weights),
     )
+
+
+def explainer_fault(
+    taus: Floats, reversal: Floats, principal_reversal: Floats, weights: Floats
+) -> Literal["reversed", "unrelated"] | None:
+    """What is wrong with an explainer, from each row's `tau_influence` and reversals at 2.
+
+    A list of only the first few features has a low tau on a wide table, however right it is.
+    So an explainer is not called unrelated if its first two reverse about as much as ours.
+    """
+    tau = bootstrap_mean(taus, weights)
+    if not tau or tau.high >= POOR_AGREEMENT or np.count_nonzero(~np.isnan(taus)) < FEWEST_COMPARED:
+        return None
+    if tau.high < 0 and tau.value < -POOR_AGREEMENT:
+        return "reversed"
+    both = ~np.isnan(reversal + principal_reversal)
+    theirs, ours = (weights[both] @ each[both] for each in (reversal, principal_reversal))
+    works = tau.low > 0 and ours > SELDOM * weights[both].sum() and theirs >= NEARLY_AS_OFTEN * ours
+    return None if works else "unrelated"

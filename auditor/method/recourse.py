@@ -67,12 +67,15 @@ def constraint(
 def find_changes(audited: AuditedRow, constraints: Sequence[FeatureConstraint | None]) -> Codes:
     """Rows with another decision, fewest changes first. None marks a feature that is fixed.
 
-    No row's changed features include all of another's.
+    No row's changed features include all of another's. A derived feature is never set: it is
+    `RECOMPUTED` where one of its parts has moved.
     """
     options = {
         feature: values
         for feature, limits in enumerate(constraints)
-        if limits and len(values := _values_to_try(limits, audited.row[feature]))
+        if limits
+        and not audited.space.is_derived[feature]
+        and len(values := _values_to_try(limits, audited.base[feature]))
     }
     if not options:
         return np.empty((0, audited.space.width), np.int32)
@@ -81,7 +84,8 @@ def find_changes(audited: AuditedRow, constraints: Sequence[FeatureConstraint | 
         found = _random_search(audited, options)
     if not len(found):
         return found
-    return _different(audited, _shrink(audited, _different(audited, found), constraints))
+    smaller = _shrink(audited, _different(audited, found), constraints)
+    return audited.settled(_different(audited, smaller))
 
 
 def _values_to_try(limits: FeatureConstraint, own: int) -> Codes:
@@ -106,21 +110,21 @@ def _beam_search(audited: AuditedRow, options: dict[int, Codes]) -> Codes:
     """Try every single move; then follow the score down, one more feature at a time."""
     features = np.repeat(list(options), [len(values) for values in options.values()])
     codes = np.concatenate(list(options.values()))
-    rows = _with_each(audited.row[None], features, codes)
+    rows = _with_each(audited.base[None], features, codes)
     found = rows[~audited.inside(rows)]
     if audited.cache.score is None or len(_different(audited, found)) == MOST_SUGGESTIONS:
         return found
 
     # Each feature's best move, leaving out features that do the job alone.
     order = audited.score(rows).argsort(kind="stable")
-    order = order[~(found != audited.row).any(axis=0)[features[order]]]
+    order = order[~(found != audited.base).any(axis=0)[features[order]]]
     best = order[np.sort(np.unique(features[order], return_index=True)[1])][: 3 * BEAM]
     beam = rows[best[:BEAM]]
     for changed in range(2, min(MOST_CHANGED, len(best)) + 1):
         enough = len(found) > 0  # Go one step past the smallest change, and no further.
         rows = _with_each(beam, features[best], codes[best])
         rows = rows[distinct(rows)[0]]
-        rows = rows[(rows != audited.row).sum(axis=1) == changed]
+        rows = rows[(rows != audited.base).sum(axis=1) == changed]
         inside = audited.inside(rows)
         found = np.concatenate([found, rows[~inside]])
         if enough or inside.sum() == 0 or len(_different(audited, found)) == MOST_SUGGESTIONS:
@@ -132,7 +136,7 @@ def _beam_search(audited: AuditedRow, options: dict[int, Codes]) -> Codes:
 def _random_search(audited: AuditedRow, options: dict[int, Codes]) -> Codes:
     """Random moves, for a model whose score gives no lead."""
     rng = audited.rng("changes")
-    rows = np.tile(audited.row, (RANDOM_TRIES, 1))
+    rows = np.tile(audited.base, (RANDOM_TRIES, 1))
     chance = np.linspace(min(2 / len(options), 0.5), 1, RANDOM_TRIES)
     for feature, values in options.items():
         moved = np.flatnonzero(rng.random(RANDOM_TRIES) < chance)
@@ -142,8 +146,8 @@ def _random_search(audited: AuditedRow, options: dict[int, Codes]) -> Codes:
 
 
 def _different(audited: AuditedRow, rows: Codes) -> Codes:
-    changed = rows != audited.row
-    distance = audited.cache.metric.squared_distances(rows, audited.row)
+    changed = rows != audited.base
+    distance = audited.cache.metric.squared_distances(rows, audited.base)
     order = np.lexsort((distance, changed.sum(axis=1)))
     chosen: list[int] = []
     while len(order) and len(chosen) < MOST_SUGGESTIONS:
@@ -157,7 +161,7 @@ def _shrink(
 ) -> Codes:
     """Move each changed value back toward the row's own, as far as the new decision holds."""
     rows = rows.copy()
-    changed = [np.flatnonzero(row != audited.row) for row in rows]
+    changed = [np.flatnonzero(row != audited.base) for row in rows]
     for turn in range(max(map(len, changed))):
         trials = {
             index: _smaller_moves(audited, rows[index], features[turn], constraints[features[turn]])
@@ -181,8 +185,8 @@ def _smaller_moves(
 ) -> Codes:
     """The row with one feature nearer its own value, the nearest first. Only those in doubt."""
     assert limits is not None
-    own = audited.row[feature]
+    own = audited.base[feature]
     codes = _thinned(limits.between(own, row[feature]), SHRINKING_STEPS)[:-1]
-    if (row != audited.row).sum() > 1:
+    if (row != audited.base).sum() > 1:
         codes = np.append(own, codes)
     return _with_each(row[None], np.full(len(codes), feature), codes)

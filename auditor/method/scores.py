@@ -1,15 +1,16 @@
-"""Sufficiency, necessity and effect of each feature."""
+"""Sufficiency, necessity, effect and influence of each feature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from auditor.method.contexts import Contexts
+from auditor.method.influence import Side, influences
 from auditor.method.intervals import Estimate
 from auditor.method.probing import ProbeTables
 from auditor.method.space import Floats
-from auditor.method.strata import EFFECT, NECESSITY, SUFFICIENCY
+from auditor.method.strata import DECISIVE, EFFECT, NECESSITY, REVERSED, SUFFICIENCY
 
 # The first round goes past what the intervals ask for, since agreement ranks small scores too.
 FIRST_PROBES = 300
@@ -30,6 +31,14 @@ class FeatureScores:
     counts: tuple[int, ...] = (0, 0, 0, 0)
     """Probes by cell: both outside, reversed, decisive, both inside. Not weighted."""
     undefined: str | None = None
+    influence: Estimate | None = None
+    """Positive where the value works toward the decision. None only for a constant feature."""
+    side: Side | None = None
+    """For a number that works toward the decision: whether by being high, low or in a band."""
+    ignored: bool = False
+    """Whether it moved neither this row, nor a similar case, nor any draw that was tried."""
+    changes_decision: bool = False
+    """Whether some other value of it alone changes the row's decision."""
 
 
 def probe_budget(precision: float) -> int:
@@ -57,7 +66,17 @@ def score_features(contexts: Contexts, precision: float) -> tuple[FeatureScores,
             counts=tuple(probed.tables[index].sum(axis=0).tolist()),
             undefined=NONE_OUTSIDE if not sufficiency else NONE_INSIDE if not necessity else None,
         )
-    return tuple(scores)
+    flipped = np.array([each.counts[DECISIVE] + each.counts[REVERSED] > 0 for each in scores])
+    found = influences(contexts, [each.effect for each in scores], flipped)
+    return tuple(
+        replace(each, **its._asdict()) if each.effect else each
+        for each, its in zip(scores, found, strict=True)
+    )
+
+
+def influence_values(scores: Sequence[FeatureScores]) -> Floats:
+    """By feature, with NaN for a constant one."""
+    return np.array([each.influence.value if each.influence else np.nan for each in scores])
 
 
 def score_values(scores: Sequence[FeatureScores]) -> Floats:

@@ -3,6 +3,8 @@
 Each distinct value of a feature has a code, and missing is a value like any other. The values
 of the reference come first, in rising order; those that only audited rows hold follow. No result
 may depend on the code of such a value, which changes with the rows that are audited together.
+
+A derived feature has one more code, `RECOMPUTED`. Any other code of it means just that value.
 """
 
 from collections.abc import Callable
@@ -23,6 +25,9 @@ Decide = Callable[[Codes], Ints]
 Inside = Callable[[Codes], Bools]
 """Whether each row of codes gets the audited row's decision."""
 
+RECOMPUTED = -1
+"""In a derived feature's place: whatever its formula gives for the rest of this row."""
+
 
 @dataclass(frozen=True, eq=False)
 class Feature:
@@ -33,10 +38,22 @@ class Feature:
 
 
 @dataclass(frozen=True, eq=False)
+class Derived:
+    """A numeric feature that is computed from others, its parts."""
+
+    feature: int
+    parts: tuple[int, ...]
+    formula: Callable[[Codes], Floats]
+    """Its number for each row, as the model is given it where the code is `RECOMPUTED`."""
+
+
+@dataclass(frozen=True, eq=False)
 class Space:
     features: tuple[Feature, ...]
     reference: Codes
     """One row for each reference row, one column for each feature."""
+    derived: tuple[Derived, ...] = ()
+    """Each comes after any that is among its parts."""
 
     @property
     def width(self) -> int:
@@ -45,6 +62,35 @@ class Space:
     @cached_property
     def sorted_columns(self) -> Codes:
         return np.sort(np.ascontiguousarray(self.reference.T), axis=1)
+
+    @cached_property
+    def is_derived(self) -> Bools:
+        return np.isin(np.arange(self.width), [each.feature for each in self.derived])
+
+    def recomputing(self, rows: Codes) -> Codes:
+        """The rows with each derived feature left to its formula."""
+        return np.where(self.is_derived, np.int32(RECOMPUTED), rows) if self.derived else rows
+
+    def rounded(self, rows: Codes) -> Codes:
+        """The rows with the nearest reference value for each `RECOMPUTED`, to look up in tables."""
+        result = rows.copy(order="K") if self.derived else rows
+        for each, (codes, midpoints, missing) in zip(self.derived, self._grids, strict=True):
+            pending = rows[:, each.feature] == RECOMPUTED
+            numbers = each.formula(rows[pending])
+            nearest = codes[midpoints.searchsorted(numbers)]
+            result[pending, each.feature] = np.where(np.isnan(numbers), missing, nearest)
+        return result
+
+    @cached_property
+    def _grids(self) -> list[tuple[Codes, Floats, int]]:
+        """For each derived feature: its codes, the numbers between them, and that of missing."""
+        grids = []
+        for each in self.derived:
+            codes = np.unique(self.reference[:, each.feature])
+            numbers = np.asarray(self.features[each.feature].numbers)[codes]
+            known = numbers[~np.isnan(numbers)]  # A missing value has the last code.
+            grids.append((codes, known[:-1] / 2 + known[1:] / 2, int(codes[-1])))
+        return grids
 
     def alternatives(self, row: Codes) -> "Alternatives":
         spans = np.array(
@@ -68,6 +114,11 @@ class Alternatives:
     def exist(self) -> Bools:
         """For each feature, whether it can be changed at all."""
         return np.asarray(self.span_length < self.sorted_columns.shape[1])
+
+    @property
+    def shares(self) -> Floats:
+        """For each feature, the share of the reference that holds another value."""
+        return np.asarray(1 - self.span_length / self.sorted_columns.shape[1])
 
     def draw(self, features: Ints, rng: np.random.Generator) -> Codes:
         """One other value for each entry of `features`."""

@@ -89,7 +89,7 @@ class _Numbers:
     """Rows as plain numbers and back. A missing number lies below all the others."""
 
     def __init__(self, audited: AuditedRow) -> None:
-        self._case = audited
+        self._audited = audited
         self.positions: dict[int, Floats] = {}
         self._grids: dict[int, Codes] = {}
         for feature, scaled in audited.cache.standardised.items():
@@ -107,7 +107,7 @@ class _Numbers:
     def nearest(self, numbers: Floats) -> Codes:
         rows = numbers.astype(np.int32)
         for feature, grid in self._grids.items():
-            column, own = numbers[:, feature], self._case.row[feature]
+            column, own = numbers[:, feature], self._audited.row[feature]
             steps = self.positions[feature][grid]
             snapped = grid[np.searchsorted((steps[1:] + steps[:-1]) / 2, column)]
             # dice-ml keeps numbers in single precision.
@@ -120,8 +120,10 @@ def _lime(audited: AuditedRow, rng: np.random.Generator) -> Explanation:
     from lime.lime_tabular import LimeTabularExplainer
 
     numbers, width = _Numbers(audited), audited.space.width
+    training = numbers.of(_sample(audited, TRAINING_ROWS, rng))
+    own = numbers.of(audited.row[None])[0]
     explainer = LimeTabularExplainer(
-        numbers.of(_sample(audited, TRAINING_ROWS, rng)),
+        training,
         categorical_features=[j for j in range(width) if j not in numbers.positions],
         random_state=int(rng.integers(2**31)),
     )
@@ -130,35 +132,36 @@ def _lime(audited: AuditedRow, rng: np.random.Generator) -> Explanation:
         outputs = audited.output(numbers.nearest(samples))
         return np.column_stack([1 - outputs, outputs])
 
-    found = explainer.explain_instance(
-        numbers.of(audited.row[None])[0], both_sides, labels=(1,), num_features=width
-    )
-    importance = np.array([weight for _, weight in sorted(found.local_exp[1])])
-    return Explanation("lime", STANDARD, importance, fit=float(found.score))
+    found = explainer.explain_instance(own, both_sides, labels=(1,), num_features=width)
+    slopes = np.array([weight for _, weight in sorted(found.local_exp[1])])
+    # Each slope is that of being in the row's bin, which counts for little if nearly all are.
+    bins = explainer.discretizer.discretize
+    contribution = slopes * (bins(training) != bins(own)).mean(axis=0)
+    return Explanation("lime", STANDARD, slopes, fit=float(found.score), contribution=contribution)
 
 
 class _DiceModel:
     """Shows dice-ml a classifier of two classes: 1 inside, 0 outside."""
 
     def __init__(self, audited: AuditedRow) -> None:
-        self._case, self._numbers = audited, _Numbers(audited)
+        self._audited, self._numbers = audited, _Numbers(audited)
         self.names = [f"f{feature}" for feature in range(audited.space.width)]
         self.continuous = [self.names[feature] for feature in self._numbers.positions]
         self._categories = [name not in self.continuous for name in self.names]
 
     def frame(self, rows: Codes) -> pd.DataFrame:
         # The row's own level is -1, because its code may change between batches.
-        own = (rows == self._case.row) & self._categories
+        own = (rows == self._audited.row) & self._categories
         frame = pd.DataFrame(np.where(own, -1, self._numbers.of(rows)), columns=self.names)
         levels = frame.columns[self._categories]
         return frame.astype(dict.fromkeys(levels, int)).astype(dict.fromkeys(levels, str))
 
     def rows(self, frame: pd.DataFrame) -> Codes:
         rows = self._numbers.nearest(frame[self.names].astype(float).to_numpy())
-        return np.where(rows < 0, self._case.row, rows)
+        return np.where(rows < 0, self._audited.row, rows)
 
     def predict_proba(self, frame: pd.DataFrame) -> Floats:
-        inside = self._case.inside(self.rows(frame))
+        inside = self._audited.inside(self.rows(frame))
         return np.column_stack([~inside, inside]).astype(float)
 
 

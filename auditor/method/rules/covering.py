@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditor.method.intervals import Estimate, proportion
+from auditor.method.intervals import Estimate, share_of
 from auditor.method.rules.bits import Bitset
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import Miner
@@ -44,8 +44,8 @@ def rule_sets(
             tests = max_strength * math.comb(len(conditions), len(picks))
             rules.append(_tested(Contrast(whole, decision), merged, same[met], tests))
             covered |= met
-        coverage = _share(covered[same & held_out]) or Estimate(0.0, 0.0, 1.0)
-        sets.append(RuleSet(decision, tuple(rules), coverage, _share(same[covered & held_out])))
+        coverage = share_of(covered[same & held_out]) or Estimate(0.0, 0.0, 1.0)
+        sets.append(RuleSet(decision, tuple(rules), coverage, share_of(same[covered & held_out])))
     return tuple(sets)
 
 
@@ -130,7 +130,3 @@ def _tested(contrast: Contrast, conditions: tuple[Condition, ...], same: Bools, 
     same_count, other_count = int(same.sum()), int((~same).sum())
     log_p = float(contrast.log_p(np.array(same_count), np.array(other_count)))
     return contrast.rule(conditions, same_count, other_count, log_p + math.log(tests))
-
-
-def _share(hits: Bools) -> Estimate | None:
-    return proportion(int(hits.sum()), len(hits)) if len(hits) else None

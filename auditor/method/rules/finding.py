@@ -53,7 +53,7 @@ def find_rules(
     if check and rules:
         rules = with_precision(miner, rules, check)
     if limit is not None:
-        rules = tuple(sorted(rules, key=lambda rule: not rule.reliable))
+        rules = tuple(sorted(rules, key=lambda rule: (not rule.reliable, rule.rests_on_correlate)))
     return RuleSearch(
         rules,
         contrast.same_total,

@@ -1,14 +1,15 @@
-"""Rules checked against the model, on draws that are made to meet them."""
+"""Rules checked against the model: on draws that meet them, and on draws that are made to."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditor.method.draws import Draws
-from auditor.method.intervals import Estimate, wilson
+from auditor.method.batching import split_like
+from auditor.method.draws import Draws, draw_pool
+from auditor.method.intervals import share_of
 from auditor.method.rules.miner import Miner
-from auditor.method.rules.results import Condition, Rule
-from auditor.method.space import Inside, Ints
+from auditor.method.rules.results import Condition, Rule, meets
+from auditor.method.space import Codes, Inside, Ints
 
 DRAWS = 100
 
@@ -20,20 +21,25 @@ class ModelCheck:
     inside: Inside
     draws: Draws
     rng: np.random.Generator
+    pool: Codes | None = None
+    """From `draw_pool`, where many rows are to share one."""
 
 
 def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> tuple[Rule, ...]:
-    """The rules with their precision, from one call of the model."""
-    inside, rng = check.inside, check.rng
-    draws = check.draws.sample(DRAWS * len(rules), rng).reshape(len(rules), DRAWS, -1)
-    for rule, own_draws in zip(rules, draws, strict=True):
+    """The rules with both kinds of precision, from one call of the model."""
+    space, rng = miner.space, check.rng
+    pool = draw_pool(space, check.draws, rng) if check.pool is None else check.pool
+    rounded, samples = space.rounded(pool), []
+    for rule in rules:
+        meeting = np.flatnonzero(meets(space, rounded, rule.conditions))
+        forced = pool[rng.choice(len(pool), DRAWS, replace=False)]
         for condition in rule.conditions:
-            own_draws[:, condition.feature] = _codes_meeting(miner, condition, rng)
-    shares = inside(draws.reshape(-1, miner.space.width)).reshape(len(rules), DRAWS).mean(axis=1)
-    estimates = np.column_stack([shares, *wilson(shares, DRAWS)]).tolist()
+            forced[:, condition.feature] = _codes_meeting(miner, condition, rng)
+        samples += [pool[rng.choice(meeting, min(DRAWS, len(meeting)), replace=False)], forced]
+    shares = [share_of(each) for each in split_like(check.inside(np.concatenate(samples)), samples)]
     return tuple(
-        replace(rule, precision=Estimate(*estimate))
-        for rule, estimate in zip(rules, estimates, strict=True)
+        replace(rule, precision=falling, forced_precision=forced)
+        for rule, falling, forced in zip(rules, shares[::2], shares[1::2], strict=True)
     )
 
 

@@ -32,7 +32,9 @@ class Rule:
     """Corrected for the size of the search."""
     beyond_chance: bool
     precision: Estimate | None = None
-    """The share of draws that keep the decision when they are made to meet the conditions."""
+    """Of the draws that meet the conditions, the share with the decision. None if none does."""
+    forced_precision: Estimate | None = None
+    """The same of draws that are made to meet them."""
 
     @property
     def strength(self) -> int:
@@ -45,8 +47,16 @@ class Rule:
     @property
     def reliable(self) -> bool:
         """Whether it survives the test and, where there is a model, the check against it."""
-        precise = self.precision is None or self.precision.value >= MIN_PRECISION
-        return self.beyond_chance and precise
+        precision = self.precision or self.forced_precision
+        return self.beyond_chance and (precision is None or precision.value >= MIN_PRECISION)
+
+    @property
+    def rests_on_correlate(self) -> bool:
+        """Whether it holds only through something else that goes with its conditions."""
+        falling, forced = self.precision, self.forced_precision
+        if falling is None or forced is None:
+            return False
+        return falling.value >= MIN_PRECISION and forced.high < min(falling.low, MIN_PRECISION)
 
 
 @dataclass(frozen=True)
@@ -99,5 +109,5 @@ def meets(space: Space, rows: Codes, conditions: Iterable[Condition]) -> Bools:
         else:
             low = -np.inf if condition.low is None else condition.low
             high = np.inf if condition.high is None else condition.high
-            met &= ((low <= numbers) & (numbers <= high))[codes]
+            met &= ((low <= numbers) & (numbers <= high)).take(codes)
     return met
