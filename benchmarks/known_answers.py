@@ -8,6 +8,7 @@ misses its target is listed at the end.
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -139,7 +140,8 @@ def _impossible_adults(table, rows):
 def exposed(table, name, count):
     """What the audit makes of a model that uses the feature `name` only on real-looking rows."""
     feature = [each.name for each in table.space.features].index(name)
-    found = [each for *_, each in audits(table, two_faced(table, feature), count)]
+    passing, model = two_faced(table, feature)
+    found = [each for *_, each in audits(replace(table, unseen=passing), model, count)]
     diverging = _divergence(found)
     return {
         "real feature first": np.mean([each.reasons[:1] == (feature,) for each in found]),

@@ -17,7 +17,7 @@ from auditor.method.shapley import shapley_by_row
 from auditor.method.space import Feature, Space
 
 MOST_REFERENCE_ROWS = 8000
-BACKGROUND_ROWS = 100
+BACKGROUND_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -144,11 +144,11 @@ def scorecard(table):
 
 def _trees(table, classifier):
     """With the interventional values of shap's TreeExplainer."""
-    from shap import TreeExplainer
+    from shap import TreeExplainer, maskers
 
     matrix = table.matrix(table.space.reference)
     classifier.fit(matrix, table.labels)
-    explainer = TreeExplainer(classifier, matrix[:BACKGROUND_ROWS])
+    explainer = TreeExplainer(classifier, maskers.Independent(matrix, BACKGROUND_ROWS))
     owners = np.arange(len(table.encodings)).repeat([each.shape[1] for each in table.encodings])
 
     def truth(row, decision):
@@ -198,7 +198,10 @@ MODELS = {each.__name__: each for each in (linear, scorecard, boosting, forest, 
 
 
 def two_faced(table, feature):
-    """Decides real-looking rows by `feature`, and mixed ones by the noise (Slack and others)."""
+    """Decides real-looking rows by `feature`, and mixed ones by the noise (Slack and others).
+
+    The unseen rows that look real to it are returned too.
+    """
     reference, rng = table.space.reference, np.random.default_rng(0)
     real = np.tile(reference, (max(1, 5000 // len(reference)), 1))
     matrix = table.matrix(
@@ -211,4 +214,5 @@ def two_faced(table, feature):
         looks_real = detector.predict(table.matrix(rows)) == 1
         return np.where(looks_real, rows[:, feature] == favoured, rows[:, -1]).astype(np.intp)
 
-    return KnownModel(None, decide, lambda row, _: np.eye(len(row))[feature])
+    passing = table.unseen[detector.predict(table.matrix(table.unseen)) == 1]
+    return passing, KnownModel(None, decide, lambda row, _: np.eye(len(row))[feature])

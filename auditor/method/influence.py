@@ -2,7 +2,8 @@
 
 It adds up two measures. `impact` speaks of similar cases: it is the effect, times the share of
 the reference that holds another value. `own` speaks of this record: it is the value's points
-against the reference's average.
+against the reference's average. Each is scaled down to sizes that add up to 1, but never up:
+where next to nothing moves a decision or its odds, what is left is mostly noise.
 """
 
 from collections.abc import Sequence
@@ -19,12 +20,8 @@ from auditor.method.space import Bools, Codes, Floats
 
 Side = Literal["high", "low", "band"]
 
-SMALLEST_IMPACT = 0.25
-"""Where all impacts add up to less, they are mostly noise, and count for less than half."""
-SMALLEST_OWN = 1.0
-"""Likewise in log-odds, or in decisions for a model that gives only labels."""
 FLAT = 0.1
-"""Where all of `own` is less than this share of that, no single value holds the decision."""
+"""Where all of `own` is less than this, no single value holds the decision, and it takes sets."""
 WALKS = 128
 BAND_SHARE = 1 / 3
 """A number lies in a band if lower and higher values each give this share of its influence."""
@@ -50,7 +47,8 @@ def influences(
     found = points(scores)
     fall = falls(found[-1], found[:-1])
     own, own_margins = values.average(fall), np.zeros(len(effects))
-    own /= max(np.abs(own[counted]).sum(), SMALLEST_OWN * are_probabilities(scores)) or 1
+    # A score that is no probability has no natural unit, and so is scaled either way.
+    own /= max(np.abs(own[counted]).sum(), float(are_probabilities(scores))) or 1
     if np.abs(own[counted]).sum() < FLAT and len(outside := audited.outside_draws(WALKS, 0)):
         own[counted], own_margins[counted] = _shapley(audited, outside)[:, counted]
 
@@ -84,12 +82,12 @@ def _combined(impacts: Floats, own: Floats, own_margins: Floats, counted: Bools)
     """Value, low and high by feature, from those of the impact and from `own` as shares."""
     impact, low, high = impacts
     total, own_total = np.abs(impact[counted]).sum(), np.abs(own[counted]).sum()
-    weight = max(total, SMALLEST_IMPACT)
+    weight = max(total, 1)
     scale = (total + weight * own_total) or 1
     value = (impact + weight * own) / scale
 
     # The delta method: an error in any impact also moves their total, and so every influence.
-    by_total = (own - value * own_total) * (total > SMALLEST_IMPACT) - value
+    by_total = (own - value * own_total) * (total > 1) - value
     signs = np.sign(impact) * counted
     margins = (high - low) / 2 * np.abs(signs)
     from_others = by_total**2 * ((margins**2).sum() - margins**2) + (weight * own_margins) ** 2

@@ -10,12 +10,13 @@ from auditor.method.reversal import reversed_shares
 from auditor.method.scores import FeatureScores, influence_values
 from auditor.method.space import Space
 
-MOST_REASONS = 4
 SMALLEST_SHARE = 0.1
-"""Of the largest influence. A feature with less is a reason only if the others need it."""
+"""Of the largest influence. A weaker feature is a reason only where the others need it."""
+FEWEST_OTHERS = 0.05
+"""A weak feature is never one unless this share of the reference holds another value."""
 CANDIDATES, DRAWS = 8, 64
-CLEAR_GAIN = 0.1
-"""The further share of outside draws that a feature must reverse to go before a stronger one."""
+CLEAR_GAINS = (0.3, 0.1, 0.1, 0.1)
+"""For each place: how much more a feature must reverse, to go before a stronger one."""
 
 SUPPORTED, INCONCLUSIVE = "supported", "inconclusive"
 BACKWARDS, CONTRADICTED = "backwards", "contradicted"
@@ -27,24 +28,25 @@ _BEST_FIRST = (SUPPORTED, INCONCLUSIVE, BACKWARDS, CONTRADICTED)
 def principal_reasons(audited: AuditedRow, scores: Sequence[FeatureScores]) -> tuple[int, ...]:
     """The features whose influence is above 0 with confidence, the strongest first.
 
-    Each later place goes to the strongest that is left, unless another does clearly more to
+    Each place goes to the strongest that is left, unless another does clearly more to
     reverse the decision together with those above it. Two features that say the same thing
     would otherwise fill two places with one reason.
     """
     values = influence_values(scores)
     sure = [j for j, each in enumerate(scores) if each.influence and each.influence.low > 0]
-    left = sorted(sure, key=lambda j: -values[j])[:CANDIDATES]
-    chosen, left = left[:1], left[1:]
+    is_strong = values >= SMALLEST_SHARE * values[sure].max(initial=0)
+    telling = is_strong | (audited.alternatives.shares >= FEWEST_OTHERS)
+    left = sorted((j for j in sure if telling[j]), key=lambda j: -values[j])[:CANDIDATES]
+    chosen: list[int] = []
     outside = audited.outside_draws(DRAWS, stream=0)
-    while left and len(chosen) < MOST_REASONS:
-        strong = [[j] for j in left if values[j] >= SMALLEST_SHARE * values[chosen[0]]]
+    for gain in CLEAR_GAINS:
         # In order of preference: a strong feature, no more at all, a weak feature.
-        options = [*strong, [], *([j] for j in left[len(strong) :])]
+        options = [[j] for j in left if is_strong[j]]
+        options += [[], *([j] for j in left[len(options) :])] if chosen else []
         shares = np.zeros(len(options))
-        if len(outside):
+        if len(outside) and len(options) > 1:
             shares = reversed_shares(audited, (chosen + each for each in options), outside)
-        added = options[np.argmax(shares > shares.max() - CLEAR_GAIN)]
-        if not added:
+        if not options or not (added := options[np.argmax(shares > shares.max() - gain)]):
             break
         chosen += added
         left.remove(*added)

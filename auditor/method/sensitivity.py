@@ -17,7 +17,7 @@ from auditor.method.space import Floats
 BACKGROUND_ROWS = 12
 FEWEST_ROWS = 10
 RESAMPLES = 200
-LARGEST_HONEST_SHARE = 0.4
+LARGEST_HONEST_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
