@@ -36,11 +36,12 @@ class Workload:
         return self.inputs.select_dtypes(exclude="number").columns.tolist()
 
     def train(self, classifier, rows=50_000):
+        """`classifier` is a name in CLASSIFIERS, or a function that makes one."""
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         encoder = ColumnTransformer(
             [("text", one_hot, self.categories)], remainder=StandardScaler()
         )
-        model = make_pipeline(encoder, CLASSIFIERS[classifier]())
+        model = make_pipeline(encoder, CLASSIFIERS.get(classifier, classifier)())
         return model.fit(self.inputs.head(rows), self.adverse.head(rows))
 
 

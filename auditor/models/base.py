@@ -47,6 +47,8 @@ class Model(ABC):
     """A threshold that `labels` already applies."""
     estimator: Any = None
     """The scikit-learn estimator, where there is one."""
+    score_method: str | None = "predict_proba"
+    """scikit-learn's name for the kind of scores that it gives."""
     has_scores: bool = True
     never_missing: Collection[int] = ()
     """The places of inputs that it refuses if missing, so that an `NA` in them was a level."""

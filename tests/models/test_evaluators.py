@@ -6,7 +6,6 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
-    ExtraTreesClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
     VotingClassifier,
@@ -30,7 +29,6 @@ from auditor.data.feature_file import settle_features
 from auditor.data.readers import describe, read_table
 from auditor.models import Decider, Policy, capture, load
 from auditor.models.evaluators import choose_evaluator, pipelines
-from auditor.models.evaluators.forest import QuickForest
 from auditor.models.evaluators.linear import Linear
 from tests.lender import FEATURES, applications
 
@@ -83,14 +81,15 @@ SOUND = {
         [SimpleImputer()], XGBClassifier(n_estimators=9, n_jobs=1), sparse=1
     ),
 }
-NAMES = {"forest": "forest", "gaps": "last step", "sparse XGBoost": "last step"}
+TREES = ("forest", "gaps", "sparse XGBoost")
 
 
+@pytest.mark.parametrize(("audited_rows", "for_trees"), [(1, "last step"), (100, "trees")])
 @pytest.mark.parametrize("kind", SOUND)
-def test_an_evaluator_gives_the_pipelines_own_answers(kind):
+def test_an_evaluator_gives_the_pipelines_own_answers(kind, audited_rows, for_trees):
     decider, codebook = SOUND[kind]()
-    evaluator = choose_evaluator(decider, codebook)
-    assert evaluator.name == NAMES.get(kind, "linear")
+    evaluator = choose_evaluator(decider, codebook, audited_rows)
+    assert evaluator.name == (for_trees if kind in TREES else "linear")
     sizes = [feature.size for feature in codebook.space.features]
     rows = np.random.default_rng(5).integers(sizes, size=(3000, 6)).astype(np.int32)
     assert (evaluator.decide(rows) == decider.decide(codebook.decode(rows))).all()
@@ -104,23 +103,6 @@ def test_an_evaluator_gives_the_pipelines_own_answers(kind):
 def test_a_step_that_may_mix_columns_leaves_it_to_the_whole_model(step):
     decider, codebook = built([SimpleImputer(), step])
     assert choose_evaluator(decider, codebook).name == "whole model"
-
-
-@pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])
-@pytest.mark.parametrize(("classes", "leaf"), [(2, 1), (2, 5), (4, 1)])
-def test_a_quick_forest_answers_exactly_as_the_forest_does(kind, classes, leaf):
-    rng = np.random.default_rng(0)
-    rows = np.where(rng.random((3300, 4)) < 0.05, np.nan, rng.normal(size=(3300, 4)))
-    labels = np.digitize(
-        np.nan_to_num(rows[:300, 0]) + rng.normal(size=300), [0, 0.7, 1.4][: classes - 1]
-    )
-    forest = kind(40, min_samples_leaf=leaf, class_weight="balanced", random_state=0).fit(
-        rows[:300], labels
-    )
-    quick = QuickForest(forest)
-    assert (quick.predict_proba(rows) == forest.predict_proba(rows)).all()
-    assert (quick.predict(rows) == forest.predict(rows)).all()
-    assert (quick.predict(rows[:1]) == forest.predict(rows[:1])).all()
 
 
 def random_rows(codebook, count=3000):
@@ -144,7 +126,10 @@ def test_a_stored_zero_is_not_taken_for_an_absent_entry():
     splines = SplineTransformer(sparse_output=True)
     decider, codebook = built([SimpleImputer(), splines], XGBClassifier(n_estimators=9), sparse=1)
     assert not decider.model.estimator[:-1].transform(TABLE[FEATURES]).data.all()
-    assert choose_evaluator(decider, codebook).name == "whole model"
+    assert choose_evaluator(decider, codebook, audited_rows=1).name == "whole model"
+    evaluator, rows = choose_evaluator(decider, codebook), random_rows(codebook)
+    assert evaluator.name == "trees"
+    assert evaluator.score(rows) == pytest.approx(decider.scores(codebook.decode(rows)))
 
 
 @pytest.mark.parametrize("positive", ["False", "True"])

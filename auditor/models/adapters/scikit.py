@@ -41,17 +41,17 @@ class FinalStep(Model):
         self.classes = tuple(map(class_name, estimator.classes_))
         self._threads = ThreadpoolController()
         deciding = _deciding_step(estimator)
-        self._score_method = _score_method(deciding)
-        self.has_scores = self._score_method is not None
-        self.threshold = _held_threshold(deciding, self._score_method)
+        self.score_method = _score_method(deciding)
+        self.has_scores = self.score_method is not None
+        self.threshold = _held_threshold(deciding, self.score_method)
 
     def labels(self, rows: Rows) -> Labels:
         return self._call("predict", rows)
 
     def scores(self, rows: Rows) -> Scores | None:
-        if self._score_method is None:
+        if self.score_method is None:
             return None
-        scores = self._call(self._score_method, rows)
+        scores = self._call(self.score_method, rows)
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
 
     def _call(self, method: str, rows: Rows) -> Labels:

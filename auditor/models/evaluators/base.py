@@ -37,6 +37,10 @@ class WholeModel(Evaluator):
         """`prepare` gives rows as the decider takes them."""
         self.decider, self.prepare = decider, prepare
 
+    def as_input(self, rows: Codes) -> Any:
+        """Rows as the model's estimator takes them."""
+        return self.decider.model.as_input(self.prepare(rows))
+
     def decide(self, rows: Codes) -> Ints:
         return self.decider.decide(self.prepare(rows))
 

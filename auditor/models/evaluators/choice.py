@@ -10,19 +10,26 @@ from auditor.method.space import Space
 from auditor.models.decision import Decider
 from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
 from auditor.models.evaluators.encoding import spot_check_rows
-from auditor.models.evaluators.forest import Forest
 from auditor.models.evaluators.last_step import LastStep
 from auditor.models.evaluators.linear import Linear
+from auditor.models.evaluators.trees.evaluator import Trees
 
 log = logging.getLogger(__name__)
 
-FASTEST_FIRST = (Linear, Forest, LastStep)
+FASTEST_FIRST = (Linear, Trees, LastStep)
+FEWEST_ROWS_TO_COMPILE = 5
+"""An audit of fewer rows is over before compiled code has made up for the time it takes to load."""
 
 
-def choose_evaluator(decider: Decider, codebook: Codebook) -> Evaluator:
+def choose_evaluator(
+    decider: Decider, codebook: Codebook, audited_rows: int | None = None
+) -> Evaluator:
     """An evaluator for rows of this codebook; at worst, the whole model."""
     whole = WholeModel(decider, codebook.decode)
+    is_brief = audited_rows is not None and audited_rows < FEWEST_ROWS_TO_COMPILE
     for kind in FASTEST_FIRST:
+        if kind is Trees and is_brief:
+            continue
         try:
             with warnings.catch_warnings(action="ignore"):
                 evaluator = kind(whole, codebook.space)

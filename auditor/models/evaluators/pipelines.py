@@ -73,8 +73,7 @@ def last_step(model: Any, encode: Encode) -> tuple[Any, Encode]:
 
 
 def last_step_of(whole: WholeModel) -> tuple[Any, Encode]:
-    model = whole.decider.model
-    return last_step(model.estimator, lambda rows: model.as_input(whole.prepare(rows)))
+    return last_step(whole.decider.model.estimator, whole.as_input)
 
 
 def table_of_numbers(space: Space, encode: Encode, stored_zeros_matter: bool) -> EncodingTable:

@@ -1,0 +1,49 @@
+"""Puts compiled trees where a model's own stood, inside whatever wraps them."""
+
+from copy import copy
+from typing import Any, NamedTuple
+
+from auditor.method.space import Space
+from auditor.models.evaluators.encoding import tabulate
+from auditor.models.evaluators.pipelines import Encode, last_step, scikit_kind
+from auditor.models.evaluators.trees import readers
+
+MOST_MASK_BYTES = 64_000_000
+"""For a whole model. Past it, trees are walked, which takes about as much memory as the model."""
+
+
+class Proxy(NamedTuple):
+    classifier: Any
+    """It takes rows of codes."""
+    rounding: float
+
+
+def proxy_for(model: Any, encode: Encode, space: Space, mask_bytes: int = MOST_MASK_BYTES) -> Proxy:
+    """`encode` gives rows as `model` takes them. A threshold is left for the caller to apply."""
+    model, encode = last_step(model, encode)
+    match scikit_kind(model):
+        case "CalibratedClassifierCV":
+            return _calibrated(model, encode, space, mask_bytes)
+        case "FrozenEstimator" | "FixedThresholdClassifier" | "TunedThresholdClassifierCV":
+            inner = vars(model).get("estimator_", model.estimator)
+            return proxy_for(inner, encode, space, mask_bytes)
+        case str() if hasattr(model, "best_estimator_"):
+            return proxy_for(model.best_estimator_, encode, space, mask_bytes)
+    ensemble = readers.read(model)
+    table = tabulate(space, lambda rows: ensemble.as_numbers(encode(rows)))
+
+    # Imported late, so that only a tree ensemble waits for numba.
+    from auditor.models.evaluators.trees.sums import CompiledEnsemble
+
+    return Proxy(CompiledEnsemble(model, ensemble, table, mask_bytes), ensemble.rounding)
+
+
+def _calibrated(model: Any, encode: Encode, space: Space, mask_bytes: int) -> Proxy:
+    """scikit-learn's own calibration, over a proxy for the classifier of each fold."""
+    model = copy(model)
+    model.calibrated_classifiers_ = folds = list(map(copy, model.calibrated_classifiers_))
+    for fold in folds:
+        fold.estimator, rounding = proxy_for(
+            fold.estimator, encode, space, mask_bytes // len(folds)
+        )
+    return Proxy(model, rounding)

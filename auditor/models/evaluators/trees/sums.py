@@ -1,0 +1,57 @@
+"""An ensemble as a scikit-learn classifier that takes rows of codes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from auditor.method.space import Codes
+from auditor.models.evaluators.encoding import EncodingTable
+from auditor.models.evaluators.trees.binning import binned
+from auditor.models.evaluators.trees.ensemble import Ensemble, Matrix, Tree
+from auditor.models.evaluators.trees.masks import Masks
+from auditor.models.evaluators.trees.walks import Walks
+
+
+class LeafSums:
+    """Adds up a group of trees in their own order, so that the sums are rounded as the model's."""
+
+    def __init__(self, trees: Sequence[Tree], table: EncodingTable, mask_bytes: int) -> None:
+        on_bins = binned(trees, table)
+        masks_pay = Masks.size(on_bins) <= mask_bytes and Masks.cost(on_bins) < Walks.cost(on_bins)
+        self.leaves = Masks(on_bins) if masks_pay else Walks(on_bins)
+        self._bins = on_bins.bins
+
+    def __call__(self, rows: Codes, start: Matrix) -> Matrix:
+        sums = np.tile(start, (len(rows), 1))
+        self.leaves.add(self._bins.of(rows), sums)
+        return sums
+
+
+class CompiledEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """It changes nothing once built, so threads can share it."""
+
+    def __init__(
+        self, model: Any, ensemble: Ensemble, table: EncodingTable, mask_bytes: int
+    ) -> None:
+        share = mask_bytes // len(ensemble.groups)
+        self.groups = [LeafSums(trees, table, share) for trees in ensemble.groups]
+        self.classes_ = getattr(model, "classes_", None)
+        self._starts = np.split(ensemble.start, len(self.groups))
+        self._probabilities = ensemble.probabilities
+        self._gives_margins = hasattr(model, "decision_function")
+
+    def predict_proba(self, rows: Codes) -> Matrix:
+        return self._probabilities(self._sums(rows))
+
+    # A calibrator prefers margins, so they are offered only where the model offers them.
+    @available_if(lambda self: self._gives_margins)  # type: ignore[untyped-decorator]
+    def decision_function(self, rows: Codes) -> Matrix:
+        sums = self._sums(rows)
+        return sums[:, 0] if sums.shape[1] == 1 else sums
+
+    def _sums(self, rows: Codes) -> Matrix:
+        pairs = zip(self.groups, self._starts, strict=True)
+        return np.hstack([group(rows, start) for group, start in pairs])
