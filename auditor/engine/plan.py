@@ -78,7 +78,9 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     asked = [stored.id, request.kind, request.job_turn, settings.keyed(), grid]
     asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
     settings = settings.model_copy(update={"baseline": baseline and str(baseline.id)})
-    context = RunContext(model, settings, grid, study, request.explainers, request.neighbourhoods)
+    context = RunContext(
+        model, settings, grid, study, request.explainers, request.neighbourhoods, len(tasks)
+    )
     worker = Worker(context, decider)
     return RunPlan(
         model=stored,

@@ -45,6 +45,7 @@ class RunContext:
     study: bool = False
     explainers: Sequence[CustomExplainer] = ()
     neighbourhoods: Sequence[CustomNeighbourhood] = ()
+    audited_rows: int = 1
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Worker:
     @cached_property
     def evaluator(self) -> Evaluator:
         with self._threads.limit(limits=1):
-            return choose_evaluator(self.decider, self._codebook)
+            return choose_evaluator(self.decider, self._codebook, self.context.audited_rows)
 
     @cached_property
     def cache(self) -> DrawCache:

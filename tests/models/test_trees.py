@@ -31,6 +31,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRFClassifier
 
+import auditor
 from auditor.data.codebook import Codebook
 from auditor.data.features import FeatureSpec
 from auditor.data.readers import describe, read_table
@@ -356,6 +357,28 @@ def test_what_the_trees_cannot_stand_in_for_is_declined(model):
     decider, codebook = prepared(model.fit(inputs, target), inputs)
     with pytest.raises(UnsupportedError):
         Trees(WholeModel(decider, codebook.decode), codebook.space)
+
+
+def test_a_row_gets_the_same_scores_in_a_run_too_short_to_compile_for(sqlite):
+    inputs, target = table()
+    records = inputs.assign(id=[f"R{place}" for place in range(len(inputs))])
+    auditor.add_model("m", encoded(xgb()).fit(inputs, target), inputs, db=sqlite)
+    for count in (1, 6):
+        auditor.run("m", records.head(count), id="id", seed=0, stock=0, db=sqlite)
+    assert list(pd.read_sql("select evaluator from runs order by id", sqlite)["evaluator"]) == [
+        "last step",
+        "trees",
+    ]
+    alone, among_others = (
+        pd.read_sql(
+            "select feature, sufficiency, necessity from scores s join predictions p "
+            f"on p.id = s.prediction_id where run_id = {run} and record_id = 'R0' order by 1",
+            sqlite,
+        )
+        for run in (1, 2)
+    )
+    assert len(alone) == inputs.shape[1]
+    assert alone.equals(among_others)
 
 
 READ_ONLY = """

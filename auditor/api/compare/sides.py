@@ -67,7 +67,7 @@ def measure_scores(
     """The scores that a run would store for these rows, without the rest of an audit."""
     decisions = decisions_of(model, decider, inputs)
     model, rows = model.including(inputs.loc[decisions.index])
-    worker = Worker(RunContext(model, settings), decider)
+    worker = Worker(RunContext(model, settings, audited_rows=len(rows)), decider)
 
     def measured(place: int) -> Iterator[dict[str, object]]:
         audited = worker.audited(rows[place], int(decisions.iloc[place]))
