@@ -21,6 +21,7 @@ _IN_EVERY_KEY = {
     *("id", "subject", "outcome", "logged_decision", "logged_score", "decided_at", "segment"),
     *("baseline", "significance"),
 }
+_UNLESS_RECORDED = {"draws": "independent"}
 
 
 class Settings(Notation, frozen=True):
@@ -32,7 +33,13 @@ class Settings(Notation, frozen=True):
     stock: int = Field(10, ge=0, description="Rows that shap, lime and dice-ml also explain.")
     precision: float = Field(0.05, ge=0.005, le=0.5, description="Half-width of each interval.")
     locality: float = Field(0.25, ge=0.01, le=1, description="Share of draws that count as near.")
+    draws: Literal["joint", "independent"] = Field(
+        "joint", description="Keep how features go together, or draw each by itself."
+    )
     output: Literal["decision", "score"] = Field("decision", description="What explainers explain.")
+    explanations_class: Annotated[str, BeforeValidator(str)] | None = Field(
+        None, description="Class that positive attributions point to, if not the positive or last."
+    )
     max_strength: int = Field(4, ge=1, le=6, description="Most conditions in a rule.")
     id: str | None = Field(None, description="Column of record ids, if not the model's.")
     subject: str | None = Field(None, description="Column of subjects, if not the model's.")
@@ -61,10 +68,9 @@ class Settings(Notation, frozen=True):
 
     @classmethod
     def from_recorded(cls, recorded: Mapping[str, Any]) -> Self:
-        """A setting that is newer than the run has its default."""
-        return cls(
-            **{name: recorded[name] for name in (recorded.keys() & cls.model_fields) - {"only"}}
-        )
+        """A setting that is newer than the run has the value that describes what it did."""
+        known = (recorded.keys() & cls.model_fields) - {"only"}
+        return cls.model_validate(_UNLESS_RECORDED | {name: recorded[name] for name in known})
 
     def keyed(self) -> dict[str, Any]:
         """As a run's key holds them. A new setting leaves every key alone until it is used."""
@@ -94,7 +100,9 @@ class Options(TypedDict, total=False):
     stock: int
     precision: float
     locality: float
+    draws: Literal["joint", "independent"]
     output: Literal["decision", "score"]
+    explanations_class: object
     max_strength: int
     id: str | None
     subject: str | None

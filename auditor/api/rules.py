@@ -14,7 +14,7 @@ from auditor.engine.registered import RegisteredModel
 from auditor.engine.rule_search import ClassifiedRow, Rules, search_rules
 from auditor.errors import NotFoundError, UsageError
 from auditor.method import rules as mining
-from auditor.method.draws import IndependentDraws
+from auditor.method.draws import JointDraws
 from auditor.models.reference import read_reference
 from auditor.notation import DecimalMark, Notation, notation_of
 from auditor.store import models
@@ -158,7 +158,7 @@ def _by_model(
         decision,
         mining.ModelCheck(
             lambda rows: decider.decide(codebook.decode(rows)) == decision,
-            IndependentDraws(codebook.space),
+            JointDraws(codebook.space),
             np.random.default_rng(0),
         ),
     )

@@ -26,12 +26,16 @@ def run(
         Rows that shap, lime and dice-ml also explain (10); explain "decision" or "score".
     precision, locality, max_strength
         An interval's half-width (0.05), the share of near draws (0.25), a rule's conditions (4).
+    draws
+        "joint" keeps how features go together; "independent" draws each by itself.
     id, subject, outcome
         Columns, where this table names them otherwise than the reference.
     logged_decision, logged_score, decided_at, segment
         Columns of what was logged and when, and of the groups to compare.
     reasons, explanations
         To judge: a table of the reasons that were sent, and attributions by name.
+    explanations_class
+        The class that positive attributions point to: the positive one, or else the last.
     explainers, neighbourhoods
         Plug-ins; see `CustomExplainer` and `CustomNeighbourhood`.
     baseline, significance

@@ -8,7 +8,7 @@ from auditor.store.database import Connection
 from auditor.store.documents import SUMMARY
 from auditor.store.records import StoredModel, StoredRun
 
-MUST_MATCH = ("locality", "precision", "output")
+MUST_MATCH = ("locality", "precision", "draws", "output")
 """Settings that would move the scores or the agreement by themselves."""
 ROWS_ENOUGH = 100
 
@@ -30,8 +30,8 @@ def named_baseline(
         other = models.find_model(connection, name)
         if not (usable := _usable(runs.list_runs(connection, other), settings)):
             raise NotFoundError(
-                f"{other.title} has no complete run with this locality, precision and output, "
-                f"by method {VERSION}, to be the baseline."
+                f"{other.title} has no complete run with this locality, precision, draws and "
+                f"output, by method {VERSION}, to be the baseline."
             )
         run = usable[-1]
     if not set(other.classes) & set(model.classes):

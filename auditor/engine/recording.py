@@ -1,17 +1,19 @@
 """From the method's results to the rows that are stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
 
 from auditor.data.codebook import Codebook
 from auditor.data.features import say_terms
-from auditor.data.sent_reasons import features_meant
 from auditor.method.audit import Audit
+from auditor.method.explainers import Explanation
 from auditor.method.intervals import Estimate
-from auditor.method.reasons import LEFT_OUT, judge_reason
+from auditor.method.reasons import LEFT_OUT, judge_reason, left_out
 from auditor.method.rules import Condition, Rule
+from auditor.method.scores import FeatureScores
 from auditor.method.space import Codes
 from auditor.store import results
 from auditor.store.blobs import pack_neighbourhood
@@ -20,9 +22,12 @@ from auditor.store.results import Prediction
 # A pair of values that chance would hardly bring together is not surprising by its absence.
 FEWEST_EXPECTED = 5
 
+Sent = Mapping[str, Sequence[int]]
+"""Each reason that was sent, in order, with the features that it may mean."""
+
 
 def with_audit(
-    prediction: Prediction, audit: Audit, codebook: Codebook, row: Codes, sent: Sequence[str]
+    prediction: Prediction, audit: Audit, codebook: Codebook, row: Codes, sent: Sent
 ) -> Prediction:
     names, rules = codebook.names, list(enumerate(audit.rules.rules, start=1))
     surprises = [u for u in audit.unseen if len(u.conditions) == 1 or u.expected >= FEWEST_EXPECTED]
@@ -31,6 +36,11 @@ def with_audit(
         locality=audit.locality,
         ceiling_sufficiency=audit.ceiling[0],
         ceiling_necessity=audit.ceiling[1],
+        ceiling_influence=audit.ceiling[2],
+        reversal_2=audit.reversal and audit.reversal.at_2,
+        reversal_4=audit.reversal and audit.reversal.at_4,
+        sent_reversal_2=audit.sent_reversal and audit.sent_reversal.at_2,
+        sent_reversal_4=audit.sent_reversal and audit.sent_reversal.at_4,
         rule_search=results.RuleSearch(
             **{k: v for k, v in vars(audit.rules).items() if k != "rules"}
         ),
@@ -51,13 +61,7 @@ def with_audit(
             for each in audit.explanations
             for cell in [(each.explainer, each.neighbourhood)]
         ],
-        importances=[
-            results.Importance(each.explainer, each.neighbourhood, name, importance)
-            for each in audit.explanations
-            if each.importance is not None
-            for name, importance in zip(names, each.importance.tolist(), strict=True)
-            if importance == importance  # An imported explanation has NaN for what it leaves out.
-        ],
+        importances=[own for each in audit.explanations for own in _importances(each, names)],
         agreement=[results.Agreement(**vars(each)) for each in audit.agreement],
         rules=[_rule(rank, rule, codebook) for rank, rule in rules],
         rule_conditions=[
@@ -92,8 +96,10 @@ def say_conditions(conditions: Sequence[Condition], codebook: Codebook) -> str:
     return say_terms(map(codebook.term, conditions), codebook.descriptions)
 
 
-def _scores(audit: Audit, codebook: Codebook, row: Codes) -> list[results.Score]:
-    ranks = {feature: rank for rank, feature in enumerate(audit.reasons, start=1)}
+def feature_scores(
+    found: Sequence[FeatureScores], codebook: Codebook, row: Codes
+) -> list[results.Score]:
+    """Without the reasons' ranks and the sensitivities, which take the rest of an audit."""
     return [
         results.Score(
             domain.description.name,
@@ -103,12 +109,38 @@ def _scores(audit: Audit, codebook: Codebook, row: Codes) -> list[results.Score]
             *ends(scores.necessity),
             *ends(scores.effect),
             scores.undefined,
-            ranks.get(feature),
+            None,
             *scores.counts,
+            *ends(scores.influence),
+            scores.side,
+            bool(scores.ignored),
+            bool(scores.changes_decision),
         )
-        for feature, (domain, code, scores) in enumerate(
-            zip(codebook.domains, row.tolist(), audit.scores, strict=True)
+        for domain, code, scores in zip(codebook.domains, row.tolist(), found, strict=True)
+    ]
+
+
+def _scores(audit: Audit, codebook: Codebook, row: Codes) -> list[results.Score]:
+    ranks = {feature: rank for rank, feature in enumerate(audit.reasons, start=1)}
+    real, mixed = audit.sensitivity.real.tolist(), audit.sensitivity.mixed.tolist()
+    return [
+        each._replace(
+            reason_rank=ranks.get(j), sensitivity_real=real[j], sensitivity_mixed=mixed[j]
         )
+        for j, each in enumerate(feature_scores(audit.scores, codebook, row))
+    ]
+
+
+def _importances(explanation: Explanation, names: Sequence[str]) -> list[results.Importance]:
+    """Of the features that it does not leave out."""
+    if explanation.importance is None:
+        return []
+    cell = explanation.explainer, explanation.neighbourhood
+    figures = zip(names, explanation.importance.tolist(), explanation.signed.tolist(), strict=True)
+    return [
+        results.Importance(*cell, name, importance, None if isnan(signed) else signed)
+        for name, importance, signed in figures
+        if not isnan(importance)
     ]
 
 
@@ -123,20 +155,18 @@ def _rule(rank: int, rule: Rule, codebook: Codebook) -> results.Rule:
         rule.p_value,
         *ends(rule.precision),
         bool(rule.reliable),
+        *ends(rule.forced_precision),
+        bool(rule.rests_on_correlate),
     )
 
 
-def _sent_reasons(
-    audit: Audit, codebook: Codebook, sent: Sequence[str]
-) -> list[results.SentReason]:
-    features = list(codebook.descriptions.values())
-    meant = {reason: features_meant(reason, features) for reason in sent}
+def _sent_reasons(audit: Audit, codebook: Codebook, sent: Sent) -> list[results.SentReason]:
     judged: list[tuple[str | None, str, int | None]] = [
-        (reason, *judge_reason(its, audit.scores)) for reason, its in meant.items()
+        (reason, *judge_reason(meant, audit.scores)) for reason, meant in sent.items()
     ]
     if sent:
-        covered = {feature for its in meant.values() for feature in its}
-        judged += [(None, LEFT_OUT, feature) for feature in audit.reasons if feature not in covered]
+        covered = {feature for meant in sent.values() for feature in meant}
+        judged += [(None, LEFT_OUT, j) for j in left_out(codebook.space, audit.reasons, covered)]
     return [
         results.SentReason(rank, reason, None if j is None else codebook.names[j], verdict)
         for rank, (reason, verdict, j) in enumerate(judged, start=1)

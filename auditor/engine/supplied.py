@@ -8,10 +8,11 @@ import pandas as pd
 from auditor.data.attributions import read_attributions
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.sent_reasons import read_reasons
+from auditor.display import listed
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.request import RunRequest
-from auditor.errors import TableError
-from auditor.method.explainers import STANDARD, Explanation
+from auditor.errors import TableError, UsageError
+from auditor.method.explainers import STANDARD, Explanation, imported
 from auditor.store.records import StoredModel
 
 
@@ -22,6 +23,8 @@ class SuppliedExplanations:
     attributions: dict[str, pd.DataFrame]
     reasons: dict[str, list[str]] | None
     of_job: bool
+    toward: int
+    """The class that positive attributions work toward, unless they have a layer for each."""
 
     @classmethod
     def read(cls, model: RegisteredModel, request: RunRequest) -> "SuppliedExplanations":
@@ -32,7 +35,8 @@ class SuppliedExplanations:
             for name, source in request.explanations.items()
         }
         reasons = None if sent is None else read_reasons(sent, features, id_column, notation)
-        return cls(attributions, reasons, request.job_turn is not None)
+        toward = _class_pointed_to(model.stored, request.settings.explanations_class)
+        return cls(attributions, reasons, request.job_turn is not None, toward)
 
     def _keys(self, rows: pd.DataFrame, attributions: pd.DataFrame | None = None) -> pd.Index:
         """What each row goes by, in these attributions or else in the reasons."""
@@ -58,12 +62,15 @@ class SuppliedExplanations:
     def imported(self, rows: pd.DataFrame, model: StoredModel) -> list[list[Explanation]]:
         found: list[list[Explanation]] = [[] for _ in rows.index]
         for name, table in self.attributions.items():
+            by_class = table.index.nlevels > 1
             for own, row, decision in zip(
                 found, self._keys(rows, table), rows["decision"], strict=True
             ):
-                key = (row, model.class_name(decision)) if table.index.nlevels > 1 else row
+                key = (row, model.class_name(decision)) if by_class else row
                 if key in table.index:
-                    own.append(Explanation(name, STANDARD, np.asarray(table.loc[key], float)))
+                    values = np.asarray(table.loc[key], float)
+                    toward = decision if by_class else self.toward
+                    own.append(imported(name, values, toward, decision, len(model.classes)))
                 else:
                     own.append(Explanation(name, STANDARD, None, "none was given for this record"))
         return found
@@ -77,6 +84,14 @@ class SuppliedExplanations:
             for name, table in self.attributions.items()
         }
         return digest_of([said, self.reasons and self.sent_reasons(rows)])
+
+
+def _class_pointed_to(model: StoredModel, named: str | None) -> int:
+    if named is not None and named not in model.classes:
+        raise UsageError(
+            f"--explanations-class is {named!r}, but the classes are {listed(model.classes)}."
+        )
+    return model.class_index(named or model.policy.positive or model.classes[-1])
 
 
 def _has_no_ids(attributions: pd.DataFrame) -> bool:

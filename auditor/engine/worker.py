@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from auditor.data.provenance import digest_of
+from auditor.data.sent_reasons import features_meant
 from auditor.engine.plugins import (
     CustomExplainer,
     CustomNeighbourhood,
@@ -20,7 +21,7 @@ from auditor.errors import RowsRejectedError
 from auditor.method.audit import AuditPlan, RowOptions, audit
 from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.batching import split_like
-from auditor.method.draws import IndependentDraws
+from auditor.method.draws import DRAWS
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
 from auditor.method.neighbourhoods import GENERATORS
 from auditor.method.ranking import Cell
@@ -82,10 +83,9 @@ class Worker:
     @cached_property
     def cache(self) -> DrawCache:
         score = self.evaluator.score if self.decider.has_scores else None
-        space = self._codebook.space
-        return DrawCache(
-            space, IndependentDraws(space), self.evaluator.decide, score, self.context.settings.seed
-        )
+        space, settings = self._codebook.space, self.context.settings
+        draws = DRAWS[settings.draws](space)
+        return DrawCache(space, draws, self.evaluator.decide, score, settings.seed)
 
     @cached_property
     def plan(self) -> AuditPlan:
@@ -114,7 +114,6 @@ class Worker:
             | {p.name: as_generator(p, codebook) for p in context.neighbourhoods},
             adverse=adverse,
             comparison_groups=groups,
-            probabilities=context.model.stored.profile.probabilities,
         )
 
     def audited(self, row: Codes, decision: int) -> AuditedRow:
@@ -126,15 +125,17 @@ class Worker:
         row, prediction = task.row, replace(task.prediction, audited_at=now())
         imported = [(each.explainer, STANDARD) for each in task.options.imported]
         plan = replace(self.plan, grouped=[*ORDINARY, *imported] if self.context.study else ())
+        meant = [features_meant(each, self.context.model.features) for each in task.sent_reasons]
         # One thread: workers do not crowd the cores, and sums come out the same in each of them.
         with self._threads.limit(limits=1):
             audited = self.audited(row, task.decision)
             try:
-                found = audit(audited, plan, task.options)
+                found = audit(audited, plan, replace(task.options, sent=meant))
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
                 return RowResult(task, replace(prediction, failure=failure), row[None][:0])
-        prediction = with_audit(prediction, found, self._codebook, row, task.sent_reasons)
+        sent = dict(zip(task.sent_reasons, meant, strict=True))
+        prediction = with_audit(prediction, found, self._codebook, row, sent)
         return RowResult(task, prediction, found.changes)
 
     def confirm_changes(self, results: Sequence[RowResult]) -> list[Prediction]:

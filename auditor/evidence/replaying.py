@@ -29,7 +29,11 @@ from auditor.store.results import Prediction
 TOLERANCE = 1e-9
 """A model's sums come out a little otherwise in a batch of another size."""
 
-_COMPUTED = ("failure", "decision", "score", "locality", "ceiling_sufficiency", "ceiling_necessity")
+_COMPUTED = (
+    *("failure", "decision", "score", "locality"),
+    *("ceiling_sufficiency", "ceiling_necessity", "ceiling_influence"),
+    *("reversal_2", "reversal_4", "sent_reversal_2", "sent_reversal_4"),
+)
 
 
 @dataclass(frozen=True)
@@ -166,9 +170,13 @@ def _row_options(then: Prediction, context: RunContext, origins: Origins) -> Row
 def _imported(
     name: str, failure: str | None, then: Prediction, features: Sequence[str]
 ) -> Explanation:
-    own = {each.feature: each.importance for each in then.importances if each.explainer == name}
-    importance = None if failure else np.array([own.get(f, np.nan) for f in features])
-    return Explanation(name, STANDARD, importance, failure)
+    if failure:
+        return Explanation(name, STANDARD, None, failure)
+    own = {
+        e.feature: (e.importance, e.contribution) for e in then.importances if e.explainer == name
+    }
+    importance, signed = np.array([own.get(f, (None, None)) for f in features], float).T
+    return Explanation(name, STANDARD, importance, contribution=signed)
 
 
 def _values(prediction: Prediction, skipped: Collection[tuple[str, ...]] = ()) -> dict[str, object]:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from auditor.errors import StoreError
 from auditor.method.neighbourhoods import Neighbourhood
-from auditor.method.space import Bools, Codes
+from auditor.method.space import RECOMPUTED, Bools, Codes
 from auditor.store.types import DAMAGED
 
-_OWN = 0
+_OWN, _BY_FORMULA = 0, -1
 
 
 def pack_frame(frame: pd.DataFrame) -> bytes:
@@ -29,9 +29,11 @@ def pack_neighbourhood(neighbourhood: Neighbourhood, row: Codes) -> bytes:
     """Zlib over little-endian uint32 cells, by byte, then column, then row.
 
     A cell is 0 for the audited row's own value, or else 1 more than the value's place among the
-    sorted distinct values of the reference. A last column is 1 for inside rows.
+    sorted distinct values of the reference. All its bits are set where a formula gives the value.
+    A last column is 1 for inside rows.
     """
-    cells = np.where(neighbourhood.rows == row, _OWN, neighbourhood.rows + 1)
+    rows = neighbourhood.rows
+    cells = np.select([rows == row, rows == RECOMPUTED], [_OWN, _BY_FORMULA], rows + 1)
     cells = np.column_stack([cells, neighbourhood.inside]).astype("<u4")
     return zlib.compress(cells[..., None].view(np.uint8).T.tobytes(), level=4)
 
@@ -39,4 +41,5 @@ def pack_neighbourhood(neighbourhood: Neighbourhood, row: Codes) -> bytes:
 def unpack_neighbourhood(content: bytes, row: Codes) -> tuple[Codes, Bools]:
     planes = np.frombuffer(zlib.decompress(content), np.uint8).reshape(4, len(row) + 1, -1)
     cells = np.ascontiguousarray(planes.T).view("<u4")[..., 0].astype(np.int32)
-    return np.where(cells[:, :-1] == _OWN, row, cells[:, :-1] - 1), cells[:, -1] == 1
+    cells, inside = cells[:, :-1], cells[:, -1] == 1
+    return np.select([cells == _OWN, cells == _BY_FORMULA], [row, RECOMPUTED], cells - 1), inside

@@ -1,4 +1,7 @@
-"""A prediction, and everything that is stored about it. Each field is a column of its table."""
+"""A prediction, and everything that is stored about it. Each field is a column of its table.
+
+Influence, and all that came with it, is None in the records of method 1.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +33,14 @@ class Score(NamedTuple):
     reversed: int
     decisive: int
     both_inside: int
+    influence: float | None = None
+    influence_low: float | None = None
+    influence_high: float | None = None
+    side: str | None = None  # high, low or band
+    ignored: bool | None = None
+    changes_decision: bool | None = None  # Whether some other value of it alone does.
+    sensitivity_real: float | None = None
+    sensitivity_mixed: float | None = None
 
 
 class FeatureSet(NamedTuple):
@@ -60,6 +71,7 @@ class Importance(NamedTuple):
     neighbourhood: str
     feature: str
     importance: float
+    contribution: float | None = None  # Positive toward the decision; None without a sign.
 
 
 class Agreement(NamedTuple):
@@ -68,6 +80,9 @@ class Agreement(NamedTuple):
     group_size: int
     tau_sufficiency: float | None
     tau_necessity: float | None
+    tau_influence: float | None = None
+    reversal_2: float | None = None
+    reversal_4: float | None = None
 
 
 class Rule(NamedTuple):
@@ -82,6 +97,10 @@ class Rule(NamedTuple):
     precision_low: float | None
     precision_high: float | None
     reliable: bool
+    forced_precision: float | None = None  # Method 1 stored this figure as `precision`.
+    forced_precision_low: float | None = None
+    forced_precision_high: float | None = None
+    rests_on_correlate: bool | None = None
 
 
 class RuleCondition(NamedTuple):
@@ -150,6 +169,11 @@ class Prediction:
     ceiling_necessity: float | None = None
     rule_search: RuleSearch | None = None
     model_rows: int | None = None
+    ceiling_influence: float | None = None
+    reversal_2: float | None = None  # By its principal reasons.
+    reversal_4: float | None = None
+    sent_reversal_2: float | None = None  # By the reasons that were sent.
+    sent_reversal_4: float | None = None
 
     # Its rows in the table of each name.
     scores: Sequence[Score] = ()
