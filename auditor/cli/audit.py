@@ -154,13 +154,16 @@ def _print_rules(found: "auditor.Rules") -> None:
             rule.other_count,
             figure(rule.expected_other, 1),
             "yes" if rule.beyond_chance else "no",
-            percent(rule.precision.value if rule.precision else None),
+            percent(rule.precision and rule.precision.value),
+            percent(rule.forced_precision and rule.forced_precision.value),
         )
         for rule in found.best(RULES_PRINTED)
     ]
     if lines:
         say()
-        print_table(["Rule", *counts, "by chance", "beyond chance", "precision"], lines)
+        print_table(["Rule", *counts, "by chance", "beyond chance", "precision", "forced"], lines)
+    if any(rule.rests_on_correlate for rule in found.best(RULES_PRINTED)):
+        say("A rule that fails when it is forced rests on something that goes with its conditions.")
     print_more(found.rules, RULES_PRINTED)
     rarest = {f"Rarest of {strength}": each for strength, each in found.rarest.items()}
     for title, own in ({"Single value": found.single_values} | rarest).items():

@@ -30,6 +30,10 @@ class FoundRule:
     p_value: float
     beyond_chance: bool
     precision: Estimate | None
+    """Of the draws that meet the conditions, the share with the record's decision."""
+    forced_precision: Estimate | None
+    """The same of draws that are made to meet them."""
+    rests_on_correlate: bool
 
     @classmethod
     def of(cls, rule: mining.Rule, codebook: Codebook) -> "FoundRule":
@@ -40,6 +44,7 @@ class FoundRule:
             terms=terms,
             strength=rule.strength,
             exclusive=rule.exclusive,
+            rests_on_correlate=bool(rule.rests_on_correlate),
         )
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from auditor.analysis.comparison.sides import SCORE_COLUMNS, Side, Sides
-from auditor.engine.recording import ends
+from auditor.engine.recording import feature_scores
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RunContext, Worker
 from auditor.errors import NotFoundError, RowsRejectedError, UsageError
@@ -27,11 +27,12 @@ def check_comparable(used: Sequence[StoredRun]) -> None:
             raise UsageError(
                 f"Runs {used[0].id} and {run.id} were made by different versions of the method."
             )
-        if run.settings.locality != used[0].settings.locality:
-            raise UsageError(
-                f"Runs {used[0].id} and {run.id} differ in --locality, so their scores measure "
-                "different things."
-            )
+        for name in ("locality", "draws"):
+            if getattr(run.settings, name) != getattr(used[0].settings, name):
+                raise UsageError(
+                    f"Runs {used[0].id} and {run.id} differ in --{name}, so their scores measure "
+                    "different things."
+                )
 
 
 def apart(before: Side, after: Side, one_version: bool) -> Sides:
@@ -75,14 +76,8 @@ def measure_scores(
             found = score_features(find_contexts(audited, settings.locality), settings.precision)
         except RowsRejectedError:
             return
-        for name, scores in zip(model.codebook.names, found, strict=True):
-            yield {"row": decisions.index[place], "feature": name} | {
-                score + end: value
-                for score in ("sufficiency", "necessity", "effect")
-                for end, value in zip(
-                    ("", "_low", "_high"), ends(getattr(scores, score)), strict=True
-                )
-            }
+        for each in feature_scores(found, model.codebook, rows[place]):
+            yield {"row": decisions.index[place]} | each._asdict()
 
     places = progress_bar(range(len(rows)), unit="row")
     with threadpool_limits(1):  # As in a run, so that sums come out the same.
