@@ -42,7 +42,7 @@ def history(question: str | None = None, *, db: Location = None, **filters: Any)
 
     Examples
     --------
-    >>> auditor.history("scores", record="A1-0000", feature="pets")["effect"].tolist()
+    >>> auditor.history("scores", record="A1-0000", feature="pets")["influence"].tolist()
     [0.0]
     """
     import pandas as pd

@@ -90,8 +90,15 @@ def _print_replay(found: "Replay") -> None:
     same = found.compared - len(found.differences)
     say(
         f"Record {found.record_id} in run {found.run_id} of {found.model}: "
-        f"{same:,} of {found.compared:,} values come out the same."
+        f"{same:,} of {found.compared:,} values {'come out the same' if found.exact else 'hold'}."
     )
+    if not found.exact:
+        say(
+            f"It was audited by method {found.method}, which this release cannot repeat exactly. "
+            "The decision and the model's score were computed again. Sufficiency, necessity and "
+            "effect were measured again with the run's settings and independent draws, and held "
+            "to their intervals. Reasons, explanations and rules were not replayed."
+        )
     if found.not_replayed:
         say(f"Not replayed, for want of their plug-ins: {', '.join(found.not_replayed)}.")
     if shown := found.differences[:DIFFERENCES_PRINTED]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from auditor.engine.request import RunRequest
 from auditor.errors import UsageError
+from auditor.method import VERSION
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
 from auditor.method.neighbourhoods import GENERATORS, MIXES, neighbourhood_name
 from auditor.method.ranking import Cell
@@ -22,7 +23,7 @@ def choose_grid(connection: Connection, model: StoredModel, request: RunRequest)
     possible = whole_grid(explainers, generators)
     if request.kind == "study":
         return possible
-    study = runs.latest_study(connection, model)
+    study = runs.latest_study(connection, model, VERSION)
     cells = [
         *ORDINARY,
         *((name, "perturb_balanced") for name in explainers),

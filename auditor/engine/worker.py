@@ -15,23 +15,25 @@ from auditor.engine.plugins import (
     as_explainer,
     as_generator,
 )
-from auditor.engine.recording import suggested_changes, with_audit
+from auditor.engine.recording import feature_scores, suggested_changes, with_audit
 from auditor.engine.registered import RegisteredModel
 from auditor.errors import RowsRejectedError
 from auditor.method.audit import AuditPlan, RowOptions, audit
 from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.batching import split_like
+from auditor.method.contexts import find_contexts
 from auditor.method.draws import DRAWS
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
 from auditor.method.neighbourhoods import GENERATORS
 from auditor.method.ranking import Cell
 from auditor.method.regulation_b import comparison_groups
 from auditor.method.rules import Miner
+from auditor.method.scores import score_features
 from auditor.method.space import Codes
 from auditor.models import Decider
 from auditor.models.evaluators import Evaluator, choose_evaluator
 from auditor.settings import Settings
-from auditor.store.results import Prediction
+from auditor.store.results import Prediction, Score
 from auditor.store.types import now
 
 
@@ -120,6 +122,13 @@ class Worker:
         """Its random streams come from its values, and so not from the rows audited beside it."""
         key = int(digest_of(self._codebook.cells(row))[:32], 16)
         return AuditedRow(self.cache, row, decision, key, self.context.settings.output == "score")
+
+    def score_row(self, row: Codes, decision: int) -> list[Score]:
+        """The scores that an audit would store, without the rest of it."""
+        settings = self.context.settings
+        with self._threads.limit(limits=1):
+            contexts = find_contexts(self.audited(row, decision), settings.locality)
+            return feature_scores(score_features(contexts, settings.precision), self._codebook, row)
 
     def audit_row(self, task: RowTask) -> RowResult:
         row, prediction = task.row, replace(task.prediction, audited_at=now())

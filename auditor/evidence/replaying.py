@@ -16,8 +16,10 @@ from auditor.engine.plugins import CustomExplainer, CustomNeighbourhood
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
+from auditor.method import VERSION
 from auditor.method.audit import RowOptions
 from auditor.method.explainers import STANDARD, Explanation
+from auditor.method.intervals import Estimate, consistent
 from auditor.models import Decider, load
 from auditor.store import models, predictions, runs
 from auditor.store.database import open_database
@@ -29,11 +31,17 @@ from auditor.store.results import Prediction
 TOLERANCE = 1e-9
 """A model's sums come out a little otherwise in a batch of another size."""
 
+FALSE_ALARMS = 0.001
+"""The chance that any score of an earlier method's record is wrongly held to differ."""
+
+_ESTIMATED = ("sufficiency", "necessity", "effect")
 _COMPUTED = (
     *("failure", "decision", "score", "locality"),
     *("ceiling_sufficiency", "ceiling_necessity", "ceiling_influence"),
     *("reversal_2", "reversal_4", "sent_reversal_2", "sent_reversal_4"),
 )
+
+Values = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,10 @@ class Replay(Shown):
     model: str
     record_id: str
     run_id: int
+    method: int
+    """The version that made the record."""
+    exact: bool
+    """False for an earlier method: the decision must be the same, and the scores consistent."""
     compared: int
     """Values."""
     differences: list[ReplayDifference]
@@ -72,6 +84,9 @@ def replay(
     db: Location = None,
 ) -> Replay:
     """Audit a record again from its stored model, row, settings and seed. Nothing is stored.
+
+    A record of an earlier method cannot be repeated exactly. Its scores are measured again, and
+    held to their intervals.
 
     Parameters
     ----------
@@ -103,15 +118,23 @@ def replay(
     # A model that now answers otherwise is not refused, as it is in a run: that is what to show.
     decider = Decider(load(registered.artifact, trust=trust), registered.policy, stored.classes)
     context = _context(registered, its_run, explainers, neighbourhoods)
-    skipped = [cell for cell in its_run.grid if cell not in context.grid]
-    unbuilt = {(name,) for _, name in skipped} - {(name,) for _, name in context.grid}
-    before = _values(then, {*skipped, *unbuilt})
-    after = _values(_audit_again(context, decider, then, origins))
+    worker, task = _decide_again(context, decider, then, origins)
+    exact = its_run.method == VERSION
+    skipped = [cell for cell in its_run.grid if exact and cell not in context.grid]
+    if exact:
+        unbuilt = {(name,) for _, name in skipped} - {(name,) for _, name in context.grid}
+        before = _values(then, {*skipped, *unbuilt})
+        after = _values(worker.confirm_changes([worker.audit_row(task)])[0])
+    else:
+        scores = worker.score_row(task.row, task.decision) if then.scores else []
+        before, after = _comparable(then, replace(task.prediction, scores=scores))
     versions = library_versions() | decider.model.libraries
     return Replay(
         stored.title,
         then.record_id,
         its_run.id,
+        its_run.method,
+        exact,
         len(before | after),
         list(_differences(before, after)),
         [" on ".join(cell) for cell in skipped],
@@ -130,9 +153,9 @@ def _context(
     return RunContext(model, run.settings, grid, run.kind == "study", explainers, neighbourhoods)
 
 
-def _audit_again(
+def _decide_again(
     context: RunContext, decider: Decider, then: Prediction, origins: Origins
-) -> Prediction:
+) -> tuple[Worker, RowTask]:
     model = context.model
     inputs = model.stored_rows([then.inputs])
     model, rows = model.including(inputs)
@@ -150,8 +173,7 @@ def _audit_again(
         bare = replace(bare, score=scores[0, decision if positive is None else positive])
     sent = [each.reason for each in then.sent_reasons if each.reason is not None]
     task = RowTask(bare, rows[0], decision, _row_options(then, context, origins), sent)
-    worker = Worker(replace(context, model=model), decider)
-    return worker.confirm_changes([worker.audit_row(task)])[0]
+    return Worker(replace(context, model=model), decider), task
 
 
 def _row_options(then: Prediction, context: RunContext, origins: Origins) -> RowOptions:
@@ -179,7 +201,7 @@ def _imported(
     return Explanation(name, STANDARD, importance, contribution=signed)
 
 
-def _values(prediction: Prediction, skipped: Collection[tuple[str, ...]] = ()) -> dict[str, object]:
+def _values(prediction: Prediction, skipped: Collection[tuple[str, ...]] = ()) -> Values:
     """Every computed value that is not missing, by a name that says where it stands.
 
     Rows whose keys begin with one of `skipped` are left out.
@@ -192,6 +214,29 @@ def _values(prediction: Prediction, skipped: Collection[tuple[str, ...]] = ()) -
     return {name: _plain(v) for name, v in values.items() if v is not None and v == v}
 
 
+def _comparable(then: Prediction, now: Prediction) -> tuple[Values, Values]:
+    """What every method shares. A score that few draws define may be defined only once."""
+    estimates = _estimates(then), _estimates(now)
+    shared = [where for where in estimates[0] if where in estimates[1]]
+    before, after = (
+        {"decision": each.decision, "score": _plain(each.score)}
+        | {where: own[where] for where in shared}
+        for each, own in zip((then, now), estimates, strict=True)
+    )
+    return before, after
+
+
+def _estimates(prediction: Prediction) -> dict[str, Estimate]:
+    return {
+        f"scores[{each.feature}].{name}": Estimate(
+            *(getattr(each, name + end) for end in ("", "_low", "_high"))
+        )
+        for each in prediction.scores
+        for name in _ESTIMATED
+        if getattr(each, name) is not None
+    }
+
+
 def _plain(value: Any) -> Any:
     """A neighbourhood is compared by its rows, which another zlib may pack into other bytes."""
     if isinstance(value, bytes):
@@ -199,10 +244,16 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _differences(then: dict[str, object], now: dict[str, object]) -> Iterator[ReplayDifference]:
+def _differences(then: Values, now: Values) -> Iterator[ReplayDifference]:
+    estimates = sum(isinstance(each, Estimate) for each in then.values())
     for where in then | now:
-        if not _same(then.get(where), now.get(where)):
-            yield ReplayDifference(where, then.get(where), now.get(where))
+        old, new = then.get(where), now.get(where)
+        if isinstance(old, Estimate) and isinstance(new, Estimate):
+            if consistent(old, new, FALSE_ALARMS / estimates):
+                continue
+            old, new = old.value, new.value
+        if not _same(old, new):
+            yield ReplayDifference(where, old, new)
 
 
 def _same(old: object, new: object) -> bool:

@@ -1,6 +1,7 @@
 """95% intervals."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,13 @@ class Estimate:
     value: float
     low: float
     high: float
+
+
+def consistent(first: Estimate, second: Estimate, chance: float) -> bool:
+    """Whether two estimates may be of one quantity. If they are, it is denied with this chance."""
+    lower, upper = sorted((first, second), key=lambda each: each.value)
+    error = float(np.hypot(lower.high - lower.value, upper.value - upper.low)) / Z
+    return upper.value - lower.value <= NormalDist().inv_cdf(1 - chance / 2) * error
 
 
 def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ _FOR_EXPORT = {
     "part", "audited_at", "decided_at", "finished_at", "row_number", "weight", "inputs",
     "check_name", "topic", "planned", "expected_other",
     "both_outside", "reversed", "decisive", "both_inside",
+    "ignored", "changes_decision", "sensitivity_real", "sensitivity_mixed",
 }  # fmt: skip
 _INTERVAL_ENDS = ("_low", "_high")
 

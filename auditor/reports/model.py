@@ -56,7 +56,7 @@ def model_report(audit: AuditedRun) -> ModelReport:
 
 
 def _earlier_study(audit: AuditedRun) -> Explainers | None:
-    study = runs.latest_study(audit.connection, audit.model, before=audit.run.id)
+    study = runs.latest_study(audit.connection, audit.model, audit.run.method, before=audit.run.id)
     return judge_explainers(AuditedRun(audit.connection, audit.model, study)) if study else None
 
 

@@ -12,16 +12,16 @@ from datetime import date
 import pandas as pd
 
 from auditor.data.provenance import library_versions
-from auditor.engine.baselines import first_baseline
 from auditor.engine.plan import RunPlan, plan_run
 from auditor.engine.request import Budget, RunRequest
 from auditor.engine.run import begin_run, complete_run
 from auditor.errors import AuditorError, BusyError, UsageError
 from auditor.method import VERSION
+from auditor.scheduling.baseline import job_baseline
 from auditor.scheduling.batches import SourceRead, SourceReader, joined
 from auditor.scheduling.files import from_files
 from auditor.scheduling.gaps import HeldBack, PlaceKind, hold_back
-from auditor.scheduling.job import FIRST, NONE, Job
+from auditor.scheduling.job import Job
 from auditor.scheduling.queries import from_query
 from auditor.scheduling.rows import RowLayout
 from auditor.settings import Settings
@@ -128,10 +128,11 @@ class Intake:
         name = self.job.name
         with self.database.reading() as connection:
             earlier = [each.run for each in schedule.list_job_runs(connection, name)]
-        plan = self._plan(model, layout, table, self._baseline(earlier), turn=len(earlier))
+            baseline, notes = job_baseline(connection, self.job, earlier)
+        plan = self._plan(model, layout, table, baseline, turn=len(earlier))
         with self.database.writing() as connection:
             run = begin_run(connection, plan)
-            runs.add_findings(connection, run.id, held.findings())
+            runs.add_findings(connection, run.id, [*held.findings(), *notes])
             schedule.add_job_run(connection, name, run, self.day)
             for rows in layout.remembered(table):
                 seen.take_rows(connection, name, run, rows)
@@ -191,19 +192,6 @@ class Intake:
     def _settings(self, baseline: str | None) -> Settings:
         checks = {"baseline": baseline, "significance": self.job.checks.significance}
         return self.job.settings.model_copy(update=checks)
-
-    def _baseline(self, earlier: list[StoredRun]) -> str | None:
-        """The number of a run."""
-        asked = self.job.checks.baseline
-        if asked == NONE or asked.isdecimal():
-            return None if asked == NONE else asked
-        with self.database.reading() as connection:
-            if asked != FIRST:
-                version = models.find_model(connection, asked)
-                own = [run for run in earlier if run.model_id == version.id and run.planned]
-                earlier = own or runs.list_runs(connection, version)
-            baseline = first_baseline(connection, earlier, self.job.settings)
-        return str(baseline.id) if baseline else None
 
     def _record_empty(
         self, connection: Connection, model: StoredModel, found: Sequence[Finding]

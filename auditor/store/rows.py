@@ -32,10 +32,10 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[Values]) ->
 
 def select_record(shape: type[Any], table: Table) -> Select[Any]:
     """The columns of `table` that the dataclass `shape` has fields for."""
-    return select(*(_as_read(table.c[each.name]) for each in fields(shape) if each.name in table.c))
+    return select(*(as_read(table.c[each.name]) for each in fields(shape) if each.name in table.c))
 
 
-def _as_read(column: Column[Any]) -> ColumnElement[Any]:
+def as_read(column: Column[Any]) -> ColumnElement[Any]:
     """A sealed row cannot be filled in, so a column that came later may say what its NULL means."""
     if "null_means" in column.info:
         return func.coalesce(column, column.info["null_means"]).label(column.name)

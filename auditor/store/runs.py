@@ -32,7 +32,7 @@ from auditor.store.records import (
     Summary,
 )
 from auditor.store.results import FlaggedRow
-from auditor.store.rows import insert_rows, parse, records, select_record
+from auditor.store.rows import as_read, insert_rows, parse, records, select_record
 from auditor.store.tables.catalogue import (
     datasets,
     explainers,
@@ -159,10 +159,11 @@ def list_runs(connection: Connection, model: StoredModel) -> list[StoredRun]:
 
 
 def latest_study(
-    connection: Connection, model: StoredModel, before: int = 2**63 - 1
+    connection: Connection, model: StoredModel, method: int, before: int = 2**63 - 1
 ) -> StoredRun | None:
     studies = RUNS.where(runs.c.model_id == model.id, runs.c.kind == "study", runs.c.id < before)
-    found = read_runs(connection, studies.where(runs.c.status == "complete"))
+    usable = studies.where(runs.c.status == "complete", as_read(runs.c.method) == method)
+    found = read_runs(connection, usable)
     return found[-1] if found else None
 
 

@@ -1,17 +1,14 @@
 """Where the sides of a comparison come from: stored runs, or scores measured afresh."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from auditor.analysis.comparison.sides import SCORE_COLUMNS, Side, Sides
-from auditor.engine.recording import feature_scores
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.worker import RunContext, Worker
 from auditor.errors import NotFoundError, RowsRejectedError, UsageError
-from auditor.method.contexts import find_contexts
-from auditor.method.scores import score_features
 from auditor.models import Decider
 from auditor.models.rejections import REJECTED, decide_each
 from auditor.progress import progress_bar
@@ -70,17 +67,10 @@ def measure_scores(
     model, rows = model.including(inputs.loc[decisions.index])
     worker = Worker(RunContext(model, settings, audited_rows=len(rows)), decider)
 
-    def measured(place: int) -> Iterator[dict[str, object]]:
-        audited = worker.audited(rows[place], int(decisions.iloc[place]))
-        try:
-            found = score_features(find_contexts(audited, settings.locality), settings.precision)
-        except RowsRejectedError:
-            return
-        for each in feature_scores(found, model.codebook, rows[place]):
-            yield {"row": decisions.index[place]} | each._asdict()
-
-    places = progress_bar(range(len(rows)), unit="row")
-    with threadpool_limits(1):  # As in a run, so that sums come out the same.
-        lines = [line for place in places for line in measured(place)]
+    lines: list[dict[str, object]] = []
+    for place in progress_bar(range(len(rows)), unit="row"):
+        with suppress(RowsRejectedError):
+            found = worker.score_row(rows[place], int(decisions.iloc[place]))
+            lines += ({"row": decisions.index[place]} | each._asdict() for each in found)
     model.check_still_served(decider)
     return pd.DataFrame(lines, columns=["row", *SCORE_COLUMNS]).set_index("row")

@@ -29,7 +29,7 @@ Text = Annotated[str, BeforeValidator(str)]
 Id = Annotated[str, BeforeValidator(plain_id)]
 Bound = Annotated[float, Field(ge=-1, le=1)]
 Count = Annotated[int, Field(ge=0, lt=2**62)]
-Verdict = Literal["supported", "inconclusive", "contradicted", "left out", "unknown"]
+Verdict = Literal["supported", "inconclusive", "backwards", "contradicted", "left out", "unknown"]
 
 
 class Filters(BaseModel, frozen=True, extra="forbid"):
@@ -45,11 +45,13 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     feature: Text | None = None
     value: Text | None = None
     principal: bool = False
+    side: Literal["high", "low", "band"] | None = None
+    min_influence: Bound | None = None
     min_sufficiency: Bound | None = None
     min_necessity: Bound | None = None
     min_effect: Bound | None = None
     explainer: Text | None = None
-    against: Literal["sufficiency", "necessity"] | None = None
+    against: Literal["influence", "sufficiency", "necessity"] | None = None
     verdict: Verdict | None = None
     severity: Severity | None = None
     by: Literal["week", "version"] | None = None

@@ -22,6 +22,7 @@ _LEADING = (
 )
 _DECIDED = predictions.c["subject", "decision"]
 _LATEST_FIRST = (dated_at.desc(), predictions.c.id.desc())
+_SCORES = ("influence", "sufficiency", "necessity", "effect")
 _DETAILS = (
     scores,
     sent_reasons,
@@ -43,13 +44,16 @@ def latest_predictions(filters: Filters) -> Query:
 
 
 def feature_scores(filters: Filters) -> Query:
-    counts = ["prediction_id", "both_outside", "reversed", "decisive", "both_inside"]
+    figures = (name + end for name in _SCORES for end in ("", "_low", "_high"))
+    own = scores.c["feature", "value", "oddity", "side", *figures, "undefined", "reason_rank"]
     return (
-        _details(filters, scores, *_DECIDED, *all_but(scores, counts), predictions.c.weight)
+        _details(filters, scores, *_DECIDED, *own, predictions.c.weight)
         .where(
             *equal(scores.c.feature, filters.feature),
             *equal(scores.c.value, filters.value),
             *at_least(scores.c.reason_rank, 1 if filters.principal else None),
+            *equal(scores.c.side, filters.side),
+            *at_least(scores.c.influence, filters.min_influence),
             *at_least(scores.c.sufficiency, filters.min_sufficiency),
             *at_least(scores.c.necessity, filters.min_necessity),
             *at_least(scores.c.effect, filters.min_effect),
@@ -59,11 +63,12 @@ def feature_scores(filters: Filters) -> Query:
 
 
 def least_agreement(filters: Filters) -> Query:
-    tau = agreement.c[f"tau_{filters.against or 'sufficiency'}"]
+    tau = agreement.c[f"tau_{filters.against or 'influence'}"]
     cell = agreement.c["explainer", "neighbourhood"]
-    taus = agreement.c["tau_sufficiency", "tau_necessity"]
+    taus = agreement.c["tau_influence", "tau_sufficiency", "tau_necessity"]
+    reversals = agreement.c["reversal_2", "reversal_4"]
     return (
-        _details(filters, agreement, *_DECIDED, *cell, *taus)
+        _details(filters, agreement, *_DECIDED, *cell, *taus, *reversals)
         .where(agreement.c.group_size == 1, tau.is_not(None))
         .where(*equal(agreement.c.explainer, filters.explainer))
         .order_by(tau, agreement.c.prediction_id, *cell)
@@ -72,8 +77,9 @@ def least_agreement(filters: Filters) -> Query:
 
 def explanations(filters: Filters) -> Query:
     cell = importances.c["explainer", "neighbourhood"]
+    own = importances.c["feature", "importance", "contribution"]
     return (
-        _details(filters, importances, *_DECIDED, *cell, *importances.c["feature", "importance"])
+        _details(filters, importances, *_DECIDED, *cell, *own)
         .where(*equal(importances.c.feature, filters.feature))
         .where(*equal(importances.c.explainer, filters.explainer))
         .order_by(*_LATEST_FIRST, *cell, importances.c.importance.desc(), importances.c.feature)
@@ -92,7 +98,8 @@ def reasons_sent(filters: Filters) -> Query:
 
 def all_details(filters: Filters) -> Iterator[tuple[str, Query]]:
     """Each table that holds something about a prediction, by name, without its blobs."""
-    yield "predictions", latest_predictions(filters).add_columns(predictions.c.inputs)
+    more = predictions.c["reversal_2", "reversal_4", "sent_reversal_2", "sent_reversal_4", "inputs"]
+    yield "predictions", latest_predictions(filters).add_columns(*more)
     for table in _DETAILS:
         query = _details(filters, table, *all_but(table, ["prediction_id", "content"]))
         yield table.name, query.order_by(*_LATEST_FIRST, *table.primary_key)

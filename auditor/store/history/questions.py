@@ -24,7 +24,7 @@ OLD_ROWS_PER_RULE = 20
 
 _OF_RUNS = frozenset({"model", "run", "since", "until", "limit", "offset"})
 _OF_RECORDS = _OF_RUNS | {"record", "subject", "decision"}
-_BOUNDS = {"principal", "min_sufficiency", "min_necessity", "min_effect"}
+_BOUNDS = {"principal", "side", "min_influence", "min_sufficiency", "min_necessity", "min_effect"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,13 @@ def answer(connection: Connection, question: str, filters: Filters) -> QueryResu
     if (build := QUESTIONS[question].query) is None:
         return _everything(connection, filters)
     query = build(filters).limit(filters.limit).offset(filters.offset or None)
-    note = _unstored_breaks(connection, filters) if question == "breaks-rule" else None
+    note = None
+    if question == "breaks-rule":
+        note = _unstored_breaks(connection, filters)
+    elif question == "agreement" and filters.against in (None, "influence"):
+        note = _unmeasured_influence(connection, filters, "ask --against sufficiency")
+    elif filters.given & {"side", "min_influence"}:
+        note = _unmeasured_influence(connection, filters, "ask by --min-effect")
     return QueryResult(question, _columns(query), _rows(connection, query, filters.limit), note)
 
 
@@ -90,6 +96,16 @@ def _unstored_breaks(connection: Connection, filters: Filters) -> str | None:
     return (
         f"Version 0.1.0 stored only the first {OLD_ROWS_PER_RULE} rows that break each rule, so "
         f"some are missing from {'runs' if cut[1:] else 'run'} {listed(cut)}."
+    )
+
+
+def _unmeasured_influence(connection: Connection, filters: Filters, advice: str) -> str | None:
+    old = list(map(str, connection.scalars(runs.without_influence(filters))))
+    if not old:
+        return None
+    return (
+        f"Method 1 did not measure influence, so this leaves out {'runs' if old[1:] else 'run'} "
+        f"{listed(old)}; {advice} there."
     )
 
 

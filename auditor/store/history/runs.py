@@ -5,6 +5,7 @@ from sqlalchemy import Boolean, case, func, or_, select, type_coerce
 from auditor.store.history.clauses import Query, equal, has_id, of_runs
 from auditor.store.history.filters import Filters
 from auditor.store.records import SEVERITIES
+from auditor.store.rows import as_read
 from auditor.store.tables.catalogue import findings, flagged_rows, runs
 from auditor.store.tables.history import run_history
 from auditor.store.tables.results import predictions
@@ -82,6 +83,12 @@ def old_summaries(filters: Filters) -> Query:
     """Of the runs that version 0.1.0 began."""
     query = of_runs(filters, _run.run_id, runs.c.summary).join(runs, runs.c.id == _run.run_id)
     return query.where(runs.c.format.is_(None), runs.c.summary.is_not(None)).order_by(_run.run_id)
+
+
+def without_influence(filters: Filters) -> Query:
+    """The runs of method 1 that audited some rows."""
+    query = of_runs(filters, _run.run_id).join(runs, runs.c.id == _run.run_id)
+    return query.where(as_read(runs.c.method) == 1, _run.planned > 0).order_by(_run.run_id)
 
 
 def _flagged(filters: Filters, kind: str) -> Query:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, typ
 
 from auditor.store.history.clauses import MODEL, Monday, Query, of_predictions
 from auditor.store.history.filters import Filters
+from auditor.store.rows import as_read
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.history import dated_at
 from auditor.store.tables.results import predictions, rule_conditions, rules, scores
@@ -14,7 +15,11 @@ from auditor.store.types import Real
 
 
 def trend(filters: Filters) -> Query:
-    """One feature's mean scores, for each version and, unless `by` is version, for each week."""
+    """One feature's mean scores, for each version and, unless `by` is version, for each week.
+
+    Two methods choose reasons differently, so their predictions are not pooled.
+    """
+    method = as_read(runs.c.method)
     week = [] if filters.by == "version" else [Monday(dated_at).label("week")]
     is_reason = case((scores.c.reason_rank.is_(None), 0), else_=1)
     means = (
@@ -22,22 +27,23 @@ def trend(filters: Filters) -> Query:
             filters,
             runs.c.model_id,
             *week,
+            method,
             func.count().label("predictions"),
             _weighted_mean(is_reason).label("reason_share"),
             *(
                 _weighted_mean(c).label(c.name)
-                for c in scores.c["sufficiency", "necessity", "effect"]
+                for c in scores.c["influence", "sufficiency", "necessity", "effect"]
             ),
         )
         .join(scores, scores.c.prediction_id == predictions.c.id)
         .where(scores.c.feature == filters.feature)
-        .group_by(runs.c.model_id, *week)
+        .group_by(runs.c.model_id, *week, method)
         .subquery()
     )
     model_id, *figures = means.c
     weeks = [means.c.week] if week else []
     query = select(*MODEL, *figures).join_from(means, models, models.c.id == model_id)
-    return query.order_by(models.c.name, *weeks, models.c.id)
+    return query.order_by(models.c.name, *weeks, models.c.id, means.c.method)
 
 
 def _weighted_mean(figure: ColumnElement[Any]) -> ColumnElement[float]:
