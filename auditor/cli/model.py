@@ -52,11 +52,15 @@ def add(**arguments: Any) -> None:
     \b
     auditor model add credit model.joblib --reference train.csv --target risk --trust
     """
+    from auditor.data.dependence import say_dependence
+
     added = auditor.add_model(**arguments)
     counts = zip(added.profile.decisions, added.classes, strict=False)
     decided = ", ".join(f"{count:,} {name}" for count, name in counts)
     features = counted(len(added.features), "feature")
     say(f"{added.title} is stored, with {features}. On its reference it decides {decided}.")
+    for sentence in say_dependence(added.features):
+        say(sentence)
 
 
 @model.command("list")

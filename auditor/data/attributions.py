@@ -26,14 +26,16 @@ def read_attributions(
     id_column: str | None,
     classes: Sequence[str],
     notation: Notation = UNSTATED,
+    inputs: Sequence[Column] = (),
 ) -> pd.DataFrame:
     """Importance by feature, NaN where none was given. Encoded columns are summed.
 
     A table's rows are indexed by record id. A `shap.Explanation` has no ids: its rows are those of
     the audited table, indexed by row number, and where it has one layer for each class, by class.
+    Without names, its columns are the model's `inputs`.
     """
     if hasattr(source, "feature_names") and hasattr(source, "base_values"):
-        wide = _from_shap(source, features, classes)
+        wide = _from_shap(source, inputs, classes)
     else:
         wide = _from_table(source, features, id_column, notation)
     if np.isinf(wide.to_numpy(float)).any():
@@ -45,13 +47,11 @@ def read_attributions(
     return summed.reindex(columns=[feature.name for feature in features])
 
 
-def _from_shap(
-    explanation: Any, features: Sequence[FeatureSpec], classes: Sequence[str]
-) -> pd.DataFrame:
+def _from_shap(explanation: Any, inputs: Sequence[Column], classes: Sequence[str]) -> pd.DataFrame:
     values = np.asarray(explanation.values, float)
     names = explanation.feature_names
     if names is None:
-        names = [column for feature in features for column in feature.columns]
+        names = [column.name for column in inputs]
     if values.shape[1:] == (len(names),):
         return pd.DataFrame(values, columns=list(names))
     if values.shape[1:] != (len(names), len(classes)):
@@ -104,7 +104,7 @@ def _owners(names: Iterable[Any], features: Sequence[FeatureSpec]) -> dict[Any, 
     known = {
         folded(spelling): feature.name
         for feature in features
-        for spelling in (feature.title, *feature.columns, feature.name)
+        for spelling in (*feature.aliases, feature.title, *feature.columns, feature.name)
     }
     found = {name: [known[stem] for stem in _stems(str(name)) if stem in known] for name in names}
     return {name: owners[0] for name, owners in found.items() if owners}

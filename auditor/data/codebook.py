@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.data.columns import Column
+from auditor.data.derivation import Derivation, floats, formulas_in_order
 from auditor.data.features import FeatureSpec, Plain, Term, plain
 from auditor.data.readers import for_model
 from auditor.method.recourse import FeatureConstraint, constraint
 from auditor.method.rules import Condition
-from auditor.method.space import Codes, Feature, Floats, Space
+from auditor.method.space import RECOMPUTED, Codes, Derived, Feature, Floats, Space
 
 _DIRECTIONS = {"up": 1, "down": -1, None: 0}
 
@@ -45,10 +46,16 @@ class Domain:
         seen = self.numbers[: self.seen]
         return np.nanmin(seen, initial=np.inf), np.nanmax(seen, initial=-np.inf)
 
+    @cached_property
+    def floats(self) -> dict[str, Floats]:
+        """Each column of numbers, as a formula takes it."""
+        return floats(self.values, list(self.values.select_dtypes("number").columns))
+
     def cells(self, code: int) -> dict[str, Plain]:
         return {name: plain(values[code]) for name, values in self._cells.items()}
 
     def text(self, code: int) -> str | None:
+        assert code != RECOMPUTED, "Only the codebook knows the rest of the row."
         if self.numbers is None:
             return self._levels[code]  # type: ignore[no-any-return]
         cell = plain(self._cells[self.description.columns[0]][code])
@@ -67,7 +74,7 @@ class Domain:
 
     def constraint(self, space: Space, feature: int) -> FeatureConstraint | None:
         about = self.description
-        if about.immutable or about.protected:
+        if about.immutable or about.protected or about.formula:
             return None
         position = self.numbers
         if about.levels:
@@ -89,6 +96,8 @@ class Codebook:
     columns: tuple[Column, ...]
     domains: tuple[Domain, ...]
     reference: Codes
+    derivations: dict[int, Derivation]
+    """By feature, each after those of its parts."""
 
     @classmethod
     def of(
@@ -99,7 +108,15 @@ class Codebook:
         for index, feature in enumerate(features):
             codes[:, index], values = _number(reference[list(feature.columns)], sort=True)
             domains.append(Domain(feature, values, len(values)))
-        return cls(tuple(columns), tuple(domains), codes)
+        derivations = {
+            index: Derivation.learn(
+                formula,
+                floats(reference, formula.columns),
+                *floats(reference, features[index].columns).values(),
+            )
+            for index, formula in formulas_in_order(features).items()
+        }
+        return cls(tuple(columns), tuple(domains), codes, derivations)
 
     def including(self, frame: pd.DataFrame) -> tuple["Codebook", Codes]:
         """A codebook that also holds the values of `frame`, and the codes of its rows."""
@@ -116,7 +133,35 @@ class Codebook:
     @cached_property
     def space(self) -> Space:
         features = (Feature(d.description.name, len(d.values), d.numbers) for d in self.domains)
-        return Space(tuple(features), self.reference)
+        derived = (
+            Derived(
+                index,
+                tuple(sorted({self._homes[name] for name in derivation.formula.columns})),
+                partial(self._recomputed, index),
+            )
+            for index, derivation in self.derivations.items()
+        )
+        return Space(tuple(features), self.reference, tuple(derived))
+
+    def _recomputed(self, feature: int, rows: Codes) -> Floats:
+        derivation = self.derivations[feature]
+        return derivation.compute({c: self._floats(c, rows) for c in derivation.formula.columns})
+
+    def _floats(self, column: str, rows: Codes) -> Floats:
+        home = self._homes[column]
+        values = self.domains[home].floats[column].take(rows[:, home])
+        if (pending := rows[:, home] == RECOMPUTED).any():
+            values[pending] = self._recomputed(home, rows[pending])
+        return values
+
+    def _derived_column(self, feature: int, rows: Codes) -> "pd.Series[Any]":
+        (name,) = self.domains[feature].description.columns
+        column = next(each for each in self.columns if each.name == name)
+        return for_model(pd.DataFrame({name: self._floats(name, rows)}), [column])[name]
+
+    @cached_property
+    def _homes(self) -> dict[str, int]:
+        return {name: j for j, each in enumerate(self.domains) for name in each.values.columns}
 
     @cached_property
     def names(self) -> list[str]:
@@ -128,10 +173,9 @@ class Codebook:
 
     @cached_property
     def _for_model(self) -> list[tuple[str, int, Any]]:
-        homes = {name: j for j, each in enumerate(self.domains) for name in each.values.columns}
         ready = []
         for column in self.columns:
-            home = homes[column.name]
+            home = self._homes[column.name]
             values = for_model(self.domains[home].values, [column])[column.name]
             plain_dtype = isinstance(values.dtype, np.dtype)
             ready.append((column.name, home, values.to_numpy() if plain_dtype else values.array))
@@ -145,14 +189,24 @@ class Codebook:
             name: pd.Series(values.take(by_feature[home]), index, values.dtype, copy=False)
             for name, home, values in self._for_model
         }
+        for feature in self.derivations:
+            if (by_feature[feature] == RECOMPUTED).any():
+                values = self._derived_column(feature, rows)
+                columns[str(values.name)] = values
         return pd.DataFrame(columns, copy=False)
 
     def cells(self, row: Codes) -> dict[str, Plain]:
         """One row's columns, in the model's order, as JSON can hold them."""
         found: dict[str, Plain] = {}
-        for domain, code in zip(self.domains, row.tolist(), strict=True):
-            found |= domain.cells(code)
+        for feature in range(len(self.domains)):
+            found |= self._cells(row, feature)
         return {column.name: found[column.name] for column in self.columns}
+
+    def _cells(self, row: Codes, feature: int) -> dict[str, Plain]:
+        if row[feature] != RECOMPUTED:
+            return self.domains[feature].cells(int(row[feature]))
+        values = self._derived_column(feature, row[None])
+        return {str(values.name): plain(values.array[0])}
 
     def term(self, condition: Condition) -> Term:
         domain, name = self.domains[condition.feature], self.names[condition.feature]

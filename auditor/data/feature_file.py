@@ -3,7 +3,7 @@
 import re
 from ast import literal_eval
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -12,6 +12,7 @@ import tomli_w
 
 from auditor.data.columns import Column
 from auditor.data.features import FeatureSpec
+from auditor.data.formula import Formula
 from auditor.data.names import folded, spelt
 from auditor.data.one_hot import one_hot_groups
 from auditor.data.readers import MISSING_WORDS
@@ -36,6 +37,8 @@ _GUIDE = """\
 #   direction = "up"                     or "down": the only way that it can move
 #   range = [6, 72]                      the values that a suggested change may take
 #   columns = ["amount", "log_amount"]   columns that move together, as one feature
+#   formula = "amount / term"            how it is computed from other columns
+#   separate = true                      it is neither tied nor derived, whatever is found
 
 """
 
@@ -62,6 +65,19 @@ def respelt(entry: FeatureSpec, names: Sequence[str]) -> FeatureSpec:
     name = entry.name if entry.columns else spelt(entry.name, names)
     columns = tuple(spelt(column, names) for column in entry.columns)
     return entry.model_copy(update={"name": name, "columns": columns})
+
+
+def narrowed(entry: FeatureSpec, unused: Collection[str]) -> FeatureSpec:
+    """A file may be written for a whole table, of which the model leaves some columns `unused`."""
+    columns = tuple(name for name in entry.columns if name not in unused)
+    update: dict[str, Any] = {}
+    if columns and entry.kind != "one_hot":
+        update["columns"] = columns
+        if columns[0] != entry.columns[0]:  # What was said of its values was said of another's.
+            update |= {"kind": None, "unit": None, "zone": None, "levels": (), "wording": {}}
+    if entry.formula and any(name in unused for name in Formula.parse(entry.formula).columns):
+        update["formula"] = None
+    return entry.model_copy(update=update)
 
 
 def as_declared(column: Column, declared: Sequence[FeatureSpec]) -> Column:
@@ -171,6 +187,8 @@ def _entry(feature: FeatureSpec, frame: pd.DataFrame) -> dict[str, Any]:
     entry: dict[str, Any] = {"label": label[:1].upper() + label[1:], "kind": feature.kind}
     if feature.columns != (feature.name,):
         entry["columns"] = feature.columns
+    if feature.formula:
+        entry["formula"] = feature.formula
     entry |= {"protected": False, "immutable": False}
     levels = () if feature.numeric else set(feature.texts(frame)) - {None}
     if 0 < len(levels) <= MOST_LEVELS_LISTED:

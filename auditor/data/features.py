@@ -12,6 +12,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
+from auditor.data.formula import Formula
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -54,6 +56,11 @@ def _known_zone(name: str) -> str:
         raise ValueError("should name a time zone, such as Europe/Paris or UTC") from None
 
 
+def _arithmetic(text: str) -> str:
+    Formula.parse(text)
+    return text
+
+
 class Term(NamedTuple):
     """A condition on a feature: a value, a range of numbers, or with neither, being missing."""
 
@@ -82,6 +89,16 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
     immutable: bool = False
     direction: Literal["up", "down"] | None = None
     range: tuple[float, float] | None = None
+    formula: Annotated[str, AfterValidator(_arithmetic)] | None = None
+    separate: bool = False
+    """No tie or formula is looked for that involves it."""
+    aliases: tuple[Level, ...] = ()
+    """What else a sent reason may call it, such as the code of a column that is tied to it."""
+
+    @property
+    def names(self) -> list[str]:
+        own = (self.reason_code, self.reason_text, self.name, self.label)
+        return [*filter(None, own), *self.aliases]
 
     @property
     def title(self) -> str:

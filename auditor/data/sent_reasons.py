@@ -77,10 +77,8 @@ def _listed(cell: str, features: Sequence[FeatureSpec], marks: str = ";|\n,") ->
 
 
 def features_meant(reason: str, features: Sequence[FeatureSpec]) -> list[int]:
-    """The features that a reason names, by code, text, name or label. A code may cover several."""
-    names = [(each.reason_code, each.reason_text, each.name, each.label) for each in features]
+    """The features that a reason names, or whose column it does. A code may cover several."""
+    names = [(*each.names, *each.columns) for each in features]
     exactly = [index for index, own in enumerate(names) if reason in own]
     wanted = loosely(reason)
-    return exactly or [
-        index for index, own in enumerate(names) if wanted in map(loosely, filter(None, own))
-    ]
+    return exactly or [index for index, own in enumerate(names) if wanted in map(loosely, own)]

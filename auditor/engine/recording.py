@@ -83,7 +83,7 @@ def suggested_changes(
     return [
         results.Change(rank, codebook.names[j], codebook.domains[j].text(new[j]), decision)
         for rank, (new, decision) in enumerate(zip(changed, decisions, strict=True), start=1)
-        for j in np.flatnonzero(new != row).tolist()
+        for j in np.flatnonzero((new != row) & ~codebook.space.is_derived).tolist()
     ]
 
 

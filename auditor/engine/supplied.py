@@ -31,7 +31,9 @@ class SuppliedExplanations:
         id_column, features = request.settings.id or model.stored.roles.id, model.features
         notation, sent = request.settings.notation, request.reasons
         attributions = {
-            name: read_attributions(source, features, id_column, model.stored.classes, notation)
+            name: read_attributions(
+                source, features, id_column, model.stored.classes, notation, model.inputs
+            )
             for name, source in request.explanations.items()
         }
         reasons = None if sent is None else read_reasons(sent, features, id_column, notation)

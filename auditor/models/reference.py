@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.columns import Column, label_column
+from auditor.data.dependence import with_dependence
 from auditor.data.feature_file import (
     MOST_FEATURES,
     as_declared,
     check_feature_count,
+    narrowed,
     respelt,
     settle_features,
 )
@@ -61,7 +63,8 @@ def read_reference(
     names = header(table)
     wanted = _wanted(model, names, roles)
     spellings = list(dict.fromkeys([*(column.name for column in wanted), *names]))
-    declared = [respelt(each, spellings) for each in declared]
+    unused = set(names) - {spelt(column.name, names) for column in wanted}
+    declared = [narrowed(respelt(each, spellings), unused) for each in declared]
     labels = [label_column(name) for name in dict.fromkeys(filter(None, roles.values()))]
     reading = [as_declared(column, declared) for column in wanted]
     _refuse_too_wide(table, model, wanted, declared)
@@ -75,10 +78,14 @@ def read_reference(
     inputs = _inputs(frame, model, wanted, reading)
     taken = [column.name for column in inputs]
     _warn_of_ids(frame[taken])
+    if not model:  # With no model to ask, nothing is recomputed.
+        declared = [each.model_copy(update={"formula": None}) for each in declared]
     features = settle_features(frame, inputs, declared)
     others = tuple(each for each in declared if each.name not in [f.name for f in features])
     if absent := [each.name for each in others if each.name not in names]:
         raise UsageError(f"The feature file names {absent[0]!r}, which is not in the reference.")
+    if model or is_draft:
+        features = with_dependence(features, frame, inputs)
     personal = {roles.get("id"), roles.get("subject"), None}
     return Reference(
         frame[taken + list({roles.get("target")} - personal)], inputs, features, others
