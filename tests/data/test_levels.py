@@ -88,7 +88,7 @@ def test_a_name_may_be_repeated_if_it_is_unused_or_its_copies_agree(sqlite, tmp_
     joined.to_csv(tmp_path / "joined.csv", index=False)
     for table in (joined, tmp_path / "joined.csv"):
         stored = auditor.add_model("m", model, table, id="id", db=sqlite)
-        assert [feature["name"] for feature in stored.features] == ["noise"]
+        assert [feature.name for feature in stored.features] == ["noise"]
         assert stored.profile.decisions == np.bincount(model.predict(frame)).tolist()
 
 
