@@ -1,4 +1,4 @@
-"""The decision policy. It is apart from `models`, so that reading one loads no library."""
+"""The decision policy, which a model is added with and stored with."""
 
 import math
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from auditor.display import listed
 from auditor.errors import NotFoundError, UsageError
-from auditor.store import models, runs
+from auditor.store import names
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.history.filters import Filters
 from auditor.store.history.questions import EVERYTHING, QUESTIONS, QueryResult, answer
-from auditor.store.records import ANOTHER_CLASS, StoredModel
 from auditor.validation import validated
 
 if TYPE_CHECKING:
@@ -97,30 +96,22 @@ def _check_fit(question: str, filters: Filters) -> None:
 def _with_known_names(connection: Connection, filters: Filters) -> Filters:
     """A misspelt name is refused, since an empty answer would read as "there were none"."""
     if filters.run is not None:
-        runs.get_run(connection, filters.run)
+        names.check_run_exists(connection, filters.run)
     if filters.model is not None:
-        models.find_model(connection, filters.model)
+        names.model_id(connection, filters.model)
     if not filters.given & {"feature", "decision"}:
         return filters
-    named = models.list_models(connection, filters.model_name)
-    versions = [model for model in named if filters.model_version in (None, model.version)]
-    classes = dict.fromkeys(name for model in versions for name in model.classes)
-    if filters.decision not in (None, ANOTHER_CLASS, *classes):
+    classes, features = names.vocabulary(connection, filters.model_name, filters.model_version)
+    if filters.decision not in (None, names.ANOTHER_CLASS, *classes):
         raise NotFoundError(f"There is no decision {filters.decision!r}, only {_some(classes)}.")
     if filters.feature is None:
         return filters
-    return filters.model_copy(update={"feature": _feature_named(filters.feature, versions)})
+    if filters.feature not in features:
+        raise NotFoundError(
+            f"There is no feature {filters.feature!r}, only {_some(features.values())}."
+        )
+    return filters.model_copy(update={"feature": features[filters.feature]})
 
 
-def _feature_named(text: str, versions: list[StoredModel]) -> str:
-    """By its name, or else by the label that the reports show."""
-    features = [feature for model in versions for feature in model.features]
-    names = {feature.name: feature.name for feature in features}
-    known = {feature.title: feature.name for feature in features} | names
-    if text not in known:
-        raise NotFoundError(f"There is no feature {text!r}, only {_some(names)}.")
-    return known[text]
-
-
-def _some(names: Collection[str]) -> str:
-    return listed(list(names), MOST_NAMES_OFFERED) or "none"
+def _some(known: Collection[str]) -> str:
+    return listed(list(dict.fromkeys(known)), MOST_NAMES_OFFERED) or "none"

@@ -1,21 +1,16 @@
-"""A feature as the business knows it: its columns, its wording, and how it may change.
-
-`history` reads these records, so pandas is imported only where a cell needs it.
-"""
+"""A feature as the business knows it: its columns, its wording, and how it may change."""
 
 import math
 from collections.abc import Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
 from auditor.data.formula import Formula
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 NONE_OF_THESE = "other"
 """The level of a one-hot group in which no column is set."""
@@ -25,10 +20,6 @@ Plain = str | int | float | bool | None
 
 def plain(value: Any) -> Plain:
     """A cell as JSON can hold it. Equal cells come out equal, whatever their dtype."""
-    if value is None or type(value) is str:
-        return value
-    import pandas as pd
-
     if pd.isna(value):
         return None
     if isinstance(value, datetime):
@@ -108,10 +99,8 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
     def numeric(self) -> bool:
         return self.kind in ("number", "timestamp")
 
-    def numbers(self, frame: "pd.DataFrame") -> np.ndarray[Any, np.dtype[np.float64]]:
+    def numbers(self, frame: pd.DataFrame) -> np.ndarray[Any, np.dtype[np.float64]]:
         """Each row's number, NaN where missing. A time counts in seconds from 1970."""
-        import pandas as pd
-
         values = frame[self.columns[0]]
         if values.dtype.kind == "M":
             values = (values - pd.Timestamp(0, unit="s", tz=values.dt.tz)) / pd.Timedelta("1s")
@@ -119,7 +108,7 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
             values = values.astype(str).astype(float)
         return values.to_numpy(float, na_value=np.nan)
 
-    def texts(self, frame: "pd.DataFrame") -> np.ndarray[Any, np.dtype[np.object_]]:
+    def texts(self, frame: pd.DataFrame) -> np.ndarray[Any, np.dtype[np.object_]]:
         """Each row's value as it is stored, None where missing."""
         if self.kind == "one_hot":
             set_ = frame[list(self.columns)].to_numpy(float, na_value=0) != 0
@@ -137,7 +126,7 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
     def _level(self, column: str) -> str:
         return column.removeprefix(self.name)[1:] if column.startswith(self.name) else column
 
-    def meets(self, term: Term, frame: "pd.DataFrame") -> np.ndarray[Any, np.dtype[np.bool_]]:
+    def meets(self, term: Term, frame: pd.DataFrame) -> np.ndarray[Any, np.dtype[np.bool_]]:
         if term.low is None and term.high is None:
             return np.asarray(self.texts(frame) == term.value)
         numbers = self.numbers(frame)
@@ -164,8 +153,6 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
 
     def _number(self, number: float) -> str:
         if self.kind == "timestamp":
-            import pandas as pd
-
             return str(plain(datetime(1970, 1, 1) + pd.Timedelta(seconds=number)))
         # Four digits stay together, since they may well be a year.
         return f"{number:,.15g}" if abs(number) >= 10_000 else f"{number:.10g}"

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Connection, insert, select
 
-from auditor.display import listed
-from auditor.errors import NotFoundError
 from auditor.store import chain
 from auditor.store.documents import DATASET, FINGERPRINT, MODEL
+from auditor.store.names import model_id
 from auditor.store.records import NewModel, StoredModel
 from auditor.store.rows import records, select_record
 from auditor.store.tables.catalogue import dataset_columns, datasets, models
@@ -80,19 +79,11 @@ def list_models(connection: Connection, name: str | None = None) -> list[StoredM
     return records(connection, StoredModel, query.where(models.c.name == name) if name else query)
 
 
-def get_model(connection: Connection, model_id: int) -> StoredModel:
-    query = select_record(StoredModel, models).where(models.c.id == model_id)
+def get_model(connection: Connection, number: int) -> StoredModel:
+    query = select_record(StoredModel, models).where(models.c.id == number)
     return records(connection, StoredModel, query)[0]
 
 
 def find_model(connection: Connection, title: str) -> StoredModel:
     """`title` is NAME@VERSION, or NAME for the version that was added last."""
-    name, _, version = title.partition("@")
-    versions = list_models(connection, name) if name else []
-    if not versions:
-        known = listed(sorted(connection.scalars(select(models.c.name).distinct())))
-        raise NotFoundError(f"There is no model {name!r}; the database holds {known or 'none'}.")
-    if matching := [model for model in versions if version in ("", model.version)]:
-        return matching[-1]
-    known = ", ".join(model.version for model in versions)
-    raise NotFoundError(f"Model {name!r} has no version {version!r}, only {known}.")
+    return get_model(connection, model_id(connection, title))

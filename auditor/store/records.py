@@ -14,11 +14,9 @@ from auditor.method.intervals import Estimate
 from auditor.method.performance import Performance
 from auditor.policy import Policy
 from auditor.settings import Settings
-
-ANOTHER_CLASS = "another class"
-
-Severity = Literal["high", "medium", "note"]
-SEVERITIES: tuple[Severity, ...] = ("high", "medium", "note")
+from auditor.store.names import ANOTHER_CLASS as ANOTHER_CLASS
+from auditor.store.names import SEVERITIES as SEVERITIES
+from auditor.store.names import Severity as Severity
 
 Cell = tuple[str, str]
 """An explainer, and the neighbourhood that it is given."""

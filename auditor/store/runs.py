@@ -21,6 +21,7 @@ from auditor.store.documents import (
 from auditor.store.groups import Segment, insert_segments
 from auditor.store.migration import known_revisions
 from auditor.store.models import find_model, insert_dataset
+from auditor.store.names import check_run_exists
 from auditor.store.records import (
     SEVERITIES,
     Cell,
@@ -133,9 +134,8 @@ def _bare_summary(connection: Connection, run_id: int) -> Summary:
 
 
 def get_run(connection: Connection, run_id: int) -> StoredRun:
-    if found := read_runs(connection, RUNS.where(runs.c.id == run_id)):
-        return found[0]
-    raise NotFoundError(f"There is no run {run_id}.")
+    check_run_exists(connection, run_id)
+    return read_runs(connection, RUNS.where(runs.c.id == run_id))[0]
 
 
 def runs_with_key(

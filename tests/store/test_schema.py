@@ -142,7 +142,7 @@ def test_reading_makes_no_database(cli):
     assert list(Path().iterdir()) == []
 
 
-def test_reading_stored_records_loads_no_pandas(sqlite):
+def test_verify_and_history_load_no_numpy(sqlite):
     stock(sqlite)
     script = """if True:
         import sys, auditor
@@ -152,6 +152,6 @@ def test_reading_stored_records_loads_no_pandas(sqlite):
         filters = {"model": "lender", "run": 1, "feature": "debt"}
         with asking("scores", filters, sys.argv[1]) as found:
             assert len(list(found.rows)) == 4
-        assert "pandas" not in sys.modules
+        assert "numpy" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script, sqlite], check=True)

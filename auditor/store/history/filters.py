@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from auditor.store.ids import plain_id
-from auditor.store.records import Severity
+from auditor.store.names import Severity
 
 
 def _moment(value: Any, time_of_day: time) -> datetime:

@@ -4,7 +4,7 @@ from sqlalchemy import Boolean, case, func, or_, select, type_coerce
 
 from auditor.store.history.clauses import Query, equal, has_id, of_runs
 from auditor.store.history.filters import Filters
-from auditor.store.records import SEVERITIES
+from auditor.store.names import SEVERITIES
 from auditor.store.rows import as_read
 from auditor.store.tables.catalogue import findings, flagged_rows, runs
 from auditor.store.tables.history import run_history
