@@ -1,12 +1,14 @@
 """Repeats the experiment of Pawar, Beder, O'Reilly and O'Shea: `python -m benchmarks.paper`.
 
 A linear SVM on each of its three tables. The result depends on the split, so there are five
-folds, and every row is studied once as a test row.
+folds, and every row is studied once as a test row. The paper draws each feature by itself, and
+names joint draws as future work. Both are run.
 """
 
 import argparse
 import os
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +20,20 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import auditor
+from auditor.method.draws import DRAWS
 from auditor.method.explainers import ORDINARY
 from benchmarks.workloads import DATA
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
-TAUS = ["sufficiency", "necessity"]
+TAUS = ["sufficiency", "necessity", "influence"]
 AGREEMENT = """
 SELECT explainer, neighbourhood, group_size,
-       avg(tau_sufficiency) AS sufficiency, avg(tau_necessity) AS necessity
+       avg(tau_sufficiency) AS sufficiency, avg(tau_necessity) AS necessity,
+       avg(tau_influence) AS influence
 FROM agreement_history WHERE model = :name GROUP BY run_id, 1, 2, 3
 UNION ALL
-SELECT 'shap', 'the ceiling', 1, avg(ceiling_sufficiency), avg(ceiling_necessity)
+SELECT 'shap', 'the ceiling', 1, avg(ceiling_sufficiency), avg(ceiling_necessity),
+       avg(ceiling_influence)
 FROM predictions WHERE run_id IN (SELECT run_id FROM prediction_history WHERE model = :name)
 GROUP BY run_id
 """
@@ -52,17 +57,21 @@ def cervical(folder):
     return table.drop(columns="Biopsy").fillna(table.median()), table["Biopsy"]
 
 
-def study(name, inputs, labels, db, stock):
+def study(name, inputs, labels, db, draws, stock, rows):
     """Mean agreement for each fold, cell and group size, with the ceiling as a cell of its own."""
     accuracy = []
     for train, test in FOLDS.split(inputs, labels):
-        known, unknown = (inputs.iloc[rows].reset_index(drop=True) for rows in (train, test))
+        known, unknown = (inputs.iloc[each].reset_index(drop=True) for each in (train, test))
         model = make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(known, labels.iloc[train])
         accuracy.append(model.score(unknown, labels.iloc[test]))
         auditor.add_model(name, model, known, db=db)
-        auditor.study(name, unknown, sample=len(test), stock=stock, db=db)
+        if rows:
+            unknown = unknown.sample(rows, random_state=0)
+        auditor.study(name, unknown, sample=len(unknown), draws=draws, stock=stock, db=db)
     query = sa.text(AGREEMENT).bindparams(name=name)
-    print(f"\n== {name}: {inputs.shape[1]} features, accuracy {np.mean(accuracy):.3f}")
+    print(
+        f"\n== {name}, {draws} draws: {inputs.shape[1]} features, accuracy {np.mean(accuracy):.3f}"
+    )
     return pd.read_sql(query, sa.create_engine(db))
 
 
@@ -81,16 +90,21 @@ def show(folds):
         shap.groupby(lambda name: name.partition("_")[2]).mean().loc[MIXES].T.round(3).to_string()
     )
     print("\nGrouped")
-    print(means.unstack("group_size").dropna().round(2).to_string(), flush=True)
+    print(
+        means.drop(columns="influence").unstack("group_size").dropna().round(2).to_string(),
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA, help="folder of the three tables")
     parser.add_argument("--stock", type=int, default=10, help="rows of each fold for the libraries")
+    parser.add_argument("--rows", type=int, help="study only so many rows of each fold")
+    parser.add_argument("--draws", nargs="+", choices=DRAWS, default=["independent", "joint"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["AUDITOR_CONFIG_DIR"] = scratch
-        for table in (heart, diabetes, cervical):
-            db = f"sqlite:///{scratch}/paper.db"
-            show(study(table.__name__, *table(arguments.data), db, arguments.stock))
+        for draws, table in product(arguments.draws, (heart, diabetes, cervical)):
+            db, sizes = f"sqlite:///{scratch}/{draws}.db", (arguments.stock, arguments.rows)
+            show(study(table.__name__, *table(arguments.data), db, draws, *sizes))
