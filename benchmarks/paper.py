@@ -57,6 +57,9 @@ def cervical(folder):
     return table.drop(columns="Biopsy").fillna(table.median()), table["Biopsy"]
 
 
+TABLES = {"heart": heart, "diabetes": diabetes, "cervical": cervical}
+
+
 def study(name, inputs, labels, db, draws, stock, rows):
     """Mean agreement for each fold, cell and group size, with the ceiling as a cell of its own."""
     accuracy = []
@@ -102,9 +105,10 @@ if __name__ == "__main__":
     parser.add_argument("--stock", type=int, default=10, help="rows of each fold for the libraries")
     parser.add_argument("--rows", type=int, help="study only so many rows of each fold")
     parser.add_argument("--draws", nargs="+", choices=DRAWS, default=["independent", "joint"])
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["AUDITOR_CONFIG_DIR"] = scratch
-        for draws, table in product(arguments.draws, (heart, diabetes, cervical)):
+        for draws, table in product(arguments.draws, arguments.tables):
             db, sizes = f"sqlite:///{scratch}/{draws}.db", (arguments.stock, arguments.rows)
-            show(study(table.__name__, *table(arguments.data), db, draws, *sizes))
+            show(study(table, *TABLES[table](arguments.data), db, draws, *sizes))

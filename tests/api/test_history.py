@@ -86,7 +86,7 @@ def test_a_trend_is_weighted_and_its_weeks_begin_on_monday_in_utc(ask):
 
 
 def test_the_least_agreement_comes_first(ask):
-    assert ask("agreement")["tau_sufficiency"].is_monotonic_increasing
+    assert ask("agreement")["tau_influence"].is_monotonic_increasing
     found = ask(explainer="shap", against="necessity")
     assert found["tau_necessity"].is_monotonic_increasing
     assert set(found["explainer"]) == {"shap"}
