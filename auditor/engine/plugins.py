@@ -30,7 +30,9 @@ class CustomExplainer(Protocol):
     ...
     ...     def explain(self, row, neighbourhood, predict, rng):
     ...         outputs = pd.Series(predict(neighbourhood), neighbourhood.index)
-    ...         return neighbourhood[["income", "debt"]].corrwith(outputs).to_dict()
+    ...         numbers = neighbourhood[["income", "debt"]]
+    ...         above = (row[numbers.columns].iloc[0] - numbers.mean()) / numbers.std()
+    ...         return (numbers.corrwith(outputs) * above).to_dict()
     >>> result = auditor.run("lender", new, sample=2, stock=0, explainers=[Correlation()])
     >>> "correlation" in set(result.agreement["explainer"])
     True
@@ -45,7 +47,10 @@ class CustomExplainer(Protocol):
         predict: Predict,
         rng: np.random.Generator,
     ) -> Mapping[str, float]:
-        """Importance by feature name. `predict` gives the explained output for any rows."""
+        """Importance by feature name, positive where the row's value works toward its decision.
+
+        `predict` gives the explained output for any rows.
+        """
 
 
 class CustomNeighbourhood(Protocol):

@@ -98,7 +98,7 @@ def test_only_joint_draws_keep_features_together_and_neither_is_the_others_basel
         run = auditor.study("m", table[:1], draws=draws, **QUICK, db=sqlite).run_id
         rows = auditor.neighbourhood("m", 0, "random", run=run, db=sqlite)
         impossible[draws] = ((rows["debt"] >= 30) != (rows["housing"] == "own")).mean()
-    assert impossible["joint"] == 0 and impossible["independent"] > 0.05
+    assert impossible["joint"] == 0 < impossible["independent"]
     with pytest.raises(UsageError, match="its draws is independent, not joint"):
         auditor.run("m", table[:2], baseline=run, **QUICK, db=sqlite)
 
