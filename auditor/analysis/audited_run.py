@@ -9,9 +9,21 @@ from auditor.store.database import Connection
 from auditor.store.groups import Segment, run_segments
 from auditor.store.records import Finding, Origins, StoredModel, StoredRun
 
-SCORES = ("sufficiency", "necessity")
+SCORES = ("influence", "sufficiency", "necessity")
 FEWEST_AUDITED = 10
 """Fewer audited rows speak neither for a model nor for a group."""
+
+
+def signed_score(run: StoredRun) -> str:
+    """The one that says how far a value works toward a decision. Method 1 had no influence."""
+    return "effect" if run.method == 1 else "influence"
+
+
+def agreement_scores(run: StoredRun) -> tuple[str, ...]:
+    """What explainers are set against. The first decides, and a study adds the paper's."""
+    if run.method == 1:
+        return SCORES[1:]
+    return SCORES if run.kind == "study" else SCORES[:1]
 
 
 class AuditedRun:
@@ -24,6 +36,7 @@ class AuditedRun:
         self.connection, self.model, self.run = connection, model, run
         self.features = model.features_by_name
         self.summary = run.summary
+        self.signed_score, self.agreement_scores = signed_score(run), agreement_scores(run)
         stored = predictions.run_predictions(connection, run)
         self.audited = stored[stored["failure"].isna()]
         self.failed = stored[stored["failure"].notna()]
@@ -31,6 +44,11 @@ class AuditedRun:
     @property
     def too_few_audited(self) -> bool:
         return len(self.audited) < FEWEST_AUDITED
+
+    @property
+    def tau(self) -> str:
+        """The column of `agreement` that decides."""
+        return f"tau_{self.agreement_scores[0]}"
 
     def title(self, feature: str) -> str:
         return self.features[feature].title

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from auditor.analysis.audited_run import AuditedRun
-from auditor.analysis.drivers import is_necessary
 from auditor.analysis.explainers import shap_agreement
 from auditor.analysis.sent_reasons import SentReasons
-from auditor.method.ranking import GOOD_AGREEMENT
+from auditor.method.ranking import POOR_AGREEMENT
 
 CASES_OF_A_KIND = 3
 
@@ -37,16 +36,16 @@ def _kinds_of_case(
     differing, scores = audit.audited[audit.audited["replays"].eq(False)], audit.scores
     yield "its log does not replay", differing.reset_index(names="prediction_id")
     if sent:
-        yield "a reason that was sent is contradicted", sent.contradicted
+        yield "a reason that was sent is not true", sent.untrue
     protected = [name for name, about in audit.features.items() if about.protected]
-    needed = scores[scores["feature"].isin(protected) & is_necessary(scores)]
-    yield "a protected feature is necessary for it", _largest_first(needed, "necessity")
+    reasons = scores[scores["feature"].isin(protected) & scores["reason_rank"].notna()]
+    yield "a protected feature is among its reasons", _largest_first(reasons, audit.signed_score)
     odd = scores[scores["oddity"].isin(["unseen", "out of range"])]
     yield "it holds a value unlike any in the reference", odd
     pairs = audit.unseen[audit.unseen["expected"] > 0]
     yield "it holds a pair of values that the reference lacks", _largest_first(pairs, "expected")
-    shap = shap_agreement(audit).sort_values("tau_sufficiency", kind="stable")
-    yield "SHAP follows the model poorly here", shap[shap["tau_sufficiency"] < GOOD_AGREEMENT]
+    shap = shap_agreement(audit).sort_values(audit.tau, kind="stable")
+    yield "SHAP follows the model poorly here", shap[shap[audit.tau] < POOR_AGREEMENT]
 
 
 def _largest_first(table: pd.DataFrame, column: str) -> pd.DataFrame:

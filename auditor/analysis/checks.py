@@ -12,10 +12,11 @@ CHECKS = (
     sent_reasons.check_contradicted,
     sent_reasons.check_left_out,
     sent_reasons.check_unknown,
-    groups.check_protected_features,
+    drivers.check_protected_features,
     groups.check_proxies,
     groups.check_decision_rates,
-    explainers.check_imported,
+    explainers.check_synthetic_rows,
+    explainers.check_explainers,
     drivers.check_one_feature,
     explainers.check_recommendation,
     rows.check_failed,
@@ -26,7 +27,7 @@ CHECKS = (
 ALARMS = (
     *CONCERNS,
     *("not_replayed", "contradicted_reasons", "reasons_left_out", "protected_feature"),
-    *("stand_in", "group_rates", "imported_explanations", "failed_rows"),
+    *("stand_in", "group_rates", "imported_explanations", "synthetic_rows", "failed_rows"),
 )
 """The names of the findings that can be graver than a note."""
 

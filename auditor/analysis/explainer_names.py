@@ -7,18 +7,19 @@ _REGULATION_B = {
     "just_passed": "Regulation B: against those who just passed",
     "all_applicants": "Regulation B: against all applicants",
 }
-_ORIGINS: dict[Origin | None, str] = {
-    "regulation_b": "“Regulation B” marks a method of choosing reasons from US credit rules.",
-    "stock": "“Stock” is the library with its usual settings.",
+_PLAIN: dict[Origin | None, str] = {
+    "imported": "the explainer {}",
+    "plug_in": "the explainer {}",
+    "stock": "{} with its usual settings",
 }
-_GENERATORS = {"perturb": "variations of the record", "random": "made-up cases near the record"}
+_GENERATORS = {"perturb": "variations of the record", "random": "synthetic cases near the record"}
 _MIXES = {
-    "": "however they are decided",
-    "inside": "all decided alike",
-    "skewed_same": "a quarter of them decided otherwise",
-    "balanced": "half of them decided otherwise",
-    "skewed_opposite": "three quarters of them decided otherwise",
-    "outside": "all decided otherwise",
+    "": "",
+    "inside": "that are decided alike",
+    "skewed_same": "of which a quarter are decided otherwise",
+    "balanced": "of which half are decided otherwise",
+    "skewed_opposite": "of which three quarters are decided otherwise",
+    "outside": "that are decided otherwise",
 }
 
 
@@ -36,11 +37,12 @@ def cell_name(cell: Cell, origins: Origins) -> str:
     return f"{name} on {cell[1]}"
 
 
-def cell_meaning(cell: Cell, origins: Origins) -> str:
-    """A sentence on what `cell_name` stands for, or nothing where only the user knows."""
-    neighbourhood = cell[1]
-    generator, _, mix = neighbourhood.partition("_")
+def plain_name(cell: Cell, origins: Origins) -> str:
+    """For a first page, whose reader does not know the neighbourhoods by name."""
+    if cell[0] in _REGULATION_B:
+        return f"the method of {_REGULATION_B[cell[0]].replace(': against', ' that compares with')}"
+    name = _PLAIN.get(origins.get(cell), "{}").format(explainer_name(cell[0]))
+    generator, _, mix = cell[1].partition("_")
     if generator in _GENERATORS and mix in _MIXES:
-        shown = f"{_GENERATORS[generator]}, {_MIXES[mix]}"
-        return f"“On {neighbourhood}” means that the explainer is shown {shown}."
-    return _ORIGINS.get(origins.get(cell), "")
+        return f"{name} on {_GENERATORS[generator]} {_MIXES[mix]}".strip()
+    return name if cell[1] == "standard" else f"{name} on “{cell[1]}”"

@@ -1,72 +1,123 @@
 """How closely each explainer follows the model, and which to trust."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
-from auditor.analysis.audited_run import FEWEST_AUDITED, SCORES, AuditedRun
-from auditor.analysis.explainer_names import cell_name
+from auditor.analysis.audited_run import SCORES, AuditedRun
+from auditor.analysis.explainer_names import plain_name
+from auditor.analysis.reversal import REVERSALS, beside_principal, say_mean_reversal
 from auditor.analysis.weighting import weighted_means
 from auditor.method.explainers import ORDINARY
-from auditor.method.ranking import GOOD_AGREEMENT, Cell, Ranking, Standing, rank_explainers
+from auditor.method.intervals import Estimate, bootstrap_mean
+from auditor.method.ranking import (
+    FEWEST_COMPARED,
+    GOOD_AGREEMENT,
+    NEARLY_AS_OFTEN,
+    POOR_AGREEMENT,
+    SELDOM,
+    Cell,
+    Ranking,
+    Standing,
+    explainer_fault,
+    rank_explainers,
+)
+from auditor.method.sensitivity import Divergence, divergence
 from auditor.store.records import Finding, Origin, Origins, StoredRun
-from auditor.wording import figure, listed
+from auditor.wording import counted, figure, known, percent
 
 CELL = ["explainer", "neighbourhood"]
-TAUS = ("tau_sufficiency", "tau_necessity")
-POOR_AGREEMENT, STRONG_AGREEMENT = 0.3, 0.7
+TAUS = tuple(f"tau_{score}" for score in SCORES)
+STRONG_AGREEMENT = 0.7
 FEWEST_FOR_A_VERDICT = 5
-"""On fewer rows, page one passes no verdict on an explainer that is in use."""
+"""On fewer rows, page one does not speak of an explainer that is in use."""
+_FAULTS = {"reversed": "runs the wrong way", "unrelated": "does not follow the model"}
+
+
+@dataclass(frozen=True)
+class JudgedExplainer:
+    standing: Standing
+    origin: Origin | None
+    fault: str | None
+    reversal: float
+    principal_reversal: float
+    """Both are of the first two features, on the same rows; NaN where there are none."""
+
+    @property
+    def verdict(self) -> str:
+        """What follows the explainer's name in a sentence."""
+        tau, principal = self.standing.tau, self.principal_reversal
+        if self.fault:
+            return _FAULTS[self.fault]
+        good = round(tau.value, 2) >= GOOD_AGREEMENT
+        if self.standing.rows < (FEWEST_FOR_A_VERDICT if good else FEWEST_COMPARED):
+            return "has too few rows for a verdict"
+        if good:
+            return "follows the model"
+        if tau.low > 0 and principal > SELDOM and self.reversal >= NEARLY_AS_OFTEN * principal:
+            return "finds the main reasons"
+        return "follows the model loosely" if tau.low > 0 else "is not shown to follow the model"
 
 
 @dataclass(frozen=True, eq=False)
 class Explainers:
     run: StoredRun
     origins: Origins
-    rankings: dict[str, Ranking]
-    """By score, for those that rank the features."""
+    ranking: Ranking | None
+    judged: list[JudgedExplainer]
+    """By falling agreement."""
+    ceilings: dict[str, Estimate | None]
+    """By each score that the explainers are set against, the one that ranks them first."""
     means: pd.DataFrame
-    """By cell: the mean of each of `TAUS`, of `fit` and of `stability`."""
+    """By cell: as from `mean_agreement`, with the mean `fit` and `stability`."""
     curves: list[tuple[Cell, pd.DataFrame]]
     """The mean of each of `TAUS` by `group_size`, for the cells that have several."""
     failures: pd.DataFrame
     """For each cell and kind of `failure`, its `rows`."""
+    divergence: Divergence | None
 
     @property
-    def standings(self) -> dict[Cell, dict[str, Standing]]:
-        """By cell, the best first, and then by score."""
-        found: dict[Cell, dict[str, Standing]] = {}
-        for score, ranking in self.rankings.items():
-            for each in ranking.standings:
-                found.setdefault(each.cell, {})[score] = each
-        return found
+    def own(self) -> list[JudgedExplainer]:
+        """Those that the user brought."""
+        return self._in_use("imported", "plug_in")
 
     @property
-    def in_use(self) -> list[Standing]:
-        """The explanations that a firm is likely to rely on: its own, and the stock libraries'."""
-        standings = _of_origin(self.rankings, self.origins, "stock", "imported")
-        return [each for each in standings if each.rows >= FEWEST_FOR_A_VERDICT]
+    def stock(self) -> list[JudgedExplainer]:
+        return self._in_use("stock")
+
+    def _in_use(self, *origins: Origin) -> list[JudgedExplainer]:
+        found = _best_of_each(self.judged, *origins)
+        return [each for each in found if each.standing.rows >= FEWEST_FOR_A_VERDICT]
 
 
 def judge_explainers(audit: AuditedRun) -> Explainers:
-    taus = mean_agreement(audit).set_index(CELL)[list(TAUS)]
+    taus = mean_agreement(audit).set_index(CELL).drop(columns="rows")
     means = weighted_means(audit.explanations, CELL, ["fit", "stability"]).join(taus, on=CELL)
     grouped = weighted_means(audit.grouped_agreement, [*CELL, "group_size"], TAUS)
-    curves = [((str(a), str(b)), own) for (a, b), own in grouped.groupby(CELL) if len(own) > 1]
     failed = audit.explanations.dropna(subset="failure")
     kinds = failed.assign(failure=failed["failure"].map(lambda text: text.partition(":")[0]))
-    failures = kinds.groupby([*CELL, "failure"]).size().reset_index(name="rows")
+    rows, ranked = audit.audited, ranking(audit)
     return Explainers(
-        audit.run, audit.origins, rankings(audit), means.set_index(CELL), curves, failures
+        run=audit.run,
+        origins=audit.origins,
+        ranking=ranked,
+        judged=_judged(audit, ranked),
+        ceilings={
+            score: bootstrap_mean(rows[f"ceiling_{score}"].to_numpy(), rows["weight"].to_numpy())
+            for score in audit.agreement_scores
+        },
+        means=means.set_index(CELL),
+        curves=[((str(a), str(b)), own) for (a, b), own in grouped.groupby(CELL) if len(own) > 1],
+        failures=kinds.groupby([*CELL, "failure"]).size().reset_index(name="rows"),
+        divergence=_divergence(audit),
     )
 
 
 def mean_agreement(audit: AuditedRun) -> pd.DataFrame:
-    """For each cell, the best first: its `rows` and the mean of each of `TAUS`."""
-    means = weighted_means(audit.agreement, CELL, TAUS)
-    return means.sort_values(TAUS[0], ascending=False, ignore_index=True)
+    """For each cell, the best first: its `rows` and the mean of each of `TAUS` and `REVERSALS`."""
+    means = weighted_means(beside_principal(audit, audit.agreement), CELL, [*TAUS, *REVERSALS])
+    return means.sort_values(audit.tau, ascending=False, ignore_index=True)
 
 
 def shap_agreement(audit: AuditedRun) -> pd.DataFrame:
@@ -74,56 +125,75 @@ def shap_agreement(audit: AuditedRun) -> pd.DataFrame:
     return audit.agreement[(audit.agreement[CELL] == list(ORDINARY[0])).all(axis=1)]
 
 
-def rankings(audit: AuditedRun) -> dict[str, Ranking]:
-    found = {}
-    for score in SCORES:
-        taus = audit.agreement.pivot(index="prediction_id", columns=CELL, values=f"tau_{score}")
-        taus = taus.reindex(audit.audited.index)
-        ranking = rank_explainers(
-            {(cell[0], cell[1]): taus[cell].to_numpy() for cell in taus.columns},
-            audit.audited[f"ceiling_{score}"].to_numpy(),
-            audit.audited["weight"].to_numpy(),
+def ranking(audit: AuditedRun) -> Ranking | None:
+    taus = _by_cell(audit, audit.tau)
+    return rank_explainers(
+        {(cell[0], cell[1]): taus[cell].to_numpy() for cell in taus.columns},
+        audit.audited[f"ceiling_{audit.agreement_scores[0]}"].to_numpy(),
+        audit.audited["weight"].to_numpy(),
+    )
+
+
+def _by_cell(audit: AuditedRun, column: str) -> pd.DataFrame:
+    table = audit.agreement.pivot(index="prediction_id", columns=CELL, values=column)
+    return table.reindex(audit.audited.index)
+
+
+def _judged(audit: AuditedRun, ranked: Ranking | None) -> list[JudgedExplainer]:
+    taus, reversals = _by_cell(audit, audit.tau), _by_cell(audit, "reversal_2")
+    principal, weights = audit.audited[["reversal_2", "weight"]].to_numpy(float).T
+    means = mean_agreement(audit).set_index(CELL)[["reversal_2", "principal_reversal_2"]]
+    return [
+        JudgedExplainer(
+            each,
+            audit.origins.get(cell),
+            explainer_fault(taus[cell].to_numpy(), reversals[cell].to_numpy(), principal, weights),
+            *means.loc[[cell]].iloc[0],
         )
-        if ranking:
-            found[score] = ranking
-    return found
+        for each in (ranked.standings if ranked else ())
+        for cell in [each.cell]
+    ]
 
 
-def _of_origin(ranked: dict[str, Ranking], origins: Origins, *wanted: Origin) -> list[Standing]:
-    """By their agreement with sufficiency."""
-    standings = ranked["sufficiency"].standings if "sufficiency" in ranked else ()
-    return [each for each in standings if origins.get(each.cell) in wanted]
+def _best_of_each(judged: list[JudgedExplainer], *origins: Origin) -> list[JudgedExplainer]:
+    """A plug-in may have been given many neighbourhoods, and answers for the best of them."""
+    best: dict[str, JudgedExplainer] = {}
+    for each in judged:
+        if each.origin in origins:
+            best.setdefault(each.standing.cell[0], each)
+    return list(best.values())
+
+
+def _divergence(audit: AuditedRun) -> Divergence | None:
+    real, mixed = (
+        audit.scores.pivot(index="prediction_id", columns="feature", values=f"sensitivity_{of}")
+        .dropna(how="all")
+        .reindex(columns=list(audit.features))
+        for of in ("real", "mixed")
+    )
+    weights = audit.audited["weight"][real.index].to_numpy()
+    return divergence(real.to_numpy(float), mixed.to_numpy(float), weights)
 
 
 def strength(tau: float | None) -> str:
-    if tau is None or math.isnan(tau):
+    if tau is None or not known(tau):
         return "not measurable"
     tau = round(tau, 2)  # The word stands beside the printed figure.
     floors = {"strong": STRONG_AGREEMENT, "good": GOOD_AGREEMENT, "weak": POOR_AGREEMENT}
-    return next((word for word, floor in floors.items() if tau >= floor), "poor")
+    floors["poor"] = -POOR_AGREEMENT
+    return next((word for word, floor in floors.items() if tau >= floor), "reversed")
 
 
-def recommendation(ranked: dict[str, Ranking], origins: Origins) -> str:
-    """One sentence: which explainer to use for each score, and how far it is from the ceiling."""
+def recommendation(ranked: Ranking | None, origins: Origins) -> str:
+    """One sentence: which explainer to use, and how far it is from the ceiling."""
     if not ranked:
         return "No explainer could be judged, because the scores do not rank the features."
-    cells = {ranking.best.cell for ranking in ranked.values()}
-    if len(cells) == 1 and len({ranking.good for ranking in ranked.values()}) == 1:
-        name = cell_name(cells.pop(), origins)
-        standings = listed([f"{of} ({_standing(each)})" for of, each in ranked.items()])
-        if next(iter(ranked.values())).good:
-            return f"Use {name} for {standings}."
-        return f"No explainer is good here; the best is {name}, for {standings}."
-    advice = "; ".join(
-        f"for {of}, {'use' if each.good else 'no explainer is good, the best being'} "
-        f"{cell_name(each.best.cell, origins)} ({_standing(each)})"
-        for of, each in ranked.items()
-    )
-    return f"F{advice[1:]}."
+    advice = "Use" if ranked.good else "No explainer follows this model closely; the best is"
+    return f"{advice} {plain_name(ranked.best.cell, origins)} ({_standing(ranked)})."
 
 
-def _standing(ranking: Ranking) -> str:
-    tau, ceiling, gap = ranking.best.tau.value, ranking.ceiling, ranking.behind_ceiling
+def _standing(ranked: Ranking) -> str:
+    tau, ceiling, gap = ranked.best.tau.value, ranked.ceiling, ranked.behind_ceiling
     if ceiling is None or gap is None:
         return f"agreement {figure(tau)}"
     if gap.low <= 0 or ceiling.value <= tau:
@@ -132,9 +202,9 @@ def _standing(ranking: Ranking) -> str:
 
 
 def winners(audit: AuditedRun) -> list[Cell]:
-    """Of a study: the best for each score."""
-    ranked = rankings(audit) if audit.run.kind == "study" else {}
-    return [ranking.best.cell for ranking in ranked.values()]
+    """Of a study, for later runs to compute."""
+    ranked = ranking(audit) if audit.run.kind == "study" else None
+    return [ranked.best.cell] if ranked else []
 
 
 def check_recommendation(audit: AuditedRun) -> Iterator[Finding]:
@@ -144,21 +214,58 @@ def check_recommendation(audit: AuditedRun) -> Iterator[Finding]:
             "",
             "note",
             "Which explainer to trust",
-            recommendation(rankings(audit), audit.origins),
+            recommendation(ranking(audit), audit.origins),
             {"winners": winners(audit)},
         )
 
 
-def check_imported(audit: AuditedRun) -> Iterator[Finding]:
-    for each in _of_origin(rankings(audit), audit.origins, "imported"):
-        name, tau = each.cell[0], each.tau
-        if each.rows >= FEWEST_AUDITED and tau.high < POOR_AGREEMENT:
+def check_explainers(audit: AuditedRun) -> Iterator[Finding]:
+    """A stock library is only a note, since nothing says that the firm relies on it."""
+    for each in _best_of_each(_judged(audit, ranking(audit)), "imported", "plug_in", "stock"):
+        if each.fault:
+            cell, is_stock = each.standing.cell, each.origin == "stock"
+            name = plain_name(cell, audit.origins)
             yield Finding(
-                "imported_explanations",
-                name,
-                "medium",
-                f"The imported explanations “{name}” do not follow the model",
-                f"Their agreement with sufficiency is {figure(tau.value)} "
-                f"({figure(tau.low)} to {figure(tau.high)}), where 0 is chance.",
-                {"tau": tau.value},
+                "stock_explainer" if is_stock else "imported_explanations",
+                cell[0],
+                "note" if is_stock else "medium",
+                f"{name[0].upper()}{name[1:]} {each.verdict}",
+                _evidence(audit, each),
+                {"tau": each.standing.tau.value, "fault": each.fault},
             )
+
+
+def _evidence(audit: AuditedRun, judged: JudgedExplainer) -> str:
+    tau, rows = judged.standing.tau, counted(judged.standing.rows, "row")
+    sentences = [
+        f"On {rows} its agreement with the audit is {figure(tau.value)} "
+        f"({figure(tau.low)} to {figure(tau.high)}), where 1 is the same order and 0 is chance."
+    ]
+    if judged.fault == "reversed" and judged.origin == "imported":
+        sentences.append(
+            "Either its signs are wrong, or its figures point toward another decision than the "
+            "audit took them to; in that case, name the decision with --explanations-class."
+        )
+    elif judged.fault == "reversed":
+        sentences.append("Either its signs are wrong, or it explains another decision.")
+    elif known(judged.reversal):
+        shares = judged.reversal, judged.principal_reversal
+        sentences.append(say_mean_reversal(*shares, "its first two reasons", audit.model))
+    return " ".join(sentences)
+
+
+def check_synthetic_rows(audit: AuditedRun) -> Iterator[Finding]:
+    if (found := _divergence(audit)) and found.is_finding:
+        features, share = audit.model.features, found.share
+        real, mixed = features[found.real_feature], features[found.mixed_feature]
+        yield Finding(
+            "synthetic_rows",
+            "",
+            "high" if real.protected else "medium",
+            "The model decides synthetic rows by other features than real ones",
+            f"On real rows it leans more on {real.title}, and on rows that mix the values of many "
+            f"people, on {mixed.title}: {percent(share.value)} of its reliance moves "
+            f"({percent(share.low)} to {percent(share.high)}). SHAP, LIME and every other "
+            "explainer that asks about such rows can be misled.",
+            {"share": share.value, "real": real.name, "mixed": mixed.name},
+        )

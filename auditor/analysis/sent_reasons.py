@@ -6,14 +6,24 @@ from dataclasses import dataclass
 import pandas as pd
 
 from auditor.analysis.audited_run import AuditedRun
-from auditor.analysis.weighting import weighted_share
+from auditor.analysis.drivers import usual_sides
+from auditor.analysis.reversal import REVERSALS, beside_principal
+from auditor.analysis.weighting import weighted_means, weighted_share
 from auditor.method.intervals import Estimate, proportion
-from auditor.method.reasons import CONTRADICTED, INCONCLUSIVE, LEFT_OUT, SUPPORTED, UNKNOWN
+from auditor.method.reasons import (
+    BACKWARDS,
+    CONTRADICTED,
+    INCONCLUSIVE,
+    LEFT_OUT,
+    SUPPORTED,
+    UNKNOWN,
+)
 from auditor.store.records import Finding
 from auditor.wording import counted, percent
 
-VERDICTS = (SUPPORTED, INCONCLUSIVE, CONTRADICTED)
-OFTEN, SOMETIMES = 0.2, 0.05
+UNTRUE = (BACKWARDS, CONTRADICTED)
+VERDICTS = (SUPPORTED, INCONCLUSIVE, *UNTRUE)
+NEARLY_ALWAYS, OFTEN, SOMETIMES = 0.75, 0.2, 0.05
 FEWEST_FOR_A_PATTERN = 3
 
 
@@ -23,13 +33,24 @@ class SentReasons:
     shares: dict[str, Estimate]
     """By verdict."""
     by_reason: pd.DataFrame
-    """Each `reason`, its `feature`, and how often it was `sent` and got each verdict."""
-    contradicted: pd.DataFrame
-    """Those sent reasons, with the feature's `value` and `effect`; the lowest effect is first."""
+    """Each `reason`, its `feature`, the `side` from which that usually works, and how often it was
+    `sent`, was `untrue` and got each verdict."""
+    untrue: pd.DataFrame
+    """Those sent reasons, each with its feature's scores; the one most against is first."""
     left_out: pd.DataFrame
     """Principal reasons that were not sent, for the records whose reasons were judged."""
-    first_left_out: Estimate
-    """Of those records, the share not told their strongest reason."""
+    first_reasons: pd.DataFrame
+    """For each of those records, its `weight`, its first principal `feature`, and `left_out`."""
+    reversal: "pd.Series[float]"
+    """The mean of each of `REVERSALS`, over those records."""
+
+    @property
+    def first_left_out(self) -> Estimate:
+        return _share_left_out(self.first_reasons)
+
+
+def _share_left_out(first_reasons: pd.DataFrame) -> Estimate:
+    return weighted_share(first_reasons["left_out"], first_reasons["weight"])
 
 
 def judged_reasons(audit: AuditedRun) -> pd.DataFrame:
@@ -48,48 +69,58 @@ def judge_sent_reasons(audit: AuditedRun) -> SentReasons | None:
     left_out = sent[(sent["verdict"] == LEFT_OUT) & sent["prediction_id"].isin(told.index)]
     first = scores.loc[scores["reason_rank"] == 1, ["prediction_id", "feature"]]
     not_told_first = told.index.to_series().isin(left_out.merge(first)["prediction_id"])
-    effects = scores[["prediction_id", "feature", "value", "effect"]]
-    wrong = judged[judged["verdict"] == CONTRADICTED].merge(effects)
+    signed = audit.signed_score
+    scored = judged.merge(scores[["prediction_id", "feature", "value", "side", signed]])
+    letters = told[["weight"]].assign(**{name: told[f"sent_{name}"] for name in REVERSALS[:2]})
+    letters = beside_principal(audit, letters.reset_index(names="prediction_id")).assign(all=0)
     return SentReasons(
         judged=len(judged),
         shares={v: weighted_share(judged["verdict"] == v, judged["weight"]) for v in VERDICTS},
-        by_reason=_by_reason(judged),
-        contradicted=wrong.sort_values("effect", kind="stable"),
+        by_reason=_by_reason(scored),
+        untrue=scored[scored["verdict"].isin(UNTRUE)].sort_values(signed, kind="stable"),
         left_out=left_out,
-        first_left_out=weighted_share(not_told_first, told["weight"]),
+        first_reasons=told[["weight"]].assign(
+            feature=first.set_index("prediction_id")["feature"], left_out=not_told_first
+        ),
+        reversal=weighted_means(letters, ["all"], REVERSALS).iloc[0],
     )
 
 
 def _by_reason(judged: pd.DataFrame) -> pd.DataFrame:
     counts = pd.crosstab(judged["reason"], judged["verdict"])
     counts = counts.reindex(columns=list(VERDICTS), fill_value=0).assign(sent=counts.sum(axis=1))
+    counts["untrue"] = counts[list(UNTRUE)].sum(axis=1)
     counts["feature"] = judged.groupby("reason")["feature"].first()
-    return counts.sort_values([CONTRADICTED, "sent"], ascending=False).reset_index()
+    sides = usual_sides(judged.dropna(subset="side"), ["reason"]).set_index("reason")["side"]
+    return counts.assign(side=sides).sort_values(["untrue", "sent"], ascending=False).reset_index()
 
 
 def check_contradicted(audit: AuditedRun) -> Iterator[Finding]:
     if not (sent := judge_sent_reasons(audit)):
         return
-    for each in sent.by_reason[sent.by_reason[CONTRADICTED] > 0].to_dict("records"):
-        share = proportion(each["contradicted"], each["sent"])
+    for each in sent.by_reason[sent.by_reason["untrue"] > 0].to_dict("records"):
+        share = proportion(each["untrue"], each["sent"])
         reason, title = each["reason"], audit.title(each["feature"])
         named = title if reason in (each["feature"], title) else f"{reason} ({title})"
         overall = f" (so likely for {percent(share.low)} to {percent(share.high)} of all)"
+        fault = "it did not work toward the decision"
+        if each[BACKWARDS] > each[CONTRADICTED]:
+            fault = "the opposite was true"
         yield Finding(
             "contradicted_reasons",
             reason,
             "high" if share.low > OFTEN else "medium" if share.low > SOMETIMES else "note",
-            f"The reason {named} was sent where it did not work toward the decision",
+            f"The reason {named} was sent where {fault}",
             f"It was sent for {counted(each['sent'], 'audited record')}, and the audit contradicts "
-            f"it for {each['contradicted']}{overall if audit.run.sampled else ''}."
+            f"it for {each['untrue']}{overall if audit.run.sampled else ''}."
             f"{_meant(audit, sent, reason)}",
-            {"contradicted": int(each["contradicted"]), "sent": int(each["sent"])},
+            {"contradicted": int(each["untrue"]), "sent": int(each["sent"])},
         )
 
 
 def _meant(audit: AuditedRun, sent: SentReasons, reason: str) -> str:
     """A code that is wired to the wrong feature leaves the right one out, time after time."""
-    wrong, omitted = sent.contradicted[sent.contradicted["reason"] == reason], sent.left_out
+    wrong, omitted = sent.untrue[sent.untrue["reason"] == reason], sent.left_out
     counts = omitted[omitted["prediction_id"].isin(wrong["prediction_id"])].value_counts("feature")
     if counts.empty or counts.iloc[0] < max(FEWEST_FOR_A_PATTERN, 0.75 * len(wrong)):
         return ""
@@ -98,15 +129,24 @@ def _meant(audit: AuditedRun, sent: SentReasons, reason: str) -> str:
 
 
 def check_left_out(audit: AuditedRun) -> Iterator[Finding]:
-    sent = judge_sent_reasons(audit)
-    if audit.run.sampled and sent and (share := sent.first_left_out).low > OFTEN:
+    """Accepted methods differ on which reason is first, so only a habit of omission counts."""
+    if not audit.run.sampled or not (sent := judge_sent_reasons(audit)):
+        return
+    groups = {str(name): rows for name, rows in sent.first_reasons.groupby("feature")}
+    habits = {n: rows for n, rows in groups.items() if _share_left_out(rows).low > NEARLY_ALWAYS}
+    if len(habits) != 1 and sent.first_left_out.low > NEARLY_ALWAYS:
+        habits = {"": sent.first_reasons}
+    for name, rows in habits.items():
+        share, what = _share_left_out(rows), audit.title(name) if name else "The strongest reason"
+        where = " is the strongest reason for" if name else " is known for"
         yield Finding(
             "reasons_left_out",
-            "",
+            name,
             "medium",
-            f"{percent(share.value)} of those who were sent reasons were not told the strongest",
-            "The first principal reason is missing from the reasons that were sent "
-            f"({percent(share.low)} to {percent(share.high)} of records).",
+            f"{what} is left out of the reasons that were sent",
+            f"It{where} {counted(len(rows), 'audited record')}, and was not sent for "
+            f"{rows['left_out'].sum()} of them (so likely for {percent(share.low)} to "
+            f"{percent(share.high)} of all).",
             {"share": share.value},
         )
 

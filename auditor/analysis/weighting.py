@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from auditor.method.intervals import Estimate, effective_counts, proportion
 
@@ -14,6 +15,17 @@ def weighted_means(table: pd.DataFrame, by: list[str], columns: Sequence[str]) -
     sums = values.mul(table["weight"], axis=0).groupby(groups).sum(min_count=1)
     weights = values.notna().mul(table["weight"], axis=0).groupby(groups).sum()
     return (sums / weights).assign(rows=values.groupby(groups).size()).reset_index()
+
+
+def weighted_margins(table: pd.DataFrame, by: list[str], column: str) -> "pd.Series[float]":
+    """For each group, half the width of its mean's 95% interval; NaN for a single row."""
+    values, groups = table[column].astype(float), [table[name] for name in by]
+    weights = table["weight"].where(values.notna())
+    shares = weights / weights.groupby(groups).transform("sum")
+    errors = shares * (values - (shares * values).groupby(groups).transform("sum"))
+    count = values.groupby(groups).count().where(lambda rows: rows > 1)
+    variance = (errors**2).groupby(groups).sum() * count / (count - 1)
+    return pd.Series(stdtrit(count - 1, 0.975) * variance**0.5, dtype=float)
 
 
 def weighted_share(hits: "pd.Series[bool]", weights: "pd.Series[float]") -> Estimate:

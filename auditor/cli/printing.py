@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import auditor
-from auditor.wording import NOTHING, counted, figure, listed, moment
+from auditor.wording import NOTHING, counted, figure, listed, moment, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,9 +65,27 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         click.echo("  ".join(padded).rstrip())
 
 
-def print_run(result: "auditor.RunResult") -> None:
+def _print_agreement(result: "auditor.RunResult") -> None:
     from auditor.analysis.explainer_names import cell_name
 
+    scores = result.agreement_scores
+    lines = (
+        (
+            cell_name((each["explainer"], each["neighbourhood"]), result.origins),
+            *(figure(each[f"tau_{score}"]) for score in scores),
+            percent(each["reversal_2"]),
+            percent(each["principal_reversal_2"]),
+            each["rows"],
+        )
+        for each in result.agreement.to_dict("records")
+    )
+    headings = ["Agreement of", *(f"with {score}" for score in scores)]
+    print_table([*headings, "reversal", "the audit's", "rows"], lines)
+    say("Agreement: 1 ranks the features as the audit does, and 0 is chance.")
+    say("Reversal: how often changing the first two reasons changes the decision.")
+
+
+def print_run(result: "auditor.RunResult") -> None:
     failed = f", {result.failed:,} failed" if result.failed else ""
     say(
         f"Run {result.run_id} of {result.model}@{result.version} is {result.status}: "
@@ -75,16 +93,10 @@ def print_run(result: "auditor.RunResult") -> None:
         f"in {result.seconds:.1f} s."
     )
     for decision, drivers in result.drivers[result.drivers["reason_share"] > 0].groupby("decision"):
-        say(f"Decision {decision} rests most often on {listed(drivers['feature'].tolist()[:3])}.")
+        say(f"Decision {decision} rests most on {listed(drivers['feature'].tolist()[:3])}.")
     if len(result.agreement):
         say()
-        columns = ["explainer", "neighbourhood", "tau_sufficiency", "tau_necessity", "rows"]
-        lines = (
-            (cell_name((explainer, neighbourhood), result.origins), *map(figure, taus), rows)
-            for explainer, neighbourhood, *taus, rows in result.agreement[columns].to_numpy()
-        )
-        print_table(["Agreement (tau) of", "with sufficiency", "with necessity", "rows"], lines)
-        say("1 ranks the features as the audit does; 0 is chance.")
+        _print_agreement(result)
     for finding in result.findings:
         say()
         say(f"[{finding.severity}] {finding.headline} (finding {finding.id})")

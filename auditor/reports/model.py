@@ -29,7 +29,6 @@ class ModelReport:
     unaudited_decisions: list[str]
     overall_drivers: pd.DataFrame
     """As from `mean_scores`, by feature."""
-    common_reasons: list[drivers.CommonValue]
     never_relied_on: list[str]
     explainers: Explainers
     study: Explainers | None
@@ -44,8 +43,7 @@ def model_report(audit: AuditedRun) -> ModelReport:
     return ModelReport(
         decisions=drivers.by_decision(audit),
         unaudited_decisions=drivers.unaudited_decisions(audit),
-        overall_drivers=drivers.mean_scores(audit.scores).set_index("feature"),
-        common_reasons=drivers.common_reasons(audit),
+        overall_drivers=drivers.overall(audit),
         never_relied_on=drivers.never_relied_on(audit),
         explainers=explainers,
         study=explainers if audit.run.kind == "study" else _earlier_study(audit),

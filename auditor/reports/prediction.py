@@ -6,7 +6,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Literal
 
-from auditor.analysis.drivers import common_share, works_against
+from auditor.analysis.audited_run import agreement_scores, signed_score
+from auditor.analysis.drivers import working_against
 from auditor.data.features import FeatureSpec
 from auditor.errors import UsageError
 from auditor.method.explainers import ORDINARY
@@ -30,9 +31,12 @@ class Input:
     title: str
     said: str
     """Its value, in words."""
-    common: float | None
-    """The share of the reference that holds that value, if it is nearly all."""
     scores: Score
+
+    @property
+    def reason_text(self) -> str | None:
+        """The firm's wording, where it can stand as our finding: a number's may claim a side."""
+        return None if self.about.kind == "number" else self.about.reason_text
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,12 @@ class Move:
 class ExplainerColumn:
     cell: Cell
     importance: dict[str, float]
-    tau_sufficiency: float | None
-    tau_necessity: float | None
+    """Positive toward the decision, where the run stored which way it points."""
+    taus: dict[str, float | None]
+    """By score."""
+    tau: float | None
+    """The one that decides."""
+    reversal: float | None
     fit: float | None
     failure: str | None
 
@@ -66,6 +74,8 @@ class PredictionReport:
         self.model = models.get_model(connection, self.run.model_id)
         self.features = self.model.features_by_name
         self.origins = runs.run_origins(connection, self.run)
+        self.signed_score = signed_score(self.run)
+        self.agreement_scores = agreement_scores(self.run)
 
     @property
     def other_decision(self) -> bool:
@@ -79,15 +89,14 @@ class PredictionReport:
         return {name: self._in_words(stored[name]) for name in self.features if name in stored}
 
     def _in_words(self, scores: Score) -> Input:
-        about, value = self.features[scores.feature], scores.value
-        common = common_share(self.model, about.name, value)
-        return Input(about, about.title, about.say(value), common, scores)
+        about = self.features[scores.feature]
+        return Input(about, about.title, about.say(scores.value), scores)
 
     @cached_property
     def strongest(self) -> list[Input]:
         def strongest_first(each: Input) -> tuple[bool, float, float]:
-            sufficiency, effect = each.scores.sufficiency, each.scores.effect
-            return sufficiency is None, -(sufficiency or 0), -(effect or 0)
+            first, effect = getattr(each.scores, self.agreement_scores[0]), each.scores.effect
+            return first is None, -(first or 0), -(effect or 0)
 
         return sorted(self.inputs.values(), key=strongest_first)
 
@@ -98,8 +107,8 @@ class PredictionReport:
 
     @property
     def against(self) -> list[Input]:
-        opposed = (each for each in self.strongest if works_against(each.scores))
-        return sorted(opposed, key=attrgetter("scores.effect"))[:3]
+        opposed = working_against(self.record.scores, self.signed_score)
+        return [self.inputs[name] for name in opposed[:3]]
 
     def titles(self, features: list[str]) -> list[str]:
         return [self.features[name].title for name in features]
@@ -126,26 +135,33 @@ class PredictionReport:
     def explanations(self) -> list[ExplainerColumn]:
         """Best agreement first."""
         cell = attrgetter("explainer", "neighbourhood")
-        taus = {
-            cell(each): (each.tau_sufficiency, each.tau_necessity)
-            for each in self.record.agreement
-            if each.group_size == 1
-        }
+        agreement = {cell(each): each for each in self.record.agreement if each.group_size == 1}
         importances = {
-            key: {each.feature: each.importance for each in own}
+            key: {
+                e.feature: e.importance if e.contribution is None else e.contribution for e in own
+            }
             for key, own in groupby(self.record.importances, key=cell)
         }
-        found = [
-            ExplainerColumn(
-                cell(each),
-                importances.get(cell(each), {}),
-                *taus.get(cell(each), (None, None)),
-                each.fit,
-                each.failure,
+        found = []
+        for each in self.record.explanations:
+            own = agreement.get(cell(each))
+            taus = {of: getattr(own, f"tau_{of}", None) for of in self.agreement_scores}
+            found.append(
+                ExplainerColumn(
+                    cell(each),
+                    importances.get(cell(each), {}),
+                    taus,
+                    taus[self.agreement_scores[0]],
+                    own.reversal_2 if own else None,
+                    each.fit,
+                    each.failure,
+                )
             )
-            for each in self.record.explanations
-        ]
-        return sorted(found, key=lambda e: (e.tau_sufficiency is None, -(e.tau_sufficiency or 0)))
+        return sorted(found, key=lambda each: (each.tau is None, -(each.tau or 0)))
+
+    @property
+    def imported(self) -> list[ExplainerColumn]:
+        return [each for each in self.explanations if self.origins.get(each.cell) == "imported"]
 
     @property
     def side_by_side(self) -> list[ExplainerColumn]:

@@ -20,10 +20,12 @@ from jinja2 import (
 )
 
 from auditor import wording
-from auditor.analysis.explainer_names import cell_meaning, cell_name, explainer_name
+from auditor.analysis.explainer_names import cell_name, explainer_name, plain_name
 from auditor.analysis.explainers import recommendation, strength
+from auditor.analysis.reversal import say_mean_reversal, say_reversal
 from auditor.errors import UsageError
 from auditor.files import PathLike, write_file
+from auditor.method import VERSION
 from auditor.reports import typesetting
 from auditor.reports.letterhead import Letterhead
 from auditor.resources import resource_folder
@@ -33,7 +35,8 @@ log = logging.getLogger(__name__)
 _BUILT_IN = "built-in"
 _FILTERS = (
     *(wording.counted, wording.figure, wording.moment, wording.percent, wording.score),
-    *(cell_meaning, cell_name, explainer_name, recommendation, strength, typesetting.listed),
+    *(cell_name, explainer_name, plain_name, recommendation, strength, typesetting.listed),
+    *(say_mean_reversal, say_reversal),
 )
 _NO_PANGO = (
     "A PDF needs the Pango library: `apt-get install libpango-1.0-0 libpangoft2-1.0-0 "
@@ -67,6 +70,7 @@ def environment(overrides: Path | None = None) -> Environment:
     jinja.filters |= {each.__name__: each for each in _FILTERS}
     jinja.filters["records"] = lambda frame: frame.to_dict("records")
     jinja.filters["thousands"] = "{:,.0f}".format
+    jinja.globals["todays_method"] = VERSION
     jinja.tests["known"] = wording.known
     return jinja
 

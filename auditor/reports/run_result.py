@@ -23,7 +23,7 @@ class RunResult:
 
     Examples
     --------
-    >>> result.drivers.groupby("feature")["necessity"].mean().idxmax()
+    >>> result.drivers.groupby("feature")["influence"].mean().idxmax()
     'income'
     """
 
@@ -39,11 +39,15 @@ class RunResult:
     """Spent on the audited rows themselves; the draws that all of them share come on top."""
     findings: list[Finding]
     drivers: pd.DataFrame = field(repr=False)
-    """For each decision and feature: mean scores, and how often it is a principal reason."""
+    """For each decision and feature: how often it is a principal reason, its usual `side` as one,
+    its mean `influence` with an interval, and its other mean scores."""
     agreement: pd.DataFrame = field(repr=False)
-    """For each explainer and neighbourhood: mean tau with sufficiency and with necessity."""
+    """For each explainer and neighbourhood: mean tau with each score, and its reversal
+    beside that of the principal reasons on the same rows."""
     origins: Origins = field(repr=False)
     """Whose each of those explainers is."""
+    agreement_scores: tuple[str, ...] = field(repr=False)
+    """The scores whose tau is shown. The first ranks the explainers."""
     head: str | None = None
     """Kept outside the database, it lets `verify` show that nothing up to this run was altered."""
 
@@ -67,6 +71,7 @@ class RunResult:
                 mean_scores(audit.scores, "decision"),
                 mean_agreement(audit),
                 audit.origins,
+                audit.agreement_scores,
                 chain.run_head(connection, run.id),
             )
 

@@ -45,8 +45,9 @@ def turned_round(sides: Sides, features: Sequence[FeatureSpec]) -> list[str]:
     weights = sides.before.rows["weight"] if sides.sample is None else sides.sample
 
     def pushes(side: Side, feature: str) -> Floats:
-        effects = side.scores.loc[side.scores["feature"] == feature, "effect"]
-        pushed = push_toward(min(names), effects, side.rows["decision"])
+        own = side.scores[side.scores["feature"] == feature]
+        signed = own["influence"].astype(float).fillna(own["effect"])  # Method 1 had no influence.
+        pushed = push_toward(min(names), signed, side.rows["decision"])
         return np.asarray(pushed.reindex(weights.index), float)
 
     def has_turned(feature: str) -> bool:
@@ -81,7 +82,7 @@ def _change(sides: Sides, feature: str, score: str) -> dict[str, float] | None:
 def _column(
     side: Side, sample: "pd.Series[float] | None", feature: str, score: str
 ) -> tuple[Floats, Floats, float]:
-    """A score by row, the rows' weights, and the mean half-width of its intervals."""
+    """A score's size by row, the rows' weights, and the mean half-width of its intervals."""
     weights = side.rows["weight"] if sample is None else sample
     own = side.scores[side.scores["feature"] == feature].reindex(weights.index)
     by_row = np.asarray(weights, float)
@@ -90,4 +91,4 @@ def _column(
         return unused, by_row, 0.0
     margins = ((own[f"{score}_high"] - own[f"{score}_low"]) / 2).astype(float).dropna()
     margin = np.average(margins, weights=weights[margins.index]) if len(margins) else 0.0
-    return np.asarray(own[score], float), by_row, float(margin)
+    return np.abs(np.asarray(own[score], float)), by_row, float(margin)

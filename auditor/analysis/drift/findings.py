@@ -62,6 +62,6 @@ def _evidence(drift: Drift, before: AuditedRun) -> str:
     if drift.measure.check != DRIVERS:
         return f"That is {moved} since {baseline}."
     return (
-        f"The mean size of its effect was {say(shift.before)} in {baseline} and is now "
-        f"{say(shift.after)}: {moved}."
+        f"The mean size of its {before.signed_score} was {say(shift.before)} in {baseline} "
+        f"and is now {say(shift.after)}: {moved}."
     )

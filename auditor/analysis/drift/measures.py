@@ -10,11 +10,10 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import push_toward
 from auditor.analysis.explainer_names import cell_name
 from auditor.analysis.explainers import CELL
-from auditor.analysis.sent_reasons import judged_reasons
+from auditor.analysis.sent_reasons import UNTRUE, judged_reasons
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
 from auditor.method.intervals import effective_counts
-from auditor.method.reasons import CONTRADICTED
 from auditor.method.space import Floats
 
 DRIVERS, DIRECTIONS, DECISIONS = "driver_drift", "reversed_effect", "decision_drift"
@@ -44,11 +43,11 @@ def measures(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
 
 
 def _drivers(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
-    """A feature that only the other version takes has no effect here."""
-    effects = own.scores.pivot(index="prediction_id", columns="feature", values="effect").abs()
-    weights = own.audited["weight"][effects.index].to_numpy()
+    """A feature that only the other version takes has no influence here."""
+    signed = own.scores.pivot(index="prediction_id", columns="feature", values=own.signed_score)
+    weights = own.audited["weight"][signed.index].to_numpy()
     for name, feature in (other.features | own.features).items():
-        sizes = effects[name].to_numpy() if name in effects else np.zeros(len(effects))
+        sizes = signed[name].abs().to_numpy() if name in signed else np.zeros(len(signed))
         yield Measure(
             DRIVERS, name, feature.title, WeightedValues(sizes, weights), feature.protected
         )
@@ -62,10 +61,10 @@ def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     theirs = dict(list(other.scores.groupby("feature").value))
     for name, rows in own.scores.groupby("feature"):
         feature, weights = own.features[str(name)], rows["weight"].to_numpy()
-        push = push_toward(watched[0], rows["effect"], rows["decision"])
+        push = push_toward(watched[0], rows[own.signed_score], rows["decision"])
         headline = f"The effect of {feature.title} has turned round"
         for key, kind, signs in _kinds_of_value(feature, rows.value, theirs.get(name)):
-            label = f"The effect of {kind} toward “{watched[0]}”"
+            label = f"The {own.signed_score} of {kind} toward “{watched[0]}”"
             pushes = WeightedValues(push.to_numpy(float) * signs, weights)
             yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
 
@@ -118,7 +117,7 @@ def _groups(own: AuditedRun) -> Iterator[Measure]:
 def _agreement(own: AuditedRun) -> Iterator[Measure]:
     for (explainer, neighbourhood), rows in own.agreement.groupby(CELL):
         cell = str(explainer), str(neighbourhood)
-        taus = WeightedValues(rows["tau_sufficiency"].to_numpy(), rows["weight"].to_numpy())
+        taus = WeightedValues(rows[own.tau].to_numpy(), rows["weight"].to_numpy())
         yield Measure(
             AGREEMENT, " on ".join(cell), f"Agreement ({cell_name(cell, own.origins)})", taus
         )
@@ -146,7 +145,7 @@ def _audited_rows(own: AuditedRun) -> Iterator[Measure]:
     # By record, since the reasons sent to one person stand or fall together.
     judged = judged_reasons(own)
     told = own.audited.loc[judged["prediction_id"].unique()]
-    wrong = _share(told, judged.loc[judged["verdict"] == CONTRADICTED, "prediction_id"])
+    wrong = _share(told, judged.loc[judged["verdict"].isin(UNTRUE), "prediction_id"])
     yield Measure("more_contradicted_reasons", "", "Records sent a contradicted reason", wrong)
 
 
