@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from auditor.analysis.audited_run import FEWEST_AUDITED, AuditedRun
 from auditor.analysis.drivers import leading, mean_scores
-from auditor.analysis.explainers import TAUS, shap_agreement
+from auditor.analysis.explainers import shap_agreement
 from auditor.method.intervals import Estimate, bootstrap_mean
 from auditor.store.groups import Segment
 from auditor.store.records import Finding
@@ -22,7 +22,7 @@ RELIED_ON = 0.1
 class AuditedGroup:
     drivers: list[str]
     agreement: Estimate | None
-    """SHAP's, with sufficiency."""
+    """SHAP's."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _by_level(audit: AuditedRun, segment: str) -> dict[str, AuditedGroup]:
     for level, own in means.groupby("level"):
         if (levels == level).sum() >= FEWEST_AUDITED:
             taus = shap[shap["level"] == level]
-            agreement = bootstrap_mean(taus[TAUS[0]].to_numpy(), taus["weight"].to_numpy())
+            agreement = bootstrap_mean(taus[audit.tau].to_numpy(), taus["weight"].to_numpy())
             found[str(level)] = AuditedGroup(leading(audit, own), agreement)
     return found
 
@@ -79,20 +79,6 @@ def check_decision_rates(audit: AuditedRun) -> Iterator[Finding]:
             "below four fifths.",
             {"ratio": ratio.value},
         )
-
-
-def check_protected_features(audit: AuditedRun) -> Iterator[Finding]:
-    for name, share in mean_scores(audit.scores)[["feature", "necessary_share"]].to_numpy():
-        if audit.features[name].protected and share > 0:
-            yield Finding(
-                "protected_feature",
-                name,
-                "high" if share >= RELIED_ON else "medium",
-                f"{audit.title(name)}, a protected feature, is necessary for decisions",
-                f"For {percent(share)} of decisions, changing it alone loses the decision in more "
-                "than a tenth of similar cases.",
-                {"share": float(share)},
-            )
 
 
 def check_proxies(audit: AuditedRun) -> Iterator[Finding]:

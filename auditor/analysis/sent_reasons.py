@@ -100,6 +100,8 @@ def check_contradicted(audit: AuditedRun) -> Iterator[Finding]:
         return
     for each in sent.by_reason[sent.by_reason["untrue"] > 0].to_dict("records"):
         share = proportion(each["untrue"], each["sent"])
+        if share.low <= SOMETIMES:  # Accepted methods differ now and then over a weak reason.
+            continue
         reason, title = each["reason"], audit.title(each["feature"])
         named = title if reason in (each["feature"], title) else f"{reason} ({title})"
         overall = f" (so likely for {percent(share.low)} to {percent(share.high)} of all)"
@@ -109,7 +111,7 @@ def check_contradicted(audit: AuditedRun) -> Iterator[Finding]:
         yield Finding(
             "contradicted_reasons",
             reason,
-            "high" if share.low > OFTEN else "medium" if share.low > SOMETIMES else "note",
+            "high" if share.low > OFTEN else "medium",
             f"The reason {named} was sent where {fault}",
             f"It was sent for {counted(each['sent'], 'audited record')}, and the audit contradicts "
             f"it for {each['untrue']}{overall if audit.run.sampled else ''}."

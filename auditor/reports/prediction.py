@@ -18,7 +18,7 @@ from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import models, predictions, runs
 from auditor.store.database import Connection
-from auditor.store.results import Change, Score, SentReason
+from auditor.store.results import Change, Importance, Score, SentReason
 
 Audience = Literal["reviewer", "subject"]
 
@@ -65,6 +65,10 @@ class ExplainerColumn:
     @property
     def largest(self) -> float:
         return max(map(abs, self.importance.values()), default=0) or 1
+
+
+def _toward_decision(stored: Importance) -> float:
+    return stored.importance if stored.contribution is None else stored.contribution
 
 
 class PredictionReport:
@@ -137,9 +141,7 @@ class PredictionReport:
         cell = attrgetter("explainer", "neighbourhood")
         agreement = {cell(each): each for each in self.record.agreement if each.group_size == 1}
         importances = {
-            key: {
-                e.feature: e.importance if e.contribution is None else e.contribution for e in own
-            }
+            key: {each.feature: _toward_decision(each) for each in own}
             for key, own in groupby(self.record.importances, key=cell)
         }
         found = []

@@ -126,16 +126,16 @@ def test_sent_reasons_are_judged_as_the_points_would_judge_them(lettered):
     db, poor, result = lettered
     sent = sql(db, "SELECT * FROM sent_reasons JOIN predictions ON id = prediction_id")
     verdicts = sent.groupby("reason")["verdict"].agg(set).to_dict()
-    assert verdicts == {
-        "1": {"supported"},
-        "Debt too high": {"contradicted"},
-        "pets": {"contradicted"},
-        "99": {"unknown"},
-    }
+    assert (verdicts["1"], verdicts["99"]) == ({"supported"}, {"unknown"})
+    assert "contradicted" in verdicts["pets"] and "supported" not in verdicts["pets"]
+    # A low debt works against a refusal, but may be named where none would have passed.
+    passes = scorecard().predict(poor[list(POINTS)].assign(debt=0)) == "granted"
+    debt = sent[sent["reason"] == "Debt too high"].set_index("record_id")["verdict"][poor["id"]]
+    assert debt.tolist() == np.where(passes, "inconclusive", "contradicted").tolist()
     untold = sent.query("verdict == 'left out' and feature == 'income'")
     assert untold["record_id"].tolist() == [poor["id"].iloc[0]]
     wrong = findings(result)["contradicted_reasons", "Debt too high"]
-    assert (wrong.severity, wrong.figures["contradicted"]) == ("high", len(poor))
+    assert (wrong.severity, wrong.figures["contradicted"]) == ("high", (~passes).sum())
 
 
 def test_regulation_b_methods_give_the_points_below_each_average(lettered):

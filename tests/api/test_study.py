@@ -46,8 +46,8 @@ def test_a_study_computes_the_whole_grid(studied):
 
 def test_a_shuffled_explanation_ranks_below_a_true_one(studied):
     _, result = studied
-    tau = result.agreement.groupby("explainer")["tau_sufficiency"].max()
-    assert tau["true"] > tau["shuffled"] + 0.2
+    tau = result.agreement.groupby("explainer")["tau_influence"].max()
+    assert tau["true"] > tau["shuffled"] + 0.5
     assert "shuffled" not in next(
         f.evidence for f in result.findings if f.check_name == "recommendation"
     )
@@ -55,10 +55,8 @@ def test_a_shuffled_explanation_ranks_below_a_true_one(studied):
 
 def test_later_runs_also_compute_the_winner(studied):
     db, _ = studied
-    assert len(sql(db, "SELECT * FROM winners")) == 2
-    for position, cell in enumerate([("lime", "random_balanced"), ("true", "standard")]):
-        change = "UPDATE winners SET explainer = :e, neighbourhood = :n WHERE position = :p"
-        sql(db, change, e=cell[0], n=cell[1], p=position)
+    assert len(sql(db, "SELECT * FROM winners")) == 1
+    sql(db, "UPDATE winners SET explainer = 'lime', neighbourhood = 'random_balanced'")
     later = auditor.run("lender", NEW, sample=2, stock=0, db=db).agreement
     assert sorted(later[later["explainer"] == "lime"]["neighbourhood"]) == [
         "perturb_balanced",
@@ -72,9 +70,7 @@ def test_the_recommendation_is_the_best_cell(studied):
         f.figures["winners"] for f in result.findings if f.check_name == "recommendation"
     )
     means = result.agreement.set_index(["explainer", "neighbourhood"])
-    assert list(map(tuple, winners)) == [
-        means[tau].idxmax() for tau in ("tau_sufficiency", "tau_necessity")
-    ]
+    assert list(map(tuple, winners)) == [means["tau_influence"].idxmax()]
 
 
 def test_long_wide_and_shap_attributions_are_read_alike():

@@ -1,3 +1,4 @@
+import gzip
 import html
 import logging
 import re
@@ -14,6 +15,7 @@ from auditor.analysis.explainers import strength
 from auditor.reports.rendering import environment, to_pdf
 from auditor.reports.typesetting import with_breaks
 from auditor.wording import percent, score
+from tests.formats.make import FOLDER
 from tests.lender import applications, lender_model, sql
 
 NEW = applications(40, seed=1)
@@ -102,15 +104,14 @@ def test_page_one_explains_its_terms_where_they_stand(studied, tmp_path):
     for page in (first_page(db, tmp_path), prediction.partition("Every input")[0]):
         assert "ceiling" not in page
         assert "Agreement is how closely" in page
-        for name in re.findall(r" on ((?:perturb|random)\w*)", page):
-            assert f"“On {name}” means" in page
+        assert not re.search("perturb|stock", page)
 
 
 def test_page_one_judges_the_firms_own_explanations_and_names_decisions_left_out(sqlite, tmp_path):
     auditor.add_model("lender", lender_model(), applications(), id="id", db=sqlite)
     own = {"firm": NEW[["id", "income", "debt"]]}
     auditor.run("lender", NEW, sample=6, stock=0, explanations=own, db=sqlite)
-    assert re.search(r"imported “firm” is \w+ \(.* on \d rows\)", first_page(sqlite, tmp_path))
+    assert re.search(r"“firm” [a-z ]+ \(agreement .* on \d rows\)", first_page(sqlite, tmp_path))
 
     table = applications(60)[["income", "debt"]]
     auditor.add_model(
@@ -180,28 +181,6 @@ def test_a_missing_font_is_told_once_without_the_text(caplog, monkeypatch):
     assert "apt-get install fonts-noto-core" in message
 
 
-def test_a_reason_that_nearly_everyone_shares_is_named_as_that(sqlite, tmp_path):
-    table = applications(200)[["income"]].assign(abroad=[0] * 10 + [1] * 190)
-
-    def decide(rows):
-        return ((rows["abroad"] == 0) | (rows["income"] > 50)).map({True: "yes", False: "no"})
-
-    auditor.add_model("lender", decide, table, db=sqlite)
-    usual, rare = table["income"][10:].idxmin(), table["income"][:10].idxmin()
-    auditor.run("lender", table, only=[usual, rare], stock=0, db=sqlite)
-
-    def page(record, **options):
-        output = tmp_path / "p.html"
-        return text_of(auditor.report_prediction("lender", record, output, db=sqlite, **options))
-
-    told = "Nearly everyone has this value: abroad is 1 in 95% of the reference."
-    assert told in page(usual)
-    assert told in first_page(sqlite, tmp_path)
-    assert "abroad : 1 (as for nearly everyone" in page(usual, audience="subject")
-    assert "abroad is 0" in page(rare)
-    assert "early everyone" not in page(rare) + page(rare, audience="subject")
-
-
 def test_a_file_under_the_home_folder_is_written_there(studied, tmp_path, monkeypatch):
     db, record, _ = studied
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -241,5 +220,17 @@ def test_a_report_names_its_runs_method_and_gives_that_methods_definitions(studi
     model = auditor.report_model("lender", tmp_path / "m.html", db=db)
     prediction = auditor.report_prediction("lender", record, tmp_path / "p.html", db=db)
     for page in map(text_of, (model, prediction)):
-        assert re.search(r"Method ?Version 1", page)
+        assert re.search(r"Method ?Version 2", page)
+        assert "as they go together there" in page and "today’s method" not in page
+
+
+def test_a_run_of_method_1_is_described_by_that_method(tmp_path):
+    db = tmp_path / "old.db"
+    db.write_bytes(gzip.decompress((FOLDER / "0002.db.gz").read_bytes()))
+    auditor.upgrade_database(db=db)
+    model = auditor.report_model("lender", tmp_path / "m.html", run=1, db=db)
+    prediction = auditor.report_prediction("lender", "A1-0000", tmp_path / "p.html", db=db)
+    for page in map(text_of, (model, prediction)):
+        assert page.count("today’s method chooses reasons and judges explanations differently") == 1
         assert "Each of its values is drawn separately" in page
+        assert not re.search(r"(?i)influence|reversal|\bnan\b", page)

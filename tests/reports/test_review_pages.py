@@ -48,7 +48,7 @@ def page(audited, tmp_path):
 
 def test_the_subject_page_is_in_the_firms_words_and_about_one_person(page):
     text = page("poor", audience="subject")
-    assert "Income too low. Income: 25" in text
+    assert "Income: 25, which counted against you for being low" in text
     assert "Debt too high. Our later check did not bear this reason out" in text
     assert "instead of 25" in text and "ask for a person to review" in text
     assert not re.search(r"rich|stale|L0-|%|sufficiency|SHAP", text)
@@ -150,10 +150,10 @@ def test_a_faulty_template_is_named_with_its_line(page, firm_with, fault, cause)
         page("poor", audience="subject", firm=firm)
 
 
-def test_the_effect_only_breaks_ties_in_sufficiency(sqlite, tmp_path):
+def test_the_effect_only_breaks_ties_in_influence(sqlite, tmp_path):
     auditor.run("card", LOG, only="poor", db=add_scorecard(sqlite), **QUICK)
-    sql(sqlite, "UPDATE scores SET sufficiency = 0, effect = 0")
-    sql(sqlite, "UPDATE scores SET sufficiency = 1e-9, effect = -0.5 WHERE feature = 'pets'")
+    sql(sqlite, "UPDATE scores SET influence = 0, effect = 0")
+    sql(sqlite, "UPDATE scores SET influence = 1e-9, effect = -0.5 WHERE feature = 'pets'")
     sql(sqlite, "UPDATE scores SET effect = 0.5 WHERE feature = 'cards'")
     text = words(auditor.report_prediction("card", "poor", tmp_path / "page.html", db=sqlite))
     table = text.partition("Every input and its scores")[2].lower()
