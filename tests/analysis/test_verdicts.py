@@ -129,19 +129,20 @@ def test_a_model_that_tells_real_rows_from_mixed_ones_is_found_out(sqlite):
     assert found["protected_feature", "race"].severity == "high"
 
 
-def test_a_model_of_one_feature_is_noted_and_a_rule_on_its_correlate_is_marked(sqlite, tmp_path):
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.integers(2, size=(800, 3)), columns=["owner", "a", "b"])
-    table["garden"] = table["owner"] * (rng.random(800) < 0.8).astype(int)
+COINS = pd.DataFrame(np.random.default_rng(0).integers(2, size=(800, 4)), columns=list("abcd"))
 
-    def decide(rows):
-        return rows["owner"].map({0: "no", 1: "yes"})
 
-    auditor.add_model("one", decide, table, db=sqlite)
-    result = auditor.run("one", table, sample=12, db=sqlite, **QUICK)
-    assert topics(result, "one_feature") == {"owner"}
-    query = "SELECT record_id FROM score_history WHERE feature = 'garden' AND value = '1'"
-    record = sql(sqlite, query).iloc[0, 0]
-    page = text_of(auditor.report_prediction("one", record, tmp_path / "p.html", db=sqlite))
-    assert "garden is 1 Rests on a correlate" in page
-    assert page.count("Rests on a correlate") == 1
+def test_a_model_of_one_feature_is_noted(sqlite):
+    auditor.add_model("one", lambda rows: rows["a"], COINS, db=sqlite)
+    assert topics(auditor.run("one", COINS, sample=10, db=sqlite, **QUICK), "one_feature") == {"a"}
+
+
+def test_only_a_rule_that_rests_on_a_correlate_is_said_to(sqlite, tmp_path):
+    table = COINS.assign(echo=(COINS["a"] ^ COINS["b"]) & (COINS["c"] | COINS["d"]))
+    auditor.add_model("xor", lambda rows: rows["a"] ^ rows["b"], table, db=sqlite)
+    auditor.add_model("echo", lambda rows: rows["echo"], table, db=sqlite)
+    record = table["echo"].idxmax()
+    for model, marked in {"xor": True, "echo": False}.items():
+        auditor.run(model, table, only=record, db=sqlite, **QUICK)
+        page = text_of(auditor.report_prediction(model, record, tmp_path / "p.html", db=sqlite))
+        assert ("echo is 1 Rests on a correlate" in page) == marked
