@@ -7,7 +7,9 @@ import pandas as pd
 from auditor.store import predictions, runs
 from auditor.store.database import Connection
 from auditor.store.groups import Segment, run_segments
+from auditor.store.inputs import InputProfile, run_profile
 from auditor.store.records import Finding, Origins, StoredModel, StoredRun
+from auditor.store.schedule import JobHistory, job_history
 
 SCORES = ("influence", "sufficiency", "necessity")
 FEWEST_AUDITED = 10
@@ -66,6 +68,14 @@ class AuditedRun:
     @cached_property
     def segments(self) -> list[Segment]:
         return run_segments(self.connection, self.run.id)
+
+    @cached_property
+    def inputs(self) -> InputProfile | None:
+        return run_profile(self.connection, self.run.id)
+
+    @cached_property
+    def job(self) -> JobHistory | None:
+        return job_history(self.connection, self.run)
 
     @cached_property
     def origins(self) -> Origins:

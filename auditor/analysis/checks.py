@@ -1,12 +1,18 @@
 """What is checked when a run has audited its last row. Each check yields findings."""
 
+from collections.abc import Sequence
+
 from auditor.analysis import drivers, explainers, groups, rows, sent_reasons
 from auditor.analysis.audited_run import AuditedRun
-from auditor.analysis.drift.changes import CONCERNS
 from auditor.analysis.drift.findings import check_drift
+from auditor.analysis.drift.inputs import UNLIKE, check_inputs
+from auditor.analysis.standing import OF_CHANGE, settled
+from auditor.analysis.volume import NO_ROWS, ROW_COUNT, check_volume
 from auditor.store.records import Finding
 
 CHECKS = (
+    check_inputs,
+    check_volume,
     rows.check_not_replayed,
     check_drift,
     sent_reasons.check_contradicted,
@@ -25,7 +31,8 @@ CHECKS = (
 )
 
 ALARMS = (
-    *CONCERNS,
+    *sorted(OF_CHANGE),
+    *(UNLIKE, NO_ROWS, ROW_COUNT),
     *("not_replayed", "contradicted_reasons", "reasons_left_out", "protected_feature"),
     *("stand_in", "group_rates", "imported_explanations", "synthetic_rows", "failed_rows"),
 )
@@ -33,4 +40,9 @@ ALARMS = (
 
 
 def run_checks(audit: AuditedRun) -> list[Finding]:
-    return [finding for check in CHECKS for finding in check(audit)]
+    return settled(audit, [finding for check in CHECKS for finding in check(audit)])
+
+
+def check_empty_run(audit: AuditedRun, found: Sequence[Finding]) -> list[Finding]:
+    """`found` is what the job's intake had to say."""
+    return settled(audit, [*found, *check_volume(audit)])

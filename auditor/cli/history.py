@@ -70,6 +70,7 @@ def history(
     rules         each reliable rule, and when it was first and last seen
     not-replayed  logged rows that the model decides or scores otherwise
     breaks-rule   rows that break a stored rule
+    affected      decisions that a shift in the inputs may have changed
     findings      what the checks found
     runs          the latest runs
     in-force      the version and settings in force --on a date

@@ -99,7 +99,8 @@ def print_run(result: "auditor.RunResult") -> None:
         _print_agreement(result)
     for finding in result.findings:
         say()
-        say(f"[{finding.severity}] {finding.headline} (finding {finding.id})")
+        quiet = f", {finding.quiet}" if finding.quiet else ""
+        say(f"[{finding.severity}{quiet}] {finding.headline} (finding {finding.id})")
         say(f"  {finding.evidence}")
     say()
     say(f"Head: {result.head}")

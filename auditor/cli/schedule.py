@@ -54,7 +54,7 @@ def _print_job(result: "auditor.JobResult") -> None:
 @options.as_json
 @options.db
 def status(as_json: bool, db: str | None) -> None:
-    """Show each model's last run. Exits with 3 if any is overdue, stuck or failing.
+    """Show each model's last run. Exits with 3 if any is overdue, stuck, failing or silent.
 
     \b
     auditor status --json

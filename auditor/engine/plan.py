@@ -9,6 +9,7 @@ from auditor.data.features import plain
 from auditor.data.provenance import digest_of
 from auditor.engine.baselines import named_baseline
 from auditor.engine.grid import choose_grid, origins
+from auditor.engine.input_shifts import InputShifts, input_shifts
 from auditor.engine.monitored_rules import rules_to_monitor
 from auditor.engine.plugins import fingerprints
 from auditor.engine.registered import RegisteredModel
@@ -22,6 +23,7 @@ from auditor.method.audit import RowOptions
 from auditor.models.metered import MeteredDecider
 from auditor.store.database import Database
 from auditor.store.groups import Segment
+from auditor.store.inputs import baseline_counts
 from auditor.store.records import Origins, StoredModel, Summary
 from auditor.store.results import FlaggedRow, Prediction
 
@@ -46,6 +48,7 @@ class RunPlan:
     summary: Summary
     segments: Sequence[Segment]
     flagged: Sequence[FlaggedRow]
+    shifts: InputShifts | None
 
 
 def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> RunPlan:
@@ -53,6 +56,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     with database.reading() as connection:
         grid = choose_grid(connection, stored, request)
         baseline = named_baseline(connection, stored, settings)
+        usual = baseline and baseline_counts(connection, stored, baseline)
         rules = rules_to_monitor(connection, stored)
     model = RegisteredModel.read(database, stored)
     decider = model.decider(trust=request.execution.trust)
@@ -62,6 +66,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
 
     scan = scan_table(request.table, model, decider, settings, rules)
     supplied.check_against(scan.rows, whole_table=not settings.only)
+    shifts = input_shifts(scan, model, decider, usual, settings) if scan.counters else None
     sampled = scan.rows.loc[scan.sample.index]
     model, codes = model.including(scan.inputs.loc[sampled.index])
     imported, sent = supplied.imported(sampled, stored), supplied.sent_reasons(sampled)
@@ -94,7 +99,8 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         origins=origins(grid, request),
         summary=table_figures(scan, model),
         segments=[segment_figures(each, scan, model) for each in scan.segments],
-        flagged=flagged_rows(scan, model),
+        flagged=flagged_rows(scan, model, shifts.affected if shifts else None),
+        shifts=shifts,
     )
 
 

@@ -21,6 +21,7 @@ from auditor.method import VERSION
 from auditor.progress import progress_bar
 from auditor.store import predictions, runs
 from auditor.store.database import Connection, Database
+from auditor.store.inputs import insert_profile
 from auditor.store.records import NewRun, StoredModel, StoredRun
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,8 @@ def begin_run(connection: Connection, plan: RunPlan) -> StoredRun:
     run = runs.insert_run(
         connection, new, plan.key, plan.fingerprint, plan.origins, plan.segments, plan.flagged
     )
+    if plan.shifts:
+        insert_profile(connection, run.id, plan.shifts.profile, plan.shifts.counts)
     predictions.insert_predictions(connection, run, plan.rejected)
     return run
 

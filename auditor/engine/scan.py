@@ -9,6 +9,7 @@ import pandas as pd
 from auditor.data.columns import Column
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.readers import Table, read_chunks
+from auditor.engine.input_counts import InputCounter, input_counters
 from auditor.engine.logged import LogComparison, check_log, compare_with_log, read_outcomes
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
 from auditor.engine.record_ids import check_lengths, plain_ids
@@ -37,6 +38,8 @@ class TableScan:
     log: LogComparison | None
     segments: Sequence[Grouping]
     rules: Sequence[MonitoredRule]
+    counters: Sequence[InputCounter]
+    """For each feature; none where records were chosen by name."""
     inputs: pd.DataFrame
     """The model's inputs, for the sampled and rejected rows and a random share of the others."""
     sample: "pd.Series[float]"
@@ -63,6 +66,7 @@ def scan_table(
     wanted = TableColumns.of(model.stored, settings)
     digests, decided, scored, levels = [], [], [], []
     kept_rows = kept_inputs = None
+    counters = [] if settings.only else input_counters(model.codebook)
     for chunk in _chunks(table, wanted, settings):
         own, own_scores = _decide(chunk, model, decider, wanted.roles, settings.seed)
         if model.is_served:
@@ -72,6 +76,8 @@ def scan_table(
         scored.append(own_scores)
         texts = {s.name: s.texts(chunk) if s.columns[0] in chunk else None for s in wanted.segments}
         levels.append(pd.DataFrame(texts, chunk.index))
+        for counter in counters:
+            counter.add(chunk)
         count_rows(rules, model, chunk, own["decision"].to_numpy())
         inputs = chunk[[column.name for column in model.inputs]]
         candidates = pd.concat([kept_rows, own])
@@ -100,6 +106,7 @@ def scan_table(
             if values[each.name].notna().any()
         ],
         rules=rules,
+        counters=counters,
         inputs=kept_inputs,
         sample=_sample(rows, settings),
     )

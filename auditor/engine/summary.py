@@ -26,6 +26,7 @@ from auditor.store.records import (
 from auditor.store.results import FlaggedRow, Inputs, Prediction
 
 PROXIES_LISTED = 5
+NO_DECISION = "rejected"
 _FLAGGED = ["record_id", "subject", "decision", "score", "logged_decision", "logged_score"]
 
 
@@ -60,13 +61,18 @@ def unaudited(
     return [Prediction(**row, inputs=cells) for row, cells in zip(rows, inputs, strict=True)]
 
 
-def flagged_rows(scan: TableScan, model: RegisteredModel) -> list[FlaggedRow]:
-    """Those that break a rule, and those unlike the log: other decisions, then widest gaps."""
+def flagged_rows(
+    scan: TableScan, model: RegisteredModel, affected: pd.DataFrame | None
+) -> list[FlaggedRow]:
+    """Those that break a rule, are `affected` by a shift, or are unlike the log, worst first."""
     rows = _stored_columns(scan, model).reindex(columns=_FLAGGED)
     parts = [
         rows.loc[rule.breaking_rows].assign(kind="breaks_rule", rule=rule.conditions(model))
         for rule in most_broken_first(scan.rules)
     ]
+    if affected is not None:
+        decided = rows.loc[affected.index].fillna({"decision": NO_DECISION})
+        parts.append(decided.join(affected).assign(kind="affected"))
     if log := scan.log:
         rows = rows if log.scores is None else rows.assign(score=log.scores)
         distances = (rows["score"] - rows["logged_score"]).abs().to_numpy(float, na_value=0)

@@ -11,6 +11,8 @@ from auditor.method.intervals import Estimate, Z, log_ratio, proportion
 from auditor.method.space import Floats
 
 ROUNDING = 1e-12
+SHARE_FOR_INPUTS = 0.25
+"""Of a run's allowance for false alarms: for inputs by the baseline, and again by the reference."""
 FEWEST_ROWS = 30
 """Scores are skewed, so on fewer rows than this Welch's test raises too many false alarms."""
 

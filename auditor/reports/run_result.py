@@ -79,7 +79,7 @@ class RunResult:
     def exit_status(self) -> int:
         if self.status in ("running", "incomplete"):
             return ExitStatus.INCOMPLETE
-        found = any(each.severity != "note" for each in self.findings)
+        found = any(each.needs_attention for each in self.findings)
         return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE
 
     def to_dict(self) -> dict[str, Any]:

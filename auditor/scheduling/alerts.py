@@ -4,8 +4,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from auditor.analysis.drift.changes import CONCERNS
+from auditor.analysis.drift.inputs import UNLIKE
 from auditor.analysis.drift.measures import DIRECTIONS, GAPS
+from auditor.analysis.standing import OF_CHANGE
+from auditor.analysis.volume import NO_ROWS, ROW_COUNT
 from auditor.errors import UsageError
 from auditor.scheduling.job import Job, expanded
 from auditor.store import schedule
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_FIGURES_ALONE = CONCERNS.keys() - {DIRECTIONS, GAPS}
+_FIGURES_ALONE = {*OF_CHANGE, UNLIKE, NO_ROWS, ROW_COUNT} - {DIRECTIONS, GAPS}
 
 
 class Recipients:

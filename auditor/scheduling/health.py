@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pandas as pd
 
+from auditor.analysis.volume import NO_ROWS
 from auditor.engine.run import is_being_worked_on
 from auditor.store import models, predictions, runs, schedule
 from auditor.store.database import Database, open_database
@@ -11,14 +12,16 @@ from auditor.store.engine import Location
 from auditor.store.records import StoredRun
 from auditor.store.schedule import StoredJob
 from auditor.store.types import now
+from auditor.wording import listed
 
 GRACE = 1.25
 """A job is overdue when this many of its periods have passed since it last caught up."""
+FILES_NAMED = 5
 SILENCE = timedelta(hours=1)
 
 COLUMNS = (
     *("model", "version", "job", "run_id", "status", "started_at"),
-    *("rows", "findings", "unsent_alerts", "problem"),
+    *("rows", "findings", "unsent_alerts", "problem", "unread_files"),
 )
 
 
@@ -33,7 +36,8 @@ def status(*, db: Location = None) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        `problem` is empty, or lists any of: stuck, failing, overdue, alerts unsent.
+        `problem` is empty, or lists any of: stuck, failing, overdue, silent, unread files,
+        alerts unsent. `findings` counts those that need attention.
 
     Examples
     --------
@@ -54,16 +58,23 @@ def _of_job(database: Database, job: StoredJob) -> dict[str, object]:
     with database.reading() as connection:
         last = next((each.run for each in schedule.list_job_runs(connection, job.name)[::-1]), None)
         unsent = len(schedule.unsent_alerts(connection, job.name))
+        found = runs.run_findings(connection, last) if last else []
     hours_behind = (now() - (job.caught_up_at or job.created_at)) / timedelta(hours=1)
     problems = {
         "stuck": last and _is_stuck(database, last),
         "failing": job.failed_at,
         "overdue": hours_behind > GRACE * job.every_hours,
+        "silent": any(each.check_name == NO_ROWS and each.needs_attention for each in found),
+        "unread files": job.unread_files,
         "alerts unsent": unsent,
     }
     problem = ", ".join(name for name, present in problems.items() if present)
     own = {"model": job.model, "job": job.name, "unsent_alerts": unsent, "problem": problem}
-    return own | _of_run(database, last)
+    return (
+        own
+        | {"unread_files": listed(job.unread_files or [], FILES_NAMED)}
+        | _of_run(database, last)
+    )
 
 
 def _of_model(database: Database, name: str) -> dict[str, object]:
@@ -86,7 +97,7 @@ def _of_run(database: Database, run: StoredRun | None) -> dict[str, object]:
             "status": run.status,
             "started_at": run.started_at,
             "rows": run.summary.rows,
-            "findings": sum(each.severity != "note" for each in found),
+            "findings": sum(each.needs_attention for each in found),
         }
 
 

@@ -11,6 +11,8 @@ from datetime import date
 
 import pandas as pd
 
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.checks import check_empty_run
 from auditor.data.provenance import library_versions
 from auditor.engine.plan import RunPlan, plan_run
 from auditor.engine.request import Budget, RunRequest
@@ -200,4 +202,5 @@ class Intake:
         new = NewRun(model.id, "run", settings, [], 0, Summary(0), libraries, VERSION, None)
         run = runs.insert_run(connection, new)
         schedule.add_job_run(connection, self.job.name, run, self.day)
+        found = check_empty_run(AuditedRun(connection, model, run), found)
         runs.finish_run(connection, run, found, "empty")

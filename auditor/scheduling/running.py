@@ -136,7 +136,13 @@ def _enrol(database: Database, job: Job) -> None:
             raise UsageError(
                 f"The job {job.name!r} audits {stored.model}; give this one another name."
             )
-        schedule.save_job(connection, job.name, model=name, every_hours=job.every_hours)
+        schedule.save_job(
+            connection,
+            job.name,
+            model=name,
+            every_hours=job.every_hours,
+            muted=list(job.checks.mute),
+        )
 
 
 def _history(database: Database, job: Job) -> list[JobRun]:

@@ -30,7 +30,7 @@ from sqlalchemy.types import NullType
 
 from auditor.store.rows import all_but
 from auditor.store.seals import Document
-from auditor.store.tables import catalogue, evidence, groups
+from auditor.store.tables import catalogue, evidence, groups, inputs
 from auditor.store.tables.catalogue import datasets, runs
 from auditor.store.tables.results import DETAILS, predictions
 from auditor.store.types import Text
@@ -98,6 +98,8 @@ SUMMARY = RecordKind("summary", runs.c.id, only=runs.c.summary)
 GROUPS = _rows_of_run(
     "groups", groups.segments, groups.segment_groups, groups.group_measures, groups.proxies
 )
+INPUTS = _rows_of_run("inputs", inputs.input_profiles, inputs.input_figures)
+INPUT_COUNTS = _rows_of_run("input counts", inputs.input_counts)
 EXPLAINERS = _rows_of_run("explainers", catalogue.explainers)
 WINNERS = _rows_of_run("winners", catalogue.winners)
 STATUS = RecordKind("status", evidence.run_statuses.c.id)
@@ -115,6 +117,7 @@ KINDS = {
     kind.name: kind
     for kind in (
         *(DATASET, FINGERPRINT, MODEL, RUN, WORK_KEY, SUMMARY, STATUS, FLAGGED_ROW, PREDICTION),
+        *(INPUTS, INPUT_COUNTS),
         *(GROUPS, EXPLAINERS, WINNERS, FINDING, COMMENT, SIGN_OFF, HOLD, RELEASE),
     )
 }
@@ -122,7 +125,7 @@ KINDS = {
 ERASABLE = {
     kind.name
     for kind in (
-        *(FINGERPRINT, WORK_KEY, SUMMARY, GROUPS, FLAGGED_ROW, PREDICTION),
+        *(FINGERPRINT, WORK_KEY, INPUTS, INPUT_COUNTS, SUMMARY, GROUPS, FLAGGED_ROW, PREDICTION),
         *(FINDING, COMMENT, HOLD),
     )
 }

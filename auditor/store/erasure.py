@@ -17,6 +17,8 @@ from auditor.store.documents import (
     FLAGGED_ROW,
     GROUPS,
     HOLD,
+    INPUT_COUNTS,
+    INPUTS,
     PREDICTION,
     SUMMARY,
     WORK_KEY,
@@ -97,10 +99,12 @@ def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
     """What could confirm a guess at the rows, or be read for their values, once they are gone."""
     staying = rows._replace(all_but=not rows.all_but).within(predictions)
     hidden = run.table_rows - _count(connection, predictions, staying)
-    traces: dict[RecordKind, ColumnElement[bool]] = {WORK_KEY: runs.c.id == run.id}
+    traces: dict[RecordKind, ColumnElement[bool]] = dict.fromkeys(
+        (WORK_KEY, INPUT_COUNTS), runs.c.id == run.id
+    )
     # Taking the rows that stay from the summary would leave the figures of those that go.
     if hidden < CROWD or _names_a_tiny_group(connection, rows):
-        traces[SUMMARY] = traces[GROUPS] = runs.c.id == run.id
+        traces[SUMMARY] = traces[GROUPS] = traces[INPUTS] = runs.c.id == run.id
     if run.planned < CROWD:
         real = findings.c.check_name != FINDINGS_ERASED
         traces[FINDING] = (findings.c.run_id == run.id) & real

@@ -226,12 +226,18 @@ class Finding(Shown):
     check_name: str
     topic: str
     severity: Severity
-    """A note informs; the others set exit status 3."""
+    """A note informs; the others set exit status 3, unless they are `quiet`."""
     headline: str
     evidence: str
     figures: dict[str, Any] = field(default_factory=dict)
     """For `--json`; each check has its own."""
     id: int | None = None
+    quiet: str | None = None
+    """`standing` or `muted`, for one that does not fail its job although it is no note."""
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.severity != "note" and not self.quiet
 
     def _shown(self) -> dict[str, object]:
         names = ("id", "severity", "headline", "evidence")

@@ -193,7 +193,7 @@ class Prediction:
 class FlaggedRow:
     """A row of the audited table, sampled or not, that a reviewer should be able to list."""
 
-    kind: str  # not_replayed or breaks_rule
+    kind: str  # not_replayed, breaks_rule or affected
     row_number: int
     record_id: str
     subject: str | None = None
@@ -202,3 +202,6 @@ class FlaggedRow:
     logged_decision: str | None = None
     logged_score: float | None = None
     rule: str | None = None
+    feature: str | None = None
+    chance: float | None = None
+    """That a shift in the inputs, most of all in `feature`, changed its decision."""

@@ -14,6 +14,8 @@ from auditor.store.tables.catalogue import runs
 from auditor.store.tables.schedule import alerts, job_runs, jobs
 from auditor.store.types import now
 
+RUNS_REMEMBERED = 500
+
 
 @dataclass(frozen=True)
 class Watermark:
@@ -35,6 +37,8 @@ class StoredJob:
     caught_up_at: datetime | None
     failed_at: datetime | None
     failure_told: bool
+    muted: list[str] | None
+    unread_files: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,13 @@ class JobRun:
     day: date
     announced: bool
     reported: bool
+
+
+@dataclass(frozen=True)
+class JobHistory:
+    stored: StoredJob
+    runs: list[JobRun]
+    """The latest, oldest first, up to and including the one that was asked about."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,18 @@ def list_job_runs(connection: Connection, job: str) -> list[JobRun]:
 def first_run_with_rows(connection: Connection, job: str) -> StoredRun | None:
     own = RUNS.join(job_runs).where(job_runs.c.job == job, runs.c.planned > 0)
     return next(iter(read_runs(connection, own.limit(1))), None)
+
+
+def job_history(connection: Connection, run: StoredRun) -> JobHistory | None:
+    """None for a run that no job made."""
+    name = connection.scalar(select(job_runs.c.job).filter_by(run_id=run.id))
+    if not (job := name and find_job(connection, name)):
+        return None
+    own = select(job_runs).filter_by(job=name).where(job_runs.c.run_id <= run.id)
+    states = connection.execute(own.order_by(job_runs.c.run_id.desc()).limit(RUNS_REMEMBERED)).all()
+    found = read_runs(connection, RUNS.where(runs.c.id.in_([each.run_id for each in states])))
+    pairs = zip(found, reversed(states), strict=True)
+    return JobHistory(job, [JobRun(run, s.day, s.announced, s.reported) for run, s in pairs])
 
 
 def add_job_run(connection: Connection, job: str, run: StoredRun, day: date) -> None:

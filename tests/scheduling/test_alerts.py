@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import auditor
+from auditor.analysis.standing import is_standing
 from auditor.errors import TableError
-from auditor.scheduling.alert_state import open_findings
 from auditor.store.records import Finding
 from tests.lender import FEATURES, applications, lender_model
 from tests.scheduling.jobs import Nightly, Receiver, add_lender
@@ -47,15 +47,15 @@ def test_a_new_finding_is_sent_once_and_fails_the_job_while_it_lasts(job, receiv
     assert "A2-0000" not in str(message)
 
 
-def test_what_the_baseline_had_is_standing_until_it_worsens(job, receiver):
+def test_decisions_that_do_not_replay_never_stand_and_are_told_again_as_they_grow(job, receiver):
     statuses = []
-    for night, wrong in enumerate([1, 2, 30], start=1):
+    for night, wrong in enumerate([1, 2, 8, 30], start=1):
         deliver(job, night, wrong)
         statuses.append(job().exit_status)
 
-    assert statuses == [3, 0, 3]
-    assert len(receiver.messages) == 2
-    assert "do not replay rose from 1.0% to 30.0%" in receiver.messages[1]["title"]
+    assert statuses == [3, 3, 3, 3]
+    assert [each["title"].split()[1] for each in receiver.messages] == ["1", "8", "30"]
+    assert "do not replay rose from 1.0% to 30.0%" in receiver.messages[2]["message"]
 
 
 def test_a_failed_alert_is_tried_again_for_that_recipient_alone(job, receiver, cli):
@@ -110,8 +110,12 @@ def test_a_failing_job_tells_once_and_without_the_error_s_words(job, receiver):
     assert "Smith" not in str(message)
 
 
-def test_crossing_a_fixed_bar_is_open_only_if_the_baseline_had_no_sign_of_it():
-    note, medium = (Finding("contradicted_reasons", "debt", s, "", "") for s in ("note", "medium"))
-    assert open_findings([medium], at_baseline=[note], earlier=[]) == []
-    assert open_findings([medium], at_baseline=[], earlier=[note]) == [medium]
-    assert open_findings([medium], at_baseline=[], earlier=[medium]) == []
+def test_crossing_a_fixed_bar_is_open_only_if_it_may_be_new():
+    note, medium, high = (
+        Finding("contradicted_reasons", "debt", each, "", "") for each in ("note", "medium", "high")
+    )
+    assert is_standing(medium, at_baseline=[note], earlier=[], unchanged=False)
+    assert is_standing(medium, at_baseline=[], earlier=[medium], unchanged=False)
+    assert not is_standing(medium, at_baseline=[], earlier=[note], unchanged=False)
+    assert is_standing(medium, at_baseline=[], earlier=[note], unchanged=True)
+    assert not is_standing(high, at_baseline=[], earlier=[medium], unchanged=True)

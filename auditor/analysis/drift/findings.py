@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import Drift, baseline_of, changes
-from auditor.analysis.drift.measures import DRIVERS
+from auditor.analysis.drift.inputs import has_shifted_input
+from auditor.analysis.drift.measures import DRIVERS, RULES, UNSEEN
+from auditor.method.differences import SHARE_FOR_INPUTS
 from auditor.store.records import Finding, Severity
 
 
@@ -15,13 +17,14 @@ def check_drift(audit: AuditedRun) -> Iterator[Finding]:
 
 def between(before: AuditedRun, after: AuditedRun) -> Iterator[Finding]:
     """Features come first, led by the one that gained most: the others only make way for it."""
-    significance = after.run.settings.significance
+    significance = after.run.settings.significance * (1 - 2 * SHARE_FOR_INPUTS)
     found = [each for each in changes(before, after) if each.matters(significance)]
     found.sort(key=lambda each: (each.measure.check != DRIVERS, -each.shift.change.value))
     gained = any(each.measure.check == DRIVERS and each.rose for each in found)
     for each in found:
         old, new = each.shift.before, each.shift.after
         makes_way = gained and each.measure.check == DRIVERS and not each.rose
+        makes_way |= _is_left_to_the_inputs(each, before, after)
         yield Finding(
             each.measure.check,
             each.topic,
@@ -30,6 +33,15 @@ def between(before: AuditedRun, after: AuditedRun) -> Iterator[Finding]:
             _evidence(each, before),
             {"baseline": before.run.id, "before": old, "after": new, "p_value": each.p_value},
         )
+
+
+def _is_left_to_the_inputs(drift: Drift, before: AuditedRun, after: AuditedRun) -> bool:
+    """One version's drivers move only with its inputs, which are tested on every row."""
+    if drift.measure.check == DRIVERS:
+        return before.model.id == after.model.id and bool(
+            after.inputs and after.inputs.baseline_run
+        )
+    return drift.measure.check in (RULES, UNSEEN) and has_shifted_input(after)
 
 
 def _severity(drift: Drift) -> Severity:

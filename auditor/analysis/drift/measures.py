@@ -18,6 +18,7 @@ from auditor.method.space import Floats
 
 DRIVERS, DIRECTIONS, DECISIONS = "driver_drift", "reversed_effect", "decision_drift"
 GAPS, AGREEMENT, RULES = "widening_gap", "falling_agreement", "more_broken_rules"
+UNSEEN = "more_unseen_combinations"
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ def _audited_rows(own: AuditedRun) -> Iterator[Measure]:
     failed = _share(sampled, own.failed.index)
     yield Measure("more_failed_rows", "neighbours", "Rows whose neighbours are rejected", failed)
     unseen = _share(own.audited, own.unseen["prediction_id"])
-    yield Measure("more_unseen_combinations", "", "Rows with an unseen value or pair", unseen)
+    yield Measure(UNSEEN, "", "Rows with an unseen value or pair", unseen)
     # By record, since the reasons sent to one person stand or fall together.
     judged = judged_reasons(own)
     told = own.audited.loc[judged["prediction_id"].unique()]

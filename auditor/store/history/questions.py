@@ -45,6 +45,7 @@ QUESTIONS = {
     "rules": Question(_OF_RECORDS | {"feature", "value", "unreliable"}, summaries.rules_seen),
     "not-replayed": Question(_OF_RECORDS, runs.not_replayed),
     "breaks-rule": Question(_OF_RECORDS, runs.breaking_rules),
+    "affected": Question(_OF_RECORDS, runs.affected),
     "findings": Question(_OF_RUNS | {"severity"}, runs.latest_findings),
     "runs": Question(_OF_RUNS, runs.latest_runs),
     "in-force": Question(_OF_RUNS - {"run"}, runs.in_force),
@@ -115,6 +116,7 @@ def _everything(connection: Connection, filters: Filters) -> QueryResult:
     parts |= {
         "not-replayed": runs.not_replayed(filters),
         "breaks-rule": runs.breaking_rules(filters),
+        "affected": runs.affected(filters),
     }
     columns: dict[str, str | None] = {"part": None}
     for query in parts.values():

@@ -19,7 +19,7 @@ _PERIOD = _run["first_dated_at", "last_dated_at"]
 def latest_runs(filters: Filters) -> Query:
     stored = select(func.count()).where(predictions.c.run_id == _run.run_id)
     to_act_on = select(func.count()).where(
-        findings.c.run_id == _run.run_id, findings.c.severity != "note"
+        findings.c.run_id == _run.run_id, findings.c.severity != "note", findings.c.quiet.is_(None)
     )
     return of_runs(
         filters,
@@ -61,7 +61,7 @@ def in_force(filters: Filters) -> Query:
 
 def latest_findings(filters: Filters) -> Query:
     gravity = case({name: n for n, name in enumerate(SEVERITIES)}, value=findings.c.severity)
-    own = findings.c["id", "severity", "check_name", "topic", "headline", "evidence"]
+    own = findings.c["id", "severity", "check_name", "topic", "headline", "evidence", "quiet"]
     return (
         of_runs(filters, *_LEADING, _run.started_at, *own)
         .join(findings, findings.c.run_id == _run.run_id)
@@ -77,6 +77,10 @@ def not_replayed(filters: Filters) -> Query:
 
 def breaking_rules(filters: Filters) -> Query:
     return _flagged(filters, "breaks_rule").add_columns(flagged_rows.c.rule)
+
+
+def affected(filters: Filters) -> Query:
+    return _flagged(filters, "affected").add_columns(*flagged_rows.c["feature", "chance"])
 
 
 def old_summaries(filters: Filters) -> Query:

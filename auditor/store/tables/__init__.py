@@ -1,6 +1,15 @@
 """Today's schema. Only the migrations build it; a test shows that the two are the same."""
 
-from auditor.store.tables import catalogue, evidence, groups, history, results, schedule
+from auditor.store.tables import catalogue, evidence, groups, history, inputs, results, schedule
 from auditor.store.tables.base import metadata
 
-__all__ = ["catalogue", "evidence", "groups", "history", "metadata", "results", "schedule"]
+__all__ = [
+    "catalogue",
+    "evidence",
+    "groups",
+    "history",
+    "inputs",
+    "metadata",
+    "results",
+    "schedule",
+]

@@ -113,5 +113,6 @@ findings = Table(
     required("headline", Text),
     required("evidence", Text),
     required("figures", Json),
+    Column("quiet", Text),  # standing or muted
     UniqueConstraint("run_id", "check_name", "topic"),
 )

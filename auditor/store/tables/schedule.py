@@ -25,6 +25,8 @@ jobs = Table(
     Column("caught_up_at", Timestamp),  # When a call last left no row waiting.
     Column("failed_at", Timestamp),  # When the last call failed, if it did.
     required("failure_told", Boolean),
+    Column("muted", Json),
+    Column("unread_files", Json),  # As the last call left them.
 )
 
 job_runs = Table(

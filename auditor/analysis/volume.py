@@ -1,0 +1,79 @@
+"""Whether a job got as many rows as is usual for the day."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import pairwise
+from statistics import median
+
+from auditor.analysis.audited_run import AuditedRun
+from auditor.store.records import Finding
+from auditor.wording import counted
+
+NO_ROWS, ROW_COUNT = "no_rows", "row_count"
+
+WEEKS_REMEMBERED = 5
+FEWEST_USUAL = 50
+"""With fewer rows a day than this, chance alone halves them."""
+DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
+
+
+def check_volume(audit: AuditedRun) -> Iterator[Finding]:
+    if job := audit.job:
+        rows: Counter[date] = Counter()
+        for each in job.runs:
+            rows[each.day] += each.run.summary.rows
+        today = job.runs[-1].day
+        # A job that is called several times a day cannot judge a day until it is over.
+        if job.stored.every_hours >= 24:
+            yield from on_day(today, rows)
+        elif audit.summary.rows:
+            yield from (f for f in on_day(today - DAY, rows) if f.check_name != NO_ROWS)
+        else:
+            yield from on_day(today - DAY, rows)
+
+
+def on_day(day: date, rows: Counter[date]) -> Iterator[Finding]:
+    """`rows` has an entry for each day on which the job was called."""
+    if day not in rows or not (earlier := sorted(each for each in rows if each < day)):
+        return
+    with_rows = [each for each in earlier if rows[each]]
+    if not with_rows:
+        if not rows[day]:
+            yield _silence(day - earlier[0] + DAY, "The job has never had any.")
+        return
+    # The silence that is being judged has no say in what is usual.
+    known = [each for each in earlier if each <= with_rows[-1]]
+    alike = [each for each in known if each.weekday() == day.weekday()][-WEEKS_REMEMBERED:]
+    counts = [rows[each] for each in alike or known[-7:]]
+    usual, days = median(counts), f"{day:%A}s" if alike else "earlier days"
+    said = f"On {days} it has had about {counted(usual, 'row')}."
+    if not rows[day]:
+        silent = day - with_rows[-1]
+        pauses = (b - a for a, b in pairwise(with_rows))
+        if 2 * sum(map(bool, counts)) > len(counts):
+            yield _silence(silent, said)
+        elif silent > max(pauses, default=DAY) + WEEK:
+            yield _silence(silent, "It has never waited so long.")
+    elif usual >= FEWEST_USUAL and not min(counts) / 2 <= rows[day] <= 2 * max(counts):
+        few = rows[day] < usual
+        yield Finding(
+            ROW_COUNT,
+            "down" if few else "up",
+            # Until a weekday has been seen, it may just be a quiet one.
+            "medium" if few and (alike or rows[day] < usual / 10) else "note",
+            f"Far {'fewer' if few else 'more'} rows arrived than is usual",
+            f"The job had {counted(rows[day], 'row')} on {day}. {said}",
+            {"rows": rows[day], "usual": usual},
+        )
+
+
+def _silence(silent: timedelta, why: str) -> Finding:
+    return Finding(
+        NO_ROWS,
+        "",
+        "medium",
+        f"No rows have arrived for {counted(silent.days, 'day')}",
+        f"{why} Look at its source; `auditor status` names any files that lie unread.",
+        {"days": silent.days},
+    )
