@@ -32,7 +32,8 @@ def alert_state(
         recent = [each for each in earlier if each.id > last_rows]
     else:
         complete = [each for each in earlier if each.status == "complete"][-RUNS_UNTIL_REMINDER:]
-        recent = [each for each in complete if each.settings.baseline == run.settings.baseline]
+        baseline = run.settings.baseline
+        recent = [each for each in complete if baseline in (each.settings.baseline, str(each.id))]
     told = [f for each in recent for f in runs.run_findings(connection, each) if not f.quiet]
     return AlertState(still_open, [each for each in still_open if _is_news(each, told)])
 
