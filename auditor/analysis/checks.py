@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from auditor.analysis import drivers, explainers, groups, rows, sent_reasons
 from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drift.changes import OF_CHANGE
 from auditor.analysis.drift.findings import check_drift
 from auditor.analysis.drift.inputs import UNLIKE, check_inputs
-from auditor.analysis.standing import OF_CHANGE, settled
+from auditor.analysis.standing import settled
 from auditor.analysis.volume import NO_ROWS, ROW_COUNT, check_volume
 from auditor.store.records import Finding
 

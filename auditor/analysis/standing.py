@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from auditor.analysis.audited_run import AuditedRun
-from auditor.analysis.drift.changes import CONCERNS, baseline_of
-from auditor.analysis.drift.inputs import SCORES, SHIFT, UNLIKE
+from auditor.analysis.drift.changes import OF_CHANGE, baseline_of
+from auditor.analysis.drift.inputs import UNLIKE
 from auditor.analysis.volume import NO_ROWS, ROW_COUNT
 from auditor.store import runs
 from auditor.store.records import SEVERITIES, Finding
 
 RUNS_THAT_STAND = 30
 
-OF_CHANGE = {*CONCERNS, SHIFT, SCORES}
 ALWAYS_OPEN = {*OF_CHANGE, "not_replayed", NO_ROWS, ROW_COUNT}
 """The other checks hold a figure against a fixed bar. Near the bar they come, go and change
 severity by chance, so any worsening is left to the checks of change."""

@@ -9,11 +9,14 @@ from auditor.analysis import drivers
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.cases import NotableCase, worth_a_look
 from auditor.analysis.drift.changes import since_baseline
+from auditor.analysis.drift.inputs import about, say_symptom
+from auditor.analysis.drift.job_days import job_days
 from auditor.analysis.explainers import Explainers, judge_explainers
 from auditor.analysis.groups import SegmentFigures, segment_figures
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
 from auditor.data.features import say_terms
 from auditor.reports.evidence import evidence
+from auditor.reports.job_charts import job_charts
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import runs
@@ -63,6 +66,7 @@ def model_html(
 ) -> str:
     audit = AuditedRun(connection, model, run)
     report = model_report(audit)
+    job = job_days(audit)
     return render(
         "model.html",
         firm,
@@ -73,6 +77,10 @@ def model_html(
         report=report,
         origins={**(report.study.origins if report.study else {}), **audit.origins},
         drift=since_baseline(audit),
+        job=job,
+        job_charts=list(job_charts(audit, job)) if job else [],
+        say_symptom=say_symptom,
+        about=about,
         evidence=evidence(connection, run),
         flagged=partial(runs.run_flagged_rows, connection, run),
         say_rule=partial(say_terms, features=audit.features),

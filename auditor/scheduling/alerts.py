@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from auditor.analysis.drift.changes import OF_CHANGE
 from auditor.analysis.drift.inputs import UNLIKE
 from auditor.analysis.drift.measures import DIRECTIONS, GAPS
-from auditor.analysis.standing import OF_CHANGE
 from auditor.analysis.volume import NO_ROWS, ROW_COUNT
 from auditor.errors import UsageError
 from auditor.scheduling.job import Job, expanded

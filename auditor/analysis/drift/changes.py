@@ -4,13 +4,17 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
 from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drift.inputs import SCORES, SHIFT
 from auditor.analysis.drift.measures import (
     AGREEMENT,
     DECISIONS,
     DIRECTIONS,
     DRIVERS,
     GAPS,
+    LEFT_OUT,
     RULES,
+    UNSEEN,
+    UNTRUE_REASONS,
     Measure,
     measures,
 )
@@ -20,7 +24,8 @@ from auditor.store import models, runs
 from auditor.store.records import Finding
 from auditor.wording import figure
 
-LISTED_ONLY_IF_CHANGED = (DIRECTIONS, GAPS, RULES)
+LISTED_ONLY_IF_CHANGED = (DIRECTIONS, GAPS, RULES, UNTRUE_REASONS, LEFT_OUT)
+"""Of these checks, the measures that have a topic."""
 
 
 def _rose(before: float, after: float) -> bool:
@@ -42,13 +47,15 @@ CONCERNS: dict[str, Callable[[float, float], bool]] = {
     DECISIONS: _rate_moved,
     GAPS: lambda before, after: after <= min(before, 1) - 0.05,
     AGREEMENT: lambda before, after: after <= before - 0.05,
-    "more_contradicted_reasons": _rose,
+    UNTRUE_REASONS: _rose,
+    LEFT_OUT: lambda before, after: after >= before + 0.1,
     "more_not_replayed": _rose,
     RULES: lambda before, after: after >= before + 0.03,
-    "more_unseen_combinations": _rose,
+    UNSEEN: _rose,
     "more_failed_rows": _rose,
 }
 """For each check, whether a change is worth a finding once it is beyond chance."""
+OF_CHANGE = {*CONCERNS, SHIFT, SCORES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +137,11 @@ def since_baseline(audit: AuditedRun) -> SinceBaseline | None:
         each
         for each in compared
         if each.measure.check != DRIVERS
-        and (each in changed or each.measure.check not in LISTED_ONLY_IF_CHANGED)
+        and (
+            each in changed
+            or not each.measure.topic
+            or each.measure.check not in LISTED_ONLY_IF_CHANGED
+        )
     ]
-    findings = [each for each in audit.findings if each.check_name in CONCERNS]
+    findings = [each for each in audit.findings if each.check_name in OF_CHANGE]
     return SinceBaseline(before, len(compared), findings, changed, drivers, others)

@@ -10,7 +10,7 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import push_toward
 from auditor.analysis.explainer_names import cell_name
 from auditor.analysis.explainers import CELL
-from auditor.analysis.sent_reasons import UNTRUE, judged_reasons
+from auditor.analysis.sent_reasons import judge_sent_reasons
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
 from auditor.method.intervals import effective_counts
@@ -18,7 +18,8 @@ from auditor.method.space import Floats
 
 DRIVERS, DIRECTIONS, DECISIONS = "driver_drift", "reversed_effect", "decision_drift"
 GAPS, AGREEMENT, RULES = "widening_gap", "falling_agreement", "more_broken_rules"
-UNSEEN = "more_unseen_combinations"
+UNSEEN, UNTRUE_REASONS = "more_unseen_combinations", "more_contradicted_reasons"
+LEFT_OUT = "more_reasons_left_out"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def measures(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
         yield from _directions(own, other)
         yield from _agreement(own)
         yield from _audited_rows(own)
+        yield from _sent_reasons(own, other)
 
 
 def _drivers(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
@@ -143,11 +145,24 @@ def _audited_rows(own: AuditedRun) -> Iterator[Measure]:
     yield Measure("more_failed_rows", "neighbours", "Rows whose neighbours are rejected", failed)
     unseen = _share(own.audited, own.unseen["prediction_id"])
     yield Measure(UNSEEN, "", "Rows with an unseen value or pair", unseen)
-    # By record, since the reasons sent to one person stand or fall together.
-    judged = judged_reasons(own)
-    told = own.audited.loc[judged["prediction_id"].unique()]
-    wrong = _share(told, judged.loc[judged["verdict"].isin(UNTRUE), "prediction_id"])
-    yield Measure("more_contradicted_reasons", "", "Records sent a contradicted reason", wrong)
+
+
+def _sent_reasons(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
+    """By record, since the reasons sent to one person stand or fall together."""
+    sent, theirs = judge_sent_reasons(own), judge_sent_reasons(other)
+    if not sent or not theirs:
+        return
+    told, untrue = sent.first_reasons, sent.untrue
+    label = "Records sent a contradicted reason"
+    yield Measure(UNTRUE_REASONS, "", label, _share(told, untrue["prediction_id"]))
+    for reason in sorted({*untrue["reason"], *theirs.untrue["reason"]}):
+        wrong = _share(told, untrue.loc[untrue["reason"] == reason, "prediction_id"])
+        yield Measure(UNTRUE_REASONS, reason, f"Records wrongly sent the reason {reason}", wrong)
+    left_out = _share(told, told.index[told["left_out"]])
+    yield Measure(LEFT_OUT, "", "Records not sent their strongest reason", left_out)
+    for name, rows in told.groupby("feature"):
+        label = f"Records not sent {own.title(str(name))} as their strongest reason"
+        yield Measure(LEFT_OUT, str(name), label, _share(rows, rows.index[rows["left_out"]]))
 
 
 def _share(rows: pd.DataFrame, hits: "pd.Series[int] | pd.Index[int]") -> Count:
