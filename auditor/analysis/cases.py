@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from auditor.analysis.audited_run import AuditedRun
-from auditor.analysis.explainers import shap_agreement
+from auditor.analysis.explainers import own_agreement
 from auditor.analysis.sent_reasons import SentReasons
 from auditor.method.ranking import POOR_AGREEMENT
 
@@ -44,8 +44,8 @@ def _kinds_of_case(
     yield "it holds a value unlike any in the reference", odd
     pairs = audit.unseen[audit.unseen["expected"] > 0]
     yield "it holds a pair of values that the reference lacks", _largest_first(pairs, "expected")
-    shap = shap_agreement(audit).sort_values(audit.tau, kind="stable")
-    yield "SHAP follows the model poorly here", shap[shap[audit.tau] < POOR_AGREEMENT]
+    own = own_agreement(audit).sort_values(audit.tau, kind="stable")
+    yield "your explanation of it follows the model poorly", own[own[audit.tau] < POOR_AGREEMENT]
 
 
 def _largest_first(table: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -140,16 +140,15 @@ def check_protected_features(audit: AuditedRun) -> Iterator[Finding]:
         if not audit.features[name].protected:
             continue
         if share := each["reason_share"]:
-            rows = counted(
-                audit.scores["reason_rank"][audit.scores["feature"] == name].count(), "record"
-            )
+            ranks = audit.scores.loc[audit.scores["feature"] == name, "reason_rank"]
             yield Finding(
                 "protected_feature",
                 name,
                 "high",
                 f"{title}, a protected feature, is among the reasons for decisions",
-                f"It is a principal reason for {percent(share)} of decisions ({rows} audited), "
-                f"and carries {percent(each['influence_size'])} of the influence of all features.",
+                f"It is a principal reason for {counted(ranks.count(), 'audited record')}, or "
+                f"{percent(share)} of decisions, and carries {percent(each['influence_size'])} of "
+                "the influence of all features.",
                 {"share": share},
             )
         elif share := each["necessary_share"]:

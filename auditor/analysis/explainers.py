@@ -29,6 +29,7 @@ from auditor.wording import counted, figure, known, percent
 
 CELL = ["explainer", "neighbourhood"]
 TAUS = tuple(f"tau_{score}" for score in SCORES)
+USERS_OWN: tuple[Origin, ...] = ("imported", "plug_in")
 STRONG_AGREEMENT = 0.7
 FEWEST_FOR_A_VERDICT = 5
 """On fewer rows, page one does not speak of an explainer that is in use."""
@@ -80,7 +81,7 @@ class Explainers:
     @property
     def own(self) -> list[JudgedExplainer]:
         """Those that the user brought."""
-        return self._in_use("imported", "plug_in")
+        return self._in_use(*USERS_OWN)
 
     @property
     def stock(self) -> list[JudgedExplainer]:
@@ -123,6 +124,12 @@ def mean_agreement(audit: AuditedRun) -> pd.DataFrame:
 def shap_agreement(audit: AuditedRun) -> pd.DataFrame:
     """Of the one explainer that every run computes for every row."""
     return audit.agreement[(audit.agreement[CELL] == list(ORDINARY[0])).all(axis=1)]
+
+
+def own_agreement(audit: AuditedRun) -> pd.DataFrame:
+    """Of the explainers that the user brought."""
+    cells = [cell for cell, origin in audit.origins.items() if origin in USERS_OWN]
+    return audit.agreement[pd.MultiIndex.from_frame(audit.agreement[CELL]).isin(cells)]
 
 
 def ranking(audit: AuditedRun) -> Ranking | None:
@@ -185,11 +192,18 @@ def strength(tau: float | None) -> str:
 
 
 def recommendation(ranked: Ranking | None, origins: Origins) -> str:
-    """One sentence: which explainer to use, and how far it is from the ceiling."""
+    """Which explainer to use, and how far it is from the ceiling."""
     if not ranked:
         return "No explainer could be judged, because the scores do not rank the features."
     advice = "Use" if ranked.good else "No explainer follows this model closely; the best is"
-    return f"{advice} {plain_name(ranked.best.cell, origins)} ({_standing(ranked)})."
+    advice += f" {plain_name(ranked.best.cell, origins)} ({_standing(ranked)})."
+    # These explain adverse decisions alone, and so too few rows to be the best.
+    for each in ranked.standings:
+        gap = each.behind_best
+        if origins.get(each.cell) == "regulation_b" and gap and gap.high < 0:
+            closer = f"{plain_name(each.cell, origins)} is closer ({figure(each.tau.value)})"
+            return f"{advice} On adverse decisions, {closer}."
+    return advice
 
 
 def _standing(ranked: Ranking) -> str:
@@ -221,7 +235,7 @@ def check_recommendation(audit: AuditedRun) -> Iterator[Finding]:
 
 def check_explainers(audit: AuditedRun) -> Iterator[Finding]:
     """A stock library is only a note, since nothing says that the firm relies on it."""
-    for each in _best_of_each(_judged(audit, ranking(audit)), "imported", "plug_in", "stock"):
+    for each in _best_of_each(_judged(audit, ranking(audit)), *USERS_OWN, "stock"):
         if each.fault:
             cell, is_stock = each.standing.cell, each.origin == "stock"
             name = plain_name(cell, audit.origins)
@@ -243,8 +257,8 @@ def _evidence(audit: AuditedRun, judged: JudgedExplainer) -> str:
     ]
     if judged.fault == "reversed" and judged.origin == "imported":
         sentences.append(
-            "Either its signs are wrong, or its figures point toward another decision than the "
-            "audit took them to; in that case, name the decision with --explanations-class."
+            "Either its signs are wrong, or its figures are for another class than the audit "
+            "assumed. If so, name that class with --explanations-class."
         )
     elif judged.fault == "reversed":
         sentences.append("Either its signs are wrong, or it explains another decision.")

@@ -37,7 +37,6 @@ from auditor.store.blobs import pack_frame
 from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
 from auditor.store.records import (
-    CommonValue,
     Coverage,
     NewModel,
     Profile,
@@ -50,7 +49,6 @@ from auditor.validation import validated
 
 log = logging.getLogger(__name__)
 
-NEARLY_ALL = 0.9
 
 _identity = attrgetter("digest", "fingerprint", "policy", "roles", "features")
 
@@ -173,7 +171,6 @@ def _examined(
         decisions=np.bincount(found.decisions, minlength=len(found.classes)).tolist(),
         probabilities=scores is not None and are_probabilities(scores),
         other_columns=list(reference.others),
-        common_values=dict(_common_values(codebook)),
         rule_sets=list(_rule_sets(codebook, found.decisions)),
         coverage=[Coverage(**vars(rules.coverage(miner, each))) for each in strengths],
     )
@@ -191,15 +188,6 @@ def _examined(
         libraries=model.libraries,
     )
     return new, answers
-
-
-def _common_values(codebook: Codebook) -> Iterator[tuple[str, CommonValue]]:
-    """Each feature of which nearly all reference rows hold one value."""
-    for domain, codes in zip(codebook.domains, codebook.reference.T, strict=True):
-        shares = np.bincount(codes) / len(codes)
-        if shares.max() >= NEARLY_ALL:
-            value = domain.text(int(shares.argmax()))
-            yield domain.description.name, CommonValue(value, float(shares.max()))
 
 
 def _rule_sets(codebook: Codebook, decisions: Ints) -> Iterator[ReferenceRuleSet]:

@@ -37,7 +37,7 @@ class Comparison:
 
     @property
     def moved(self) -> pd.DataFrame:
-        """For each feature that moved, its score that moved most. The largest change is first."""
+        """For each feature that moved: its influence if that did, or else what moved most."""
         return self.scores[self.scores["moved"]].drop_duplicates("feature", ignore_index=True)
 
     @property

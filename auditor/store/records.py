@@ -62,12 +62,6 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class CommonValue:
-    value: str | None
-    share: float
-
-
-@dataclass(frozen=True)
 class Profile:
     """How a model decides its reference."""
 
@@ -76,8 +70,6 @@ class Profile:
     decisions: list[int]
     probabilities: bool
     other_columns: list[FeatureSpec]
-    common_values: dict[str, CommonValue]
-    """For each feature of which nearly all rows hold one value."""
     rule_sets: list[ReferenceRuleSet]
     coverage: list[Coverage]
 

@@ -23,15 +23,18 @@ class Trends:
     weeks: list[Row]
     """Oldest first."""
     versions: list[Row]
+    """One for each version and method."""
 
     @property
     def title(self) -> str:
         labels = {each.name: each.label for each in self.model.features}
         return labels.get(self.feature) or self.feature
 
-    def line(self, version: str, figure: str) -> list[tuple[float, float]]:
+    def line(self, version: Row, figure: str) -> list[tuple[float, float]]:
         """Each week's place along the axis, from 0 to 1, with its figure."""
-        own = (each for each in self.weeks if each["version"] == version)
+        own = (
+            e for e in self.weeks if all(e[key] == version[key] for key in ("version", "method"))
+        )
         return [(self._place(e["week"]), e[figure]) for e in own if e[figure] is not None]
 
     @property

@@ -74,6 +74,16 @@ def test_drivers_have_the_scorecards_order_and_sides(explained):
     assert declined.loc["pets", ["influence", "reason_share"]].tolist() == [0, 0]
 
 
+def test_only_an_explainer_that_got_worse_is_a_change(card, explained):
+    tables = dict.fromkeys(["exact", "negated"], (-EXACT).reset_index())
+    baseline = str(explained.run_id)
+    later = auditor.run(
+        "card", LOG, sample=40, explanations=tables, baseline=baseline, db=card, **QUICK
+    )
+    assert topics(later, "falling_agreement") == {"exact on standard down"}
+    assert not topics(later, "driver_drift")
+
+
 def test_a_margin_is_students_where_weights_are_equal():
     values = np.random.default_rng(0).normal(size=9)
     table = pd.DataFrame({"of": ["a"] * 8 + ["b"], "value": values, "weight": 3.0})

@@ -72,7 +72,7 @@ def test_without_a_table_one_runs_sample_is_given_to_the_other_version(versions)
     assert (found.flips.rows, found.flips.exact, found.notes) == (40, False, [])
     stored = sql(
         versions,
-        "SELECT SUM(sufficiency * weight) / SUM(weight) FROM scores JOIN predictions "
+        "SELECT SUM(ABS(influence) * weight) / SUM(weight) FROM scores JOIN predictions "
         "ON id = prediction_id WHERE run_id = 2 AND feature = 'debt'",
     )
     assert found.moved.iloc[0]["before"] == pytest.approx(stored.iloc[0, 0])

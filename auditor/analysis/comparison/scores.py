@@ -22,7 +22,7 @@ _COLUMNS = ["feature", "title", "score", "before", "after", "change", "low", "hi
 def score_changes(
     sides: Sides, old: Sequence[FeatureSpec], new: Sequence[FeatureSpec]
 ) -> pd.DataFrame:
-    """A line for each feature and score: those that moved first, and then by size of change."""
+    """A line for each feature and score: those that moved first, influence leading, by size."""
     titles = {feature.name: feature.title for feature in (*old, *new)}
     lines = [
         {"feature": name, "title": title, "score": score} | found
@@ -34,7 +34,9 @@ def score_changes(
     table["p_value"] = holm(table["p_value"])
     size = table["change"].abs()
     table["moved"] = (table["p_value"] < SIGNIFICANCE) & (size > table["noise"])
-    return table.iloc[np.lexsort((-size, ~table["moved"]))].reset_index(drop=True)
+    return table.iloc[
+        np.lexsort((-size, table["score"] != "influence", ~table["moved"]))
+    ].reset_index(drop=True)
 
 
 def turned_round(sides: Sides, features: Sequence[FeatureSpec]) -> list[str]:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import push_toward
-from auditor.analysis.explainer_names import cell_name
-from auditor.analysis.explainers import CELL
+from auditor.analysis.explainer_names import plain_name
+from auditor.analysis.explainers import CELL, own_agreement
 from auditor.analysis.sent_reasons import judge_sent_reasons
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
@@ -118,11 +118,11 @@ def _groups(own: AuditedRun) -> Iterator[Measure]:
 
 
 def _agreement(own: AuditedRun) -> Iterator[Measure]:
-    for (explainer, neighbourhood), rows in own.agreement.groupby(CELL):
+    for (explainer, neighbourhood), rows in own_agreement(own).groupby(CELL):
         cell = str(explainer), str(neighbourhood)
         taus = WeightedValues(rows[own.tau].to_numpy(), rows["weight"].to_numpy())
         yield Measure(
-            AGREEMENT, " on ".join(cell), f"Agreement ({cell_name(cell, own.origins)})", taus
+            AGREEMENT, " on ".join(cell), f"The agreement of {plain_name(cell, own.origins)}", taus
         )
 
 
