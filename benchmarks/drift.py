@@ -27,10 +27,11 @@ import auditor
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.checks import CHECKS
 from auditor.analysis.drift import findings as drift
+from auditor.engine.group_figures import group_figures
 from auditor.engine.monitored_rules import reference_rules
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import scan_table
-from auditor.engine.summary import segment_figures, table_figures
+from auditor.engine.summary import table_figures
 from auditor.method.intervals import proportion
 from auditor.scheduling.alert_state import open_findings
 from auditor.settings import Settings
@@ -73,7 +74,7 @@ class Night(AuditedRun):
         rules = reference_rules(pool.model.stored)
         scan = scan_table(edit(table), pool.model, pool.decider, pool.settings, rules)
         self.summary = table_figures(scan, pool.model)
-        self.segments = [segment_figures(each, scan, pool.model) for each in scan.segments]
+        self.segments = group_figures(scan, pool.model, pool.decider, 0)
         self.origins = pool.origins
 
         audits = pool.audit.audited.reset_index(names="pool_id").set_index("record_id")

@@ -51,6 +51,9 @@ def test_the_walk_through_finds_each_planted_fault(walk):
     assert [quote for quote in QUOTED if quote not in printed] == []
     assert [quote for quote in QUOTED[:4] if quote not in first_page] == []
     assert "Debt payments is a principal reason and was not sent" in first_page
+    assert re.search(
+        r"By Sex\. .* a gap of \d+ points \(.*?\)\. Store cards alone makes", first_page
+    )
 
     findings = sql("sqlite:///auditor.db", "SELECT * FROM findings WHERE severity != 'note'")
     topics = findings.groupby("check_name")["topic"].agg(set)
@@ -66,5 +69,7 @@ def test_the_faultless_twin_raises_nothing(walk):
     assert [quote for quote in QUOTED if quote in printed] == []
     assert "No check found anything that needs attention" in first_page
     assert "Asked again about 1,500 logged rows, it answers as the log does" in first_page
-    assert "By Sex, the lowest rate of “approved” is 99% of the highest" in first_page
+    assert re.search(
+        r"By Sex. No clear gap .* up to \d points .* could have been missed", first_page
+    )
     assert "No rule was gained or lost" in printed

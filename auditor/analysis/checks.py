@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from auditor.analysis import drivers, explainers, groups, rows, sent_reasons
+from auditor.analysis import drivers, explainers, rows, sent_reasons
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import OF_CHANGE
 from auditor.analysis.drift.findings import check_drift
 from auditor.analysis.drift.inputs import UNLIKE, check_inputs
+from auditor.analysis.groups import checks as groups
 from auditor.analysis.standing import settled
 from auditor.analysis.volume import NO_ROWS, ROW_COUNT, check_volume
 from auditor.store.records import Finding
@@ -22,6 +23,8 @@ CHECKS = (
     drivers.check_protected_features,
     groups.check_proxies,
     groups.check_decision_rates,
+    groups.check_error_rates,
+    groups.check_reasons,
     explainers.check_synthetic_rows,
     explainers.check_explainers,
     drivers.check_one_feature,
@@ -35,7 +38,8 @@ ALARMS = (
     *sorted(OF_CHANGE),
     *(UNLIKE, NO_ROWS, ROW_COUNT),
     *("not_replayed", "contradicted_reasons", "reasons_left_out", "protected_feature"),
-    *("stand_in", "group_rates", "imported_explanations", "synthetic_rows", "failed_rows"),
+    *("stand_in", "group_rates", "group_errors", "group_reasons"),
+    *("imported_explanations", "synthetic_rows", "failed_rows"),
 )
 """The names of the findings that can be graver than a note."""
 

@@ -58,6 +58,9 @@ def _print_comparison(found: "Comparison") -> None:
         say()
         say(sentence)
         print_detail(found)
+    if found.on_groups:
+        say()
+        say(found.on_groups)
     if found.notes:
         say()
     for note in found.notes:

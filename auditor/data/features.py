@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-from pydantic import AfterValidator, BaseModel, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, FiniteFloat
 
 from auditor.data.formula import Formula
 
@@ -52,6 +52,12 @@ def _arithmetic(text: str) -> str:
     return text
 
 
+def _rising(numbers: tuple[float, ...]) -> tuple[float, ...]:
+    if list(numbers) != sorted(set(numbers)):
+        raise ValueError("should go from low to high")
+    return numbers
+
+
 class Term(NamedTuple):
     """A condition on a feature: a value, a range of numbers, or with neither, being missing."""
 
@@ -77,6 +83,12 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
     reason_code: Level | None = None
     reason_text: str | None = None
     protected: bool = False
+    bands: Annotated[tuple[FiniteFloat, ...], AfterValidator(_rising)] = ()
+    """The numbers at which its groups begin."""
+    control: Level | None = None
+    """The group that the others are set against."""
+    probabilities: dict[str, str] = {}
+    """For each group, the column that holds each row's chance of belonging to it."""
     immutable: bool = False
     direction: Literal["up", "down"] | None = None
     range: tuple[float, float] | None = None

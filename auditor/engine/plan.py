@@ -9,13 +9,14 @@ from auditor.data.features import plain
 from auditor.data.provenance import digest_of
 from auditor.engine.baselines import named_baseline
 from auditor.engine.grid import choose_grid, origins
+from auditor.engine.group_figures import group_figures
 from auditor.engine.input_shifts import InputShifts, input_shifts
 from auditor.engine.monitored_rules import rules_to_monitor
 from auditor.engine.plugins import fingerprints
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.request import RunRequest
 from auditor.engine.scan import TableScan, scan_table
-from auditor.engine.summary import flagged_rows, segment_figures, table_figures, unaudited
+from auditor.engine.summary import flagged_rows, table_figures, unaudited
 from auditor.engine.supplied import SuppliedExplanations
 from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
@@ -98,7 +99,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         rejected=_rejected(scan, model),
         origins=origins(grid, request),
         summary=table_figures(scan, model),
-        segments=[segment_figures(each, scan, model) for each in scan.segments],
+        segments=group_figures(scan, model, decider, settings.seed),
         flagged=flagged_rows(scan, model, shifts.affected if shifts else None),
         shifts=shifts,
     )

@@ -14,7 +14,7 @@ from auditor.engine.logged import LogComparison, check_log, compare_with_log, re
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
 from auditor.engine.record_ids import check_lengths, plain_ids
 from auditor.engine.registered import RegisteredModel
-from auditor.engine.segments import Grouping
+from auditor.engine.segments import Grouping, groupings, segment_values
 from auditor.engine.table_columns import TableColumns
 from auditor.errors import NotFoundError, TableError, UsageError
 from auditor.method.space import Bools, Floats, Ints
@@ -24,7 +24,7 @@ from auditor.models.trials import SCORE_NOISE
 from auditor.settings import Settings
 from auditor.store.ids import plain_id
 
-ROWS_FOR_PROXIES = 20_000
+ROWS_FOR_GROUPS = 20_000
 _IDS = ("record_id", "subject")
 
 
@@ -74,8 +74,7 @@ def scan_table(
         digests.append(column_digests(chunk))
         decided.append(own)
         scored.append(own_scores)
-        texts = {s.name: s.texts(chunk) if s.columns[0] in chunk else None for s in wanted.segments}
-        levels.append(pd.DataFrame(texts, chunk.index))
+        levels.append([segment_values(each, chunk) for each in wanted.segments])
         for counter in counters:
             counter.add(chunk)
         count_rows(rules, model, chunk, own["decision"].to_numpy())
@@ -90,7 +89,7 @@ def scan_table(
     assert kept_inputs is not None
     model.check_still_served(decider)
 
-    rows, values = pd.concat(decided), pd.concat(levels)
+    rows, values = pd.concat(decided), [pd.concat(each) for each in zip(*levels, strict=True)]
     scores = np.concatenate(scored) if decider.has_scores else None
     check_log(rows, model.stored, settings)
     is_logged = settings.logged_decision or settings.logged_score
@@ -100,11 +99,7 @@ def scan_table(
         scores=scores,
         outcomes=read_outcomes(rows, model.stored, settings),
         log=compare_with_log(rows, scores, model.stored) if is_logged else None,
-        segments=[
-            Grouping.of(each, values[each.name], rows, each in model.features)
-            for each in wanted.segments
-            if values[each.name].notna().any()
-        ],
+        segments=groupings(wanted.segments, values, rows, model.codebook.names),
         rules=rules,
         counters=counters,
         inputs=kept_inputs,
@@ -189,7 +184,7 @@ def _turns(rows: pd.DataFrame) -> pd.DataFrame:
 def _worth_keeping(rows: pd.DataFrame, settings: Settings) -> "pd.Series[bool]":
     return (
         (_turns(rows)["turn"].reindex(rows.index) < settings.sample)
-        | (rows["priority"].rank(method="first") <= ROWS_FOR_PROXIES)
+        | (rows["priority"].rank(method="first") <= ROWS_FOR_GROUPS)
         | (rows["decision"] == REJECTED)
         | bool(settings.only)
     )

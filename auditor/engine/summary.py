@@ -9,23 +9,17 @@ import pandas as pd
 from auditor.engine.logged import UNKNOWN
 from auditor.engine.monitored_rules import most_broken_first
 from auditor.engine.registered import RegisteredModel
-from auditor.engine.scan import ROWS_FOR_PROXIES, TableScan
-from auditor.engine.segments import Grouping
-from auditor.method.groups import association, group_rates
+from auditor.engine.scan import TableScan
 from auditor.method.performance import performance
-from auditor.method.space import Bools, Ints
-from auditor.store.groups import Group, Proxy, Segment
 from auditor.store.records import (
     ANOTHER_CLASS,
     BrokenRule,
     ClassPerformance,
     Period,
-    StoredModel,
     Summary,
 )
 from auditor.store.results import FlaggedRow, Inputs, Prediction
 
-PROXIES_LISTED = 5
 NO_DECISION = "rejected"
 _FLAGGED = ["record_id", "subject", "decision", "score", "logged_decision", "logged_score"]
 
@@ -53,8 +47,10 @@ def unaudited(
 ) -> list[Prediction]:
     """What each prediction holds before its audit, for the row numbers that index `weights`."""
     rows = _plain_rows(_stored_columns(scan, model).loc[weights.index].assign(weight=weights))
-    for row in rows:
-        groups = {s.description.name: s.groups.at[row["row_number"]] for s in scan.segments}
+    for row, place in zip(rows, scan.rows.index.get_indexer(weights.index), strict=True):
+        groups = {
+            s.about.name: s.names[s.groups[place]] for s in scan.segments if s.groups is not None
+        }
         row["segments"] = groups or None
         if row.get("decided_at"):
             row["decided_at"] = row["decided_at"].to_pydatetime(warn=False)
@@ -118,52 +114,3 @@ def _performance(scan: TableScan, model: RegisteredModel) -> ClassPerformance | 
         scan.outcomes[known], scan.decisions[known], len(classes), scores, classes.index(focus)
     )
     return ClassPerformance(**vars(found), focus=focus)
-
-
-def segment_figures(segment: Grouping, scan: TableScan, model: RegisteredModel) -> Segment:
-    levels, outcomes = segment.groups.to_numpy(object)[scan.accepted], scan.outcomes[scan.accepted]
-    deserved = np.where(outcomes == UNKNOWN, np.nan, _is_counted(outcomes, model.stored))
-    favoured = _is_counted(scan.decisions[scan.accepted], model.stored)
-    groups = [
-        Group(
-            name=each.level,
-            key=segment.quartiles.get(each.level, each.level),
-            row_count=each.rows,
-            too_small=each.too_small,
-            favourable_rate=each.rate,
-            rate_ratio=each.ratio,
-            false_positive_rate=each.false_negative_rate,  # The store's positive is the adverse.
-        )
-        for each in (group_rates(levels, favoured, deserved) if len(levels) else ())
-    ]
-    about, proxies = segment.description, _proxies(segment, scan, model)
-    return Segment(
-        about.name, about.title, about.protected, _counted(model.stored), groups, proxies
-    )
-
-
-def _proxies(segment: Grouping, scan: TableScan, model: RegisteredModel) -> list[Proxy]:
-    """The inputs that go most closely with the groups."""
-    rows = scan.rows["priority"].nsmallest(ROWS_FOR_PROXIES).index
-    inputs, levels = scan.inputs.loc[rows], segment.groups.loc[rows].to_numpy(object)
-    strengths = {
-        each.name: association(each.numbers(inputs) if each.numeric else each.texts(inputs), levels)
-        for each in model.features
-        if each.name != segment.description.name
-    }
-    return sorted(map(Proxy._make, strengths.items()), key=lambda e: -e.strength)[:PROXIES_LISTED]
-
-
-def _counted(model: StoredModel) -> str:
-    """The decision whose rate is compared: any but the adverse one, or else the positive one."""
-    adverse = model.policy.adverse
-    if adverse is None:
-        return str(model.policy.positive or model.classes[-1])
-    others = [name for name in model.classes if name != adverse]
-    return others[0] if len(others) == 1 else f"other than {adverse}"
-
-
-def _is_counted(classes: Ints, model: StoredModel) -> Bools:
-    if (adverse := model.policy.adverse) is None:
-        return np.asarray(classes == model.class_index(_counted(model)))
-    return np.asarray(classes != model.class_index(adverse))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from auditor.data.columns import Column, label_column
 from auditor.data.features import FeatureSpec
+from auditor.data.groups import as_segment, group_columns
 from auditor.data.names import folded
 from auditor.errors import UsageError
 from auditor.settings import Settings
@@ -24,10 +25,12 @@ class TableColumns:
     def of(cls, model: StoredModel, settings: Settings) -> "TableColumns":
         inputs = model.inputs
         roles, segments = _roles(model, settings, inputs), _segments(model, settings)
-        grouping = [label_column(segment.columns[0]) for segment in segments]
+        grouping = [column for segment in segments for column in group_columns(segment)]
         columns = {each.name: each for each in (*grouping, *roles.values(), *inputs)}
         needed = [*inputs, *(column for role, column in roles.items() if role != "outcome")]
         names = [*(each.name for each in needed), *settings.segment, settings.outcome or ""]
+        asked = [each for each in segments if folded(each.name) in map(folded, settings.segment)]
+        names += [name for each in asked for name in each.probabilities.values()]
         required = set(map(folded, names))
         optional = [name for name in columns if folded(name) not in required]
         return cls(roles, segments, list(columns.values()), optional)
@@ -53,10 +56,7 @@ def _roles(model: StoredModel, settings: Settings, inputs: list[Column]) -> dict
 
 
 def _segments(model: StoredModel, settings: Settings) -> list[FeatureSpec]:
-    others = [
-        each.model_copy(update={"columns": (each.name,), "kind": "category"})
-        for each in model.profile.other_columns
-    ]
+    others = [as_segment(each) for each in model.profile.other_columns]
     known = {folded(each.name): each for each in [*others, *model.features]}
     asked = [
         known.get(folded(name), FeatureSpec(name=name, columns=(name,), kind="category"))

@@ -18,6 +18,7 @@ from auditor.data.feature_file import (
     settle_features,
 )
 from auditor.data.features import FeatureSpec
+from auditor.data.groups import check_groups
 from auditor.data.names import spelt
 from auditor.data.readers import (
     Table,
@@ -82,10 +83,13 @@ def read_reference(
         declared = [each.model_copy(update={"formula": None}) for each in declared]
     features = settle_features(frame, inputs, declared)
     others = tuple(each for each in declared if each.name not in [f.name for f in features])
-    if absent := [each.name for each in others if each.name not in names]:
+    if absent := [
+        each.name for each in others if each.name not in names and not each.probabilities
+    ]:
         raise UsageError(f"The feature file names {absent[0]!r}, which is not in the reference.")
     if model or is_draft:
         features = with_dependence(features, frame, inputs)
+    check_groups([*features, *others], frame[taken], table, notation)
     personal = {roles.get("id"), roles.get("subject"), None}
     return Reference(
         frame[taken + list({roles.get("target")} - personal)], inputs, features, others

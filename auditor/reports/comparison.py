@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 
 from auditor.analysis.comparison.decisions import Flips
+from auditor.analysis.comparison.groups import GroupChanges
 from auditor.analysis.comparison.rules import RuleChange
 from auditor.analysis.comparison.scores import SIGNIFICANCE, SMALLEST_MOVE
+from auditor.analysis.groups.sentences import points, tenths
 from auditor.display import framed
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
@@ -34,6 +36,8 @@ class Comparison:
     rules: list[RuleChange]
     notes: list[str]
     models: tuple[StoredModel, StoredModel] = field(repr=False)
+    groups: GroupChanges | None = field(default=None, repr=False)
+    """The gaps between groups, and accuracy. Only for a table that has protected columns."""
 
     @property
     def moved(self) -> pd.DataFrame:
@@ -90,6 +94,26 @@ class Comparison:
         gained = sum(rule.change == "gained" for rule in self.rules)
         return f"Rules changed: {gained} gained and {len(self.rules) - gained} lost."
 
+    @property
+    def on_groups(self) -> str | None:
+        if not (groups := self.groups):
+            return None
+        said = [
+            f"The gap by {gap.segment} between “{gap.higher}” and “{gap.lower}” {verb} from "
+            f"{points(gap.before)} to {points(gap.after)} points."
+            for moved, verb in (("narrower", "narrowed"), ("wider", "widened"))
+            for gap in groups.that_became(moved)[:1]
+        ] or ["No gap between groups changed beyond chance."]
+        if not (accuracy := groups.accuracy):
+            return " ".join([*said, "Without outcomes, accuracy cannot be compared."])
+        before, after = tenths(accuracy.before), tenths(accuracy.after)
+        said.append(f"Accuracy went from {before}% to {after}%.")
+        if groups.narrows_at_no_clear_cost:
+            loss = f", though a loss of up to {points(-accuracy.change.low)} points is possible"
+            doubt = loss if accuracy.change.low < 0 else ""
+            said.append(f"So {self.after} narrows a gap at no clear cost{doubt}.")
+        return " ".join(said)
+
     def to_dict(self) -> dict[str, Any]:
         plain = "before", "after", "changed", "conclusion", "basis", "same_rows", "turned", "notes"
         tables = ("decisions", "moved", "scores")
@@ -98,6 +122,7 @@ class Comparison:
             | {"flips": self.flips and self.flips.to_dict()}
             | {name: getattr(self, name).to_dict("records") for name in tables}
             | {"rules": [asdict(rule) for rule in self.rules]}
+            | {"groups": self.groups and asdict(self.groups), "on_groups": self.on_groups}
         )
 
     def _repr_html_(self) -> str:

@@ -12,7 +12,8 @@ from auditor.analysis.drift.changes import since_baseline
 from auditor.analysis.drift.inputs import about, say_symptom
 from auditor.analysis.drift.job_days import job_days
 from auditor.analysis.explainers import Explainers, judge_explainers
-from auditor.analysis.groups import SegmentFigures, segment_figures
+from auditor.analysis.groups.figures import SegmentFigures, segment_figures
+from auditor.analysis.groups.terms import Terms
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
 from auditor.data.features import say_terms
 from auditor.reports.evidence import evidence
@@ -38,6 +39,7 @@ class ModelReport:
     """Of this run if it is a study, or else of the model's latest one before it."""
     sent: SentReasons | None
     segments: list[SegmentFigures]
+    terms: Terms
     cases: list[NotableCase]
 
 
@@ -52,6 +54,7 @@ def model_report(audit: AuditedRun) -> ModelReport:
         study=explainers if audit.run.kind == "study" else _earlier_study(audit),
         sent=sent,
         segments=segment_figures(audit),
+        terms=Terms.of(audit.model),
         cases=worth_a_look(audit, sent),
     )
 

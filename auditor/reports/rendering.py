@@ -22,11 +22,13 @@ from jinja2 import (
 from auditor import wording
 from auditor.analysis.explainer_names import cell_name, explainer_name, plain_name
 from auditor.analysis.explainers import recommendation, strength
+from auditor.analysis.groups.sentences import say_gap, say_unfound, tenths
 from auditor.analysis.reversal import say_mean_reversal, say_reversal
 from auditor.errors import UsageError
 from auditor.files import PathLike, write_file
 from auditor.method import VERSION
 from auditor.reports import typesetting
+from auditor.reports.groups import source_chart, threshold_chart
 from auditor.reports.letterhead import Letterhead
 from auditor.resources import resource_folder
 
@@ -34,6 +36,7 @@ log = logging.getLogger(__name__)
 
 _BUILT_IN = "built-in"
 _FILTERS = (
+    *(say_gap, say_unfound, tenths, source_chart, threshold_chart),
     *(wording.counted, wording.figure, wording.moment, wording.percent, wording.score),
     *(cell_name, explainer_name, plain_name, recommendation, strength, typesetting.listed),
     *(say_mean_reversal, say_reversal),

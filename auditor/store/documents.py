@@ -95,9 +95,7 @@ MODEL = RecordKind("model", catalogue.models.c.id)
 RUN = RecordKind("run", runs.c.id, without=["work_key", "summary", "status", "finished_at"])
 WORK_KEY = RecordKind("work key", runs.c.id, only=runs.c.work_key)
 SUMMARY = RecordKind("summary", runs.c.id, only=runs.c.summary)
-GROUPS = _rows_of_run(
-    "groups", groups.segments, groups.segment_groups, groups.group_measures, groups.proxies
-)
+GROUPS = _rows_of_run("groups", *groups.TABLES)
 INPUTS = _rows_of_run("inputs", inputs.input_profiles, inputs.input_figures)
 INPUT_COUNTS = _rows_of_run("input counts", inputs.input_counts)
 EXPLAINERS = _rows_of_run("explainers", catalogue.explainers)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select
 
+from auditor.method.groups.results import FEWEST_PEOPLE
 from auditor.store import chain, seen
 from auditor.store.documents import (
     COMMENT,
@@ -36,7 +37,6 @@ from auditor.store.tables.schedule import alerts, gaps, seen_rows
 
 CROWD = 20
 """Figures over fewer people than this are taken to describe each of them."""
-FEWEST_IN_A_GROUP = 5
 
 _IN_THEIR_PLACE = Finding(
     FINDINGS_ERASED,
@@ -129,7 +129,7 @@ def has_unknown_rows(connection: Connection, run: RunState) -> bool:
 
 def _names_a_tiny_group(connection: Connection, going: Rows) -> bool:
     """A group of no more rows than one person has may be that person."""
-    fewest = max(FEWEST_IN_A_GROUP, 0 if going.all_but else len(going.numbers) + 1)
+    fewest = max(FEWEST_PEOPLE, 0 if going.all_but else len(going.numbers) + 1)
     tiny = (segment_groups.c.run_id == going.run_id) & (segment_groups.c.row_count < fewest)
     return _count(connection, segment_groups, tiny) > 0
 

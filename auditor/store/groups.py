@@ -1,33 +1,35 @@
 """The groups in a run's whole table, with a row for each of their measures."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Connection, Table, select
 
+from auditor.method.groups.results import Measure, OperatingPoint
 from auditor.method.intervals import Estimate
 from auditor.store import chain
 from auditor.store.documents import GROUPS
 from auditor.store.rows import Values, insert_rows, parse, values_of
-from auditor.store.tables.groups import group_measures, proxies, segment_groups, segments
+from auditor.store.tables import groups as tables
+
+_GAP = ("gap", "gap_low", "gap_high")
 
 
 @dataclass(frozen=True)
 class Group:
-    """Each field that is no column of `segment_groups` is a measure."""
-
     name: str
     key: str
     """The name that it keeps from run to run, such as "band 1 of 4"."""
     row_count: int
     too_small: bool
-    favourable_rate: Estimate
-    rate_ratio: Estimate | None = None
-    """Its rate over that of the highest group; None for that group and for small ones."""
-    false_positive_rate: float | None = None
-    """Of the rows whose outcome was favourable, the share that the decision did not favour."""
+    measures: dict[str, Measure] = field(default_factory=dict)
+    gap_shares: dict[str, Estimate] = field(default_factory=dict)
+    """By feature, its part of the gap in the rate of the adverse decision."""
+    joint_proxies: dict[str, float] = field(default_factory=dict)
+    """By feature, what the measure `inputs_auc` loses without it."""
+    operating_points: list[OperatingPoint] = field(default_factory=list)
 
 
 class Proxy(NamedTuple):
@@ -45,52 +47,98 @@ class Segment:
     counted: str
     """The decision that counts as favourable."""
     groups: list[Group]
-    """The largest first."""
-    proxies: list[Proxy]
+    control: int | None
+    """The place among them of the group that the others are set against."""
+    proxies: list[Proxy] = field(default_factory=list)
     """The closest first."""
+    estimated: bool | None = None
+    """Whether membership was given as probabilities."""
+    parts: tuple[str, str] | None = None
+    """For a pair of segments, their names."""
 
 
 def insert_segments(connection: Connection, run_id: int, found: Sequence[Segment]) -> None:
     rows: dict[Table, list[Values]] = defaultdict(list)
     for position, segment in enumerate(found):
-        owner = {"run_id": run_id, "segment": segment.name}
-        rows[segments].append(values_of(segment, segments) | owner | {"position": position})
-        for n, proxy in enumerate(segment.proxies):
-            rows[proxies].append(proxy._asdict() | owner | {"position": n})
-        for n, group in enumerate(segment.groups):
-            own = owner | {"position": n}
-            rows[segment_groups].append(values_of(group, segment_groups) | own)
-            rows[group_measures] += [own | measure for measure in _measures(group)]
-    for table, values in rows.items():
-        insert_rows(connection, table, values)
+        for table, values in _segment_rows(segment, position):
+            rows[table].append(values | {"run_id": run_id, "segment": segment.name})
+    for table, own in rows.items():
+        insert_rows(connection, table, own)
     chain.seal(connection, GROUPS, [run_id], run_id)
 
 
-def _measures(group: Group) -> list[Values]:
-    return [
-        {"measure": name, "low": None, "high": None}
-        | (vars(value) if isinstance(value, Estimate) else {"value": value})
-        for name, value in vars(group).items()
-        if name not in segment_groups.c and value is not None
-    ]
+def _segment_rows(segment: Segment, position: int) -> Iterator[tuple[Table, Values]]:
+    yield tables.segments, values_of(segment, tables.segments) | {"position": position}
+    for n, proxy in enumerate(segment.proxies):
+        yield tables.proxies, proxy._asdict() | {"position": n}
+    for n, group in enumerate(segment.groups):
+        yield from ((table, values | {"position": n}) for table, values in _group_rows(group))
+
+
+def _group_rows(group: Group) -> Iterator[tuple[Table, Values]]:
+    yield tables.segment_groups, values_of(group, tables.segment_groups)
+    for name, each in group.measures.items():
+        gap = dict(zip(_GAP, vars(each.gap).values() if each.gap else [None] * 3, strict=True))
+        about = {"measure": name, "row_count": each.rows, "p_value": each.p_value}
+        yield tables.group_measures, about | vars(each.estimate) | gap
+    for feature, share in group.gap_shares.items():
+        ends = {"share": share.value, "low": share.low, "high": share.high}
+        yield tables.gap_shares, {"feature": feature, **ends}
+    for feature, lost in group.joint_proxies.items():
+        yield tables.joint_proxies, {"feature": feature, "auc_lost": lost}
+    for step, point in enumerate(group.operating_points):
+        yield tables.operating_points, {"step": step, **vars(point)}
 
 
 def run_segments(connection: Connection, run_id: int) -> list[Segment]:
-    def read(table: Table) -> Sequence[Row[*tuple[object, ...]]]:
-        query = select(table).filter_by(run_id=run_id).order_by(table.c.position)
-        return connection.execute(query).all()
+    stored: dict[tuple[Table, str], list[Any]] = defaultdict(list)
+    for table in tables.TABLES:
+        query = select(table).filter_by(run_id=run_id).order_by(*table.primary_key)
+        for row in connection.execute(query):
+            stored[table, "" if table is tables.segments else row.segment].append(row)
 
-    found: dict[str, Values] = {
-        row.segment: row._asdict() | {"name": row.segment, "groups": [], "proxies": []}
-        for row in read(segments)
+    def group(row: Any) -> Values:
+        def own(table: Table) -> list[Any]:
+            return [each for each in stored[table, row.segment] if each.position == row.position]
+
+        return {
+            **row._asdict(),
+            "measures": {each.measure: _measure(each) for each in own(tables.group_measures)},
+            "gap_shares": {
+                each.feature: _estimate(each.share, each.low, each.high)
+                for each in own(tables.gap_shares)
+            },
+            "joint_proxies": {each.feature: each.auc_lost for each in own(tables.joint_proxies)},
+            "operating_points": [each._asdict() for each in own(tables.operating_points)],
+        }
+
+    def segment(row: Any) -> Values:
+        return {
+            **row._asdict(),
+            "name": row.segment,
+            "groups": [group(each) for each in stored[tables.segment_groups, row.segment]],
+            "proxies": [
+                (each.feature, each.strength) for each in stored[tables.proxies, row.segment]
+            ],
+        }
+
+    in_order = sorted(stored[tables.segments, ""], key=lambda row: row.position)
+    return [parse(Segment, segment(row)) for row in in_order]
+
+
+def _measure(row: Any) -> Values:
+    return {
+        "estimate": _estimate(row.value, row.low, row.high),
+        "rows": row.row_count,
+        "gap": None if row.gap is None else _estimate(row.gap, row.gap_low, row.gap_high),
+        "p_value": row.p_value,
     }
-    groups = {(row.segment, row.position): row._asdict() for row in read(segment_groups)}
-    for row in read(group_measures):
-        measure = row.value if row.low is None else row._asdict()
-        groups.get((row.segment, row.position), {})[row.measure] = measure
-    for name, segment in found.items():
-        segment["groups"] = [group for (owner, _), group in groups.items() if owner == name]
-    for row in read(proxies):
-        if row.segment in found:
-            found[row.segment]["proxies"].append((row.feature, row.strength))
-    return [parse(Segment, each) for each in found.values()]
+
+
+def _estimate(value: float, low: float | None, high: float | None) -> Values:
+    """Version 0.1.0 gave one measure no interval."""
+    return {
+        "value": value,
+        "low": value if low is None else low,
+        "high": value if high is None else high,
+    }

@@ -20,19 +20,40 @@ from auditor.store.seals import ORIGIN, Document, Entry, digest
 revision = "0004"
 down_revision = "0003"
 
-MEASURES = {"rate": "favourable_rate", "ratio": "rate_ratio", "missed": "false_positive_rate"}
+MEASURES = {"rate": "decision_rate", "ratio": "rate_ratio", "missed": "false_positive_rate"}
 BUILT_IN = ("shap", "lime", "dice")
 REGULATION_B = ("just_passed", "all_applicants")
+
+OF_GROUPS = """
+CREATE VIEW {view} AS
+SELECT g.run_id, m.name AS model, m.version, g.segment, g.name AS group_name, {columns},
+       c.name AS control
+FROM {table} d
+JOIN segment_groups g ON (g.run_id, g.segment, g.position) = (d.run_id, d.segment, d.position)
+JOIN segments s ON (s.run_id, s.segment) = (d.run_id, d.segment)
+LEFT JOIN segment_groups c ON (c.run_id, c.segment, c.position) = (s.run_id, s.segment, s.control)
+JOIN runs r ON r.id = d.run_id
+JOIN models m ON m.id = r.model_id
+"""
+VIEWS = {
+    "group_history": (
+        "group_measures",
+        "d.measure, d.value, d.low, d.high, d.row_count, d.gap, d.gap_low, d.gap_high, d.p_value",
+    ),
+    "disparity_history": ("gap_shares", "d.feature, d.share, d.low, d.high"),
+}
 
 
 def upgrade() -> None:
     segment = {"segment": sa.Text}
     placed = segment | {"position": sa.BigInteger}
+    by_feature = placed | {"feature": sa.Text}
     cell = {"explainer": sa.Text, "neighbourhood": sa.Text}
     tables = [
         create(
             "segments",
             segment,
+            {"control": sa.BigInteger, "estimated": sa.Boolean, "parts": sa.Text},
             position=sa.BigInteger,
             title=sa.Text,
             protected=sa.Boolean,
@@ -49,14 +70,25 @@ def upgrade() -> None:
         create(
             "group_measures",
             placed | {"measure": sa.Text},
+            {"row_count": sa.BigInteger}
+            | dict.fromkeys(("low", "high", "gap", "gap_low", "gap_high", "p_value"), sa.Double),
             value=sa.Double,
-            low=sa.Double,
-            high=sa.Double,
+        ),
+        create("gap_shares", by_feature, share=sa.Double, low=sa.Double, high=sa.Double),
+        create("joint_proxies", by_feature, auc_lost=sa.Double),
+        create(
+            "operating_points",
+            placed | {"step": sa.BigInteger},
+            {"threshold": sa.Double, "accuracy": sa.Double},
+            adverse_rate=sa.Double,
+            ratio=sa.Double,
         ),
         create("proxies", placed, feature=sa.Text, strength=sa.Double),
         create("explainers", cell, origin=sa.Text),
         create("winners", {"position": sa.BigInteger}, **cell),
     ]
+    for view, (table, columns) in VIEWS.items():
+        op.execute(OF_GROUPS.format(view=view, table=table, columns=columns))
     connection = op.get_bind()
     derivations = {"groups": groups, "explainers": explainers, "winners": winners}
     for run_id in connection.scalars(sa.text("SELECT id FROM runs ORDER BY id")).all():
@@ -74,14 +106,14 @@ def upgrade() -> None:
                 seal(kind, run_id, {"id": run_id} | parts)
 
 
-def create(table: str, /, keys: dict[str, Any], **others: Any) -> sa.Table:
+def create(
+    table: str, keys: dict[str, Any], optional: dict[str, Any] | None = None, /, **others: Any
+) -> sa.Table:
     return op.create_table(
         table,
         sa.Column("run_id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False),
-        *(
-            sa.Column(n, type_, nullable=n in ("low", "high"))
-            for n, type_ in (keys | others).items()
-        ),
+        *(sa.Column(name, type_, nullable=False) for name, type_ in (keys | others).items()),
+        *(sa.Column(name, type_) for name, type_ in (optional or {}).items()),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=f"fk_{table}_run_id"),
         sa.PrimaryKeyConstraint("run_id", *keys, name=f"pk_{table}"),
     )
@@ -104,6 +136,11 @@ def groups(run_id: int) -> Document:
         owner = {"segment": text(segment["name"])}
         about = {name: text(segment[name]) for name in ("title", "counted")}
         about |= {"position": position, "protected": int(bool(segment["protected"]))}
+        rates = {
+            n: g["rate"]["value"] for n, g in enumerate(segment["groups"]) if not g["too_small"]
+        }
+        if rates:  # Its ratios were to the group that was favoured most.
+            about["control"] = max(rates, key=rates.__getitem__)
         parts["segments"].append(owner | about)
         for n, (feature, strength) in enumerate(segment["stand_ins"]):
             proxy = {"position": n, "feature": text(feature), "strength": strength + 0.0}
@@ -113,6 +150,9 @@ def groups(run_id: int) -> Document:
             names = {"name": text(group["level"]), "key": text(group["key"])}
             sizes = {"row_count": int(group["rows"]), "too_small": int(bool(group["too_small"]))}
             parts["segment_groups"].append(own | names | sizes)
+            favoured = group["rate"]
+            opposite = {"value": "value", "low": "high", "high": "low"}
+            group["rate"] = {end: 1 - favoured[other] for end, other in opposite.items()}
             for old, measure in MEASURES.items():
                 if (found := group[old]) is not None:
                     ends = ("value", "low", "high") if isinstance(found, dict) else ()

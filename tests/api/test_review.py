@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import contingency
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import auditor
 from auditor.errors import TableError
-from auditor.method.groups import group_rates
 from auditor.method.performance import replay_scores
 from tests.lender import applications, sql
 from tests.scorecard import (
@@ -79,29 +77,16 @@ def test_performance_and_groups_are_over_the_rows_that_have_outcomes(card):
     assert measured.brier == pytest.approx(brier_score_loss(refused, 1 - known["score"]))
 
     branch, income, sex = segments
-    assert [(g.name, g.too_small) for g in branch.groups] == [
-        ("main", False),
-        ("tiny", True),
-    ]
+    assert [(g.name, g.row_count) for g in branch.groups] == [("main", 590), ("tiny", 10)]
     assert len(income.groups) == 4 and sum(g.row_count for g in income.groups) == 600
-    groups = {group.name: group for group in sex.groups}
-    granted = log["decision"].eq("granted").groupby(log["sex"]).agg(["sum", "size"])
-    ratio = contingency.relative_risk(*granted.loc["f"], *granted.loc["m"])
-    expected = [ratio.relative_risk, *ratio.confidence_interval()]
-    assert list(vars(groups["women"].rate_ratio).values()) == pytest.approx(expected, abs=0.005)
+    women = next(group.measures for group in sex.groups if group.name == "women")
     deserving = known[~refused & (known["sex"] == "f")]
-    assert groups["women"].false_positive_rate == pytest.approx(
+    assert women["false_positive_rate"].estimate.value == pytest.approx(
         deserving["decision"].eq("declined").mean()
     )
     assert sex.proxies[0] == ("cards", pytest.approx(1, abs=0.01))
     assert sex.proxies[1][1] < 0.2
     assert "in the group “up to 37”" in findings(result)["group_rates", "income"].evidence
-
-
-def test_outcomes_of_the_favoured_alone_say_nothing_of_who_was_missed():
-    favoured = np.arange(200) % 2 == 0
-    groups = group_rates(np.repeat(["a", "b"], 100), favoured, np.where(favoured, 1.0, np.nan))
-    assert [(group.rate.value, group.false_negative_rate) for group in groups] == [(0.5, None)] * 2
 
 
 def test_a_protected_input_is_a_finding_only_where_decisions_need_it(sqlite):
@@ -165,11 +150,6 @@ def test_suggested_changes_work_and_keep_within_their_limits(lettered):
         assert scorecard().predict(new).item() == "granted"
         assert new["years"].equals(own["years"]) and new["pets"].equals(own["pets"])
         assert own["income"].item() <= new["income"].item() <= 75
-
-
-def test_one_row_is_a_group_too_small_to_judge():
-    (group,) = group_rates(np.array(["north"], object), np.array([False]), np.array([1.0]))
-    assert (group.level, group.rows, group.rate.value, group.too_small) == ("north", 1, 0, True)
 
 
 def test_findings_on_chosen_records_do_not_speak_for_everybody(lender):

@@ -16,14 +16,6 @@ from auditor.store.rows import insert_rows
 from tests.formats.make import FOLDER
 from tests.lender import sql
 
-RENAMED = {
-    "level": "name",
-    "rows": "row_count",
-    "rate": "favourable_rate",
-    "ratio": "rate_ratio",
-    "missed": "false_positive_rate",
-}
-
 
 def test_todays_format_has_a_database():
     made = FOLDER / f"{known_revisions()[-1]}.db.gz"
@@ -65,11 +57,17 @@ def test_an_upgrade_derives_the_groups_from_the_sealed_summary(old):
         for sealed, segment in zip(summary["segments"], segments, strict=True):
             assert (segment.name, segment.counted) == (sealed["name"], sealed["counted"])
             assert list(map(list, segment.proxies)) == sealed["stand_ins"]
-            assert [asdict(group) for group in segment.groups] == [
-                {RENAMED.get(name, name): value for name, value in group.items()}
-                for group in sealed["groups"]
-            ]
-    assert any(group.rate_ratio and group.false_positive_rate for group in found[3][0].groups)
+            for old_group, group in zip(sealed["groups"], segment.groups, strict=True):
+                kept = old_group["level"], old_group["key"], old_group["rows"]
+                assert (group.name, group.key, group.row_count) == kept
+                own = {name: asdict(each.estimate) for name, each in group.measures.items()}
+                assert own["decision_rate"]["value"] == 1 - old_group["rate"]["value"]
+                assert own["decision_rate"]["low"] == 1 - old_group["rate"]["high"]
+                assert own.get("rate_ratio") == old_group["ratio"]
+                assert own.get("false_positive_rate", {}).get("value") == old_group["missed"]
+    segment = found[3][0]
+    assert any(len(group.measures) == 3 for group in segment.groups)
+    assert "rate_ratio" not in segment.groups[segment.control].measures
 
 
 def test_an_upgrade_derives_the_origins_and_a_studys_winners(old):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from auditor.analysis.audited_run import SCORES
+from auditor.analysis.comparison.groups import GroupChanges
 
 SCORE_COLUMNS = [
     "feature",
@@ -42,6 +43,7 @@ class Sides:
     notes: tuple[str, ...] = ()
     sample: "pd.Series[float] | None" = None
     """The weights of the rows that have scores, where not all do."""
+    groups: GroupChanges | None = None
 
     def swapped(self) -> "Sides":
         return replace(self, before=self.after, after=self.before)

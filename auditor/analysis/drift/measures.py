@@ -13,6 +13,7 @@ from auditor.analysis.explainers import CELL, own_agreement
 from auditor.analysis.sent_reasons import judge_sent_reasons
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
+from auditor.method.groups.results import DECISION_RATE
 from auditor.method.intervals import effective_counts
 from auditor.method.space import Floats
 
@@ -105,11 +106,17 @@ def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
 
 def _groups(own: AuditedRun) -> Iterator[Measure]:
     """Each group's rate of the decision, as a share of everybody else's."""
-    for segment in own.segments:
-        counts = [Count(g.favourable_rate.value * g.row_count, g.row_count) for g in segment.groups]
+    for segment in (each for each in own.segments if not (each.parts or each.estimated)):
+        groups = [each for each in segment.groups if DECISION_RATE in each.measures]
+        counts = [
+            Count(
+                (1 - each.measures[DECISION_RATE].estimate.value) * each.row_count, each.row_count
+            )
+            for each in groups
+        ]
         hits, rows = sum(each.hits for each in counts), sum(each.total for each in counts)
         headline = f"A gap in decisions by {segment.title} has widened"
-        for group, count in zip(segment.groups, counts, strict=True):
+        for group, count in zip(groups, counts, strict=True):
             topic = f"{segment.counted} for {segment.name} {group.key}"
             who = f"{segment.title} “{group.name}”"
             label = f"The rate of “{segment.counted}” for {who} as a share of the others’"

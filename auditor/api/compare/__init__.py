@@ -96,6 +96,7 @@ def compare(
         rules=changed_rules(_decided_reference(old), _decided_reference(new)),
         notes=[*sides.notes, *_other_differences(old, new)],
         models=(old.stored, new.stored),
+        groups=sides.groups,
     )
     if output is not None:
         save(comparison_html(found, letterhead), output)

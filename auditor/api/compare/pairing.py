@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from auditor.analysis.comparison.groups import ComparedSegment, GroupChanges, group_changes
 from auditor.analysis.comparison.sides import Side, Sides
+from auditor.analysis.groups.terms import Terms
 from auditor.api.compare.sides import (
     apart,
     check_comparable,
@@ -15,8 +17,9 @@ from auditor.api.compare.sides import (
     stored_side,
 )
 from auditor.data.readers import Table, read_chunks
+from auditor.engine.group_figures import adverse_outcomes
 from auditor.engine.registered import RegisteredModel
-from auditor.engine.scan import scan_table
+from auditor.engine.scan import TableScan, scan_table
 from auditor.errors import ModelError, NotFoundError, TableError, UnavailableError
 from auditor.method import VERSION
 from auditor.models import Decider
@@ -59,7 +62,22 @@ def on_table(
         f"Decisions are compared on {counted(len(rows), 'row')} of the table, and scores on "
         f"{len(chosen):,} of them."
     )
-    return Sides(before, after, True, basis, _left_out(scan.rows, rows), scan.sample)
+    groups = _group_changes(scan, old.stored, before, after)
+    return Sides(before, after, True, basis, _left_out(scan.rows, rows), scan.sample, groups)
+
+
+def _group_changes(
+    scan: TableScan, model: StoredModel, before: Side, after: Side
+) -> GroupChanges | None:
+    """By the first version's groups, and by what it takes for adverse."""
+    terms, kept, segments = Terms.of(model), scan.rows.index.isin(before.rows.index), []
+    for each in scan.segments:
+        members = each.members.given(kept)
+        segments.append(
+            ComparedSegment(each.about.title, each.names, each.control(members), members)
+        )
+    old, new = (terms.is_named_adverse(side.rows["decision"]) for side in (before, after))
+    return group_changes(segments, old, new, adverse_outcomes(terms, scan.outcomes[kept]))
 
 
 def choose_runs(

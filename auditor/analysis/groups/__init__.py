@@ -1,0 +1,1 @@
+"""How the model treats groups, where their gaps come from, and which inputs give them away."""

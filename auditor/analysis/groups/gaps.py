@@ -1,0 +1,124 @@
+"""The gaps between a run's groups and their control groups, the gravest first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from auditor.method.groups.gaps import Standing, standings
+from auditor.method.groups.results import (
+    DECISION_RATE,
+    FALSE_NEGATIVES,
+    FALSE_POSITIVES,
+    RATE_RATIO,
+    Measure,
+)
+from auditor.method.intervals import Estimate
+from auditor.store.groups import Group, Segment
+
+ERROR_RATES = (FALSE_POSITIVES, FALSE_NEGATIVES)
+GAPS_TRACED = 5
+"""For one segment. A pair of segments has one."""
+CLEAR, WORTH_STATING = 0.05, 0.02
+"""A gap that is not large is still stated and traced, below this p-value and from this size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """Always told from the side of the group with the higher rate, whichever is the control."""
+
+    segment: Segment
+    place: int
+    measure: str
+    standing: Standing
+
+    @property
+    def group(self) -> Group:
+        return self.segment.groups[self.place]
+
+    @property
+    def higher(self) -> Group:
+        return self._sides[0]
+
+    @property
+    def lower(self) -> Group:
+        return self._sides[1]
+
+    @property
+    def rates(self) -> list[float]:
+        """The higher, and the lower."""
+        return [each.measures[self.measure].estimate.value for each in self._sides]
+
+    @property
+    def size(self) -> Estimate:
+        return self._turned(self._difference)
+
+    @property
+    def ratio(self) -> Estimate | None:
+        """Of favourable rates: the lower over the higher."""
+        if not (stored := self.group.measures.get(RATE_RATIO)):
+            return None
+        own = stored.estimate
+        return own if own.value <= 1 else Estimate(1 / own.value, 1 / own.high, 1 / own.low)
+
+    @property
+    def is_material(self) -> bool:
+        clear = (self._own.p_value or 0) < CLEAR and self.size.value >= WORTH_STATING
+        return clear or self.standing >= Standing.REAL
+
+    @property
+    def sources(self) -> list[tuple[str, Estimate]]:
+        """Each feature's share, the largest first."""
+        shares = [(name, self._turned(each)) for name, each in self.group.gap_shares.items()]
+        return sorted(shares, key=lambda pair: -pair[1].value)
+
+    @property
+    def _own(self) -> Measure:
+        return self.group.measures[self.measure]
+
+    @property
+    def _difference(self) -> Estimate:
+        assert self._own.gap is not None
+        return self._own.gap
+
+    @property
+    def _sides(self) -> tuple[Group, Group]:
+        control = self.segment.groups[self.segment.control or 0]
+        return (self.group, control) if self._difference.value >= 0 else (control, self.group)
+
+    def _turned(self, own: Estimate) -> Estimate:
+        return own if self._difference.value >= 0 else Estimate(-own.value, -own.high, -own.low)
+
+
+def find_gaps(segments: Sequence[Segment], measures: Sequence[str]) -> list[Gap]:
+    """All that are judged together, so that their number raises the bar for each."""
+    found = [
+        (segment, place, name, own)
+        for segment in segments
+        for place, group in enumerate(segment.groups)
+        for name in measures
+        if (own := group.measures.get(name)) and own.gap
+    ]
+    judged = standings([_as_adverse_rate(name, own) for _, _, name, own in found])
+    gaps = [Gap(*each[:3], standing) for each, standing in zip(found, judged, strict=True)]
+    # By the near end of the interval, so that a small group does not come first by luck.
+    return sorted(gaps, key=lambda gap: (-gap.standing, -gap.size.low))
+
+
+def _as_adverse_rate(name: str, own: Measure) -> Measure:
+    if name != FALSE_NEGATIVES or own.gap is None:
+        return own
+    rate, gap = own.estimate, own.gap
+    rate, gap = (Estimate(n - e.value, n - e.high, n - e.low) for n, e in ((1, rate), (0, gap)))
+    return Measure(rate, own.rows, gap, own.p_value)
+
+
+def of_segment(gaps: Sequence[Gap], segment: Segment) -> list[Gap]:
+    return [gap for gap in gaps if gap.segment.name == segment.name]
+
+
+def worth_tracing(segments: Sequence[Segment]) -> list[list[int]]:
+    """For each segment, the places of the groups whose gaps in decisions are to be traced."""
+    gaps = [gap for gap in find_gaps(segments, [DECISION_RATE]) if gap.is_material or gap.standing]
+    return [
+        [gap.place for gap in of_segment(gaps, each)[: 1 if each.parts else GAPS_TRACED]]
+        for each in segments
+    ]

@@ -1,0 +1,96 @@
+"""Gaps in words, for findings and reports alike."""
+
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.groups.gaps import Gap
+from auditor.analysis.groups.terms import Terms
+from auditor.method.groups.gaps import FOUR_FIFTHS
+from auditor.method.groups.results import DECISION_RATE, FALSE_POSITIVES, UNTRUE_REASON
+from auditor.method.intervals import Estimate
+from auditor.wording import figure, listed, percent
+
+FEW_POINTS = 0.05
+SOURCES_NAMED = 3
+LEAST_SOURCE = 0.1
+"""The part of a gap from which a feature is named."""
+
+
+def points(share: float, of: float | None = None) -> str:
+    """In points of a hundred. A small gap, and the parts `of` it, get a decimal."""
+    return figure(100 * share, 0 if abs(share if of is None else of) >= FEW_POINTS else 1)
+
+
+def tenths(share: float) -> str:
+    """In points of a hundred, for a table."""
+    return figure(100 * share, 1)
+
+
+def say_size(size: Estimate) -> str:
+    value, low, high = (points(each, size.value) for each in (size.value, size.low, size.high))
+    return f"{value} points ({low} to {high})"
+
+
+def say_rates(gap: Gap, audit: AuditedRun) -> str:
+    terms, (high, low) = Terms.of(audit.model), map(percent, gap.rates)
+    whole = [round(100 * each) for each in (*gap.rates, gap.size.value)]
+    if whole[0] - whole[1] != whole[2] or gap.size.value < FEW_POINTS:  # Or they would not add up.
+        high, low = (f"{each:.1%}" for each in gap.rates)
+    rates = f"for {high} in “{gap.higher.name}” and {low} in “{gap.lower.name}”"
+    if gap.measure == DECISION_RATE:
+        return f"The decision is “{terms.adverse}” {rates}, a gap of {say_size(gap.size)}."
+    if gap.measure == UNTRUE_REASON:
+        return f"Of the audited letters, a reason is untrue {rates}, a gap of {say_size(gap.size)}."
+    outcome, decision = terms.favourable, terms.adverse
+    if gap.measure != FALSE_POSITIVES:
+        outcome, decision = decision, outcome
+    return (
+        f"Where the outcome was “{outcome}”, the decision is “{decision}” {rates}, a gap of "
+        f"{say_size(gap.size)}."
+    )
+
+
+def say_unfound(widest: Gap) -> str:
+    """What could have been missed."""
+    return (
+        f"No clear gap in decisions was found, though one of up to {points(widest.size.high)} "
+        f"points between “{widest.higher.name}” and “{widest.lower.name}” could have been missed."
+    )
+
+
+def say_gap(gap: Gap, audit: AuditedRun) -> str:
+    cause = say_sources(gap, audit) if gap.is_material else "Chance could have made it."
+    return f"{say_rates(gap, audit)} {cause}"
+
+
+def say_ratio(gap: Gap) -> str:
+    low, high = (percent(1 - each) for each in gap.rates)
+    said = (
+        f"The decision is “{gap.segment.counted}” for {low} in the group “{gap.higher.name}” and "
+        f"{high} in “{gap.lower.name}”"
+    )
+    if not (ratio := gap.ratio):
+        return f"{said}."
+    mark = ", below four fifths" if round(ratio.value, 2) < FOUR_FIFTHS else ""
+    ends = f"{figure(ratio.low)} to {figure(ratio.high)}"
+    return f"{said}: a ratio of {figure(ratio.value)} ({ends}){mark}."
+
+
+def main_sources(gap: Gap) -> list[tuple[str, Estimate]]:
+    least = LEAST_SOURCE * gap.size.value
+    return [each for each in gap.sources if each[1].value >= least][:SOURCES_NAMED]
+
+
+def say_sources(gap: Gap, audit: AuditedRun) -> str:
+    if not gap.sources:
+        return "Where it comes from could not be measured."
+    size, named = gap.size.value, main_sources(gap)
+    if not named:
+        return "No one input makes a tenth of it."
+    first, *rest = ((points(share.value, size), audit.title(name)) for name, share in named)
+    parts = [f"{first[0]} come from {first[1]}", *(f"{n} from {title}" for n, title in rest)]
+    excess = sum(float(each[0]) for each in (first, *rest)) - float(points(size))
+    others = (
+        f"; the other inputs narrow it by {points(excess / 100, size)}" if excess > 0.05 else ""
+    )
+    if not rest and first[0] == points(size):
+        return f"{first[1]} alone makes all {first[0]} points."
+    return f"Of the {points(size)} points, {listed(parts)}{others}."

@@ -1,0 +1,1 @@
+"""How decisions differ between groups, and where a difference comes from."""
