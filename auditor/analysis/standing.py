@@ -70,7 +70,7 @@ def _checked_alike(before: AuditedRun, after: AuditedRun) -> bool:
     """So that the baseline would have shown whatever the later run does, but for chance."""
 
     def checked(audit: AuditedRun) -> tuple[object, ...]:
-        segments = [each.name for each in audit.segments]
+        segments = [each.name for each in audit.segments if not each.parts]
         return audit.model.id, segments, audit.origins, audit.sent_reasons.empty
 
     return checked(before) == checked(after) and 2 * len(before.audited) >= len(after.audited)

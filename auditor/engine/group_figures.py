@@ -11,7 +11,7 @@ from auditor.analysis.groups.gaps import worth_tracing
 from auditor.analysis.groups.terms import Terms
 from auditor.engine.logged import UNKNOWN
 from auditor.engine.registered import RegisteredModel
-from auditor.engine.scan import ROWS_FOR_GROUPS, TableScan
+from auditor.engine.scan import ROWS_AT_HAND, TableScan
 from auditor.engine.segments import Grouping, pairs
 from auditor.errors import RowsRejectedError
 from auditor.method.groups import measures, results
@@ -181,7 +181,7 @@ class _DecidedTable:
     def _at_hand(self) -> Ints:
         """Places among the accepted rows, in an order that the table's own does not change."""
         rows = self.scan.rows
-        chosen = rows["priority"].nsmallest(ROWS_FOR_GROUPS).index
+        chosen = rows["priority"].nsmallest(ROWS_AT_HAND).index
         places = rows.index[self.scan.accepted].get_indexer(chosen)
         return np.asarray(places[places >= 0])
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.engine.input_counts import InputCounter
 from auditor.engine.registered import RegisteredModel
-from auditor.engine.scan import ROWS_FOR_PROXIES, TableScan
+from auditor.engine.scan import ROWS_AT_HAND, TableScan
 from auditor.method.differences import SHARE_FOR_INPUTS, holm
 from auditor.method.distributions import (
     ABOVE,
@@ -50,7 +50,7 @@ def input_shifts(
     settings: Settings,
 ) -> InputShifts:
     """`baseline` is a run's number with its counts."""
-    sample = scan.inputs.loc[scan.rows["priority"].nsmallest(ROWS_FOR_PROXIES).index]
+    sample = scan.inputs.loc[scan.rows["priority"].nsmallest(ROWS_AT_HAND).index]
     names, scores = model.codebook.names, _score_counts(scan, model, decider)
     counts = InputCounts(
         {name: each.counts.tolist() for name, each in zip(names, scan.counters, strict=True)},

@@ -24,7 +24,7 @@ from auditor.models.trials import SCORE_NOISE
 from auditor.settings import Settings
 from auditor.store.ids import plain_id
 
-ROWS_FOR_GROUPS = 20_000
+ROWS_AT_HAND = 20_000
 _IDS = ("record_id", "subject")
 
 
@@ -184,7 +184,7 @@ def _turns(rows: pd.DataFrame) -> pd.DataFrame:
 def _worth_keeping(rows: pd.DataFrame, settings: Settings) -> "pd.Series[bool]":
     return (
         (_turns(rows)["turn"].reindex(rows.index) < settings.sample)
-        | (rows["priority"].rank(method="first") <= ROWS_FOR_GROUPS)
+        | (rows["priority"].rank(method="first") <= ROWS_AT_HAND)
         | (rows["decision"] == REJECTED)
         | bool(settings.only)
     )
