@@ -154,8 +154,8 @@ def _print_rules(found: "auditor.Rules") -> None:
             rule.other_count,
             figure(rule.expected_other, 1),
             "yes" if rule.beyond_chance else "no",
-            percent(rule.precision and rule.precision.value),
-            percent(rule.forced_precision and rule.forced_precision.value),
+            percent(rule.precision.value if rule.precision else None),
+            percent(rule.forced_precision.value if rule.forced_precision else None),
         )
         for rule in found.best(RULES_PRINTED)
     ]

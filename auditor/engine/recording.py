@@ -37,10 +37,10 @@ def with_audit(
         ceiling_sufficiency=audit.ceiling[0],
         ceiling_necessity=audit.ceiling[1],
         ceiling_influence=audit.ceiling[2],
-        reversal_2=audit.reversal and audit.reversal.at_2,
-        reversal_4=audit.reversal and audit.reversal.at_4,
-        sent_reversal_2=audit.sent_reversal and audit.sent_reversal.at_2,
-        sent_reversal_4=audit.sent_reversal and audit.sent_reversal.at_4,
+        reversal_2=audit.reversal.at_2 if audit.reversal else None,
+        reversal_4=audit.reversal.at_4 if audit.reversal else None,
+        sent_reversal_2=audit.sent_reversal.at_2 if audit.sent_reversal else None,
+        sent_reversal_4=audit.sent_reversal.at_4 if audit.sent_reversal else None,
         rule_search=results.RuleSearch(
             **{k: v for k, v in vars(audit.rules).items() if k != "rules"}
         ),

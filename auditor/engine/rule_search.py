@@ -39,7 +39,8 @@ class FoundRule:
     def of(cls, rule: mining.Rule, codebook: Codebook) -> "FoundRule":
         terms = [codebook.term(condition) for condition in rule.conditions]
         return cls(
-            **vars(rule) | {"conditions": say_terms(terms, codebook.descriptions)},
+            **{name: value for name, value in vars(rule).items() if name != "conditions"},
+            conditions=say_terms(terms, codebook.descriptions),
             features=[term.feature for term in terms],
             terms=terms,
             strength=rule.strength,

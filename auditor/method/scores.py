@@ -28,7 +28,7 @@ class FeatureScores:
     sufficiency: Estimate | None
     necessity: Estimate | None
     effect: Estimate | None
-    counts: tuple[int, ...] = (0, 0, 0, 0)
+    counts: tuple[int, int, int, int] = (0, 0, 0, 0)
     """Probes by cell: both outside, reversed, decisive, both inside. Not weighted."""
     undefined: str | None = None
     influence: Estimate | None = None

@@ -102,3 +102,17 @@ def test_new_rows_that_break_a_stored_rule_are_listed(sqlite):
         == breaking["id"].tolist()
     )
     assert {"broken_rules", "unseen_combinations"} <= {each.check_name for each in result.findings}
+
+
+def test_a_rule_that_rests_on_a_correlate_fails_when_it_is_forced(sqlite):
+    table = applications()[["id", "housing", "region"]]
+    table["mortgage"] = (table["housing"] == "own") & (table["region"] != "west")
+    auditor.add_model("m", lambda t: t["housing"] == "own", table, id="id", db=sqlite)
+    found = auditor.rules(table, only=table.query("mortgage")["id"].iloc[0], model="m", db=sqlite)
+    cause, correlate = (
+        next(rule for rule in found.rules if rule.features == [name])
+        for name in ("housing", "mortgage")
+    )
+    assert (cause.forced_precision.value, cause.rests_on_correlate) == (1, False)
+    assert (correlate.precision.value, correlate.rests_on_correlate) == (1, True)
+    assert correlate.forced_precision.low < 1 / 3 < correlate.forced_precision.high

@@ -29,6 +29,12 @@ def test_their_scores_are_held_to_their_intervals(old, cli):
     assert "method 1" in said and "held to their intervals" in said
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_other_draws_alone_make_no_difference(old, seed):
+    sql(old, "UPDATE runs SET settings = json_set(settings, '$.seed', :seed)", seed=seed)
+    assert auditor.replay("lender", RECORD, trust=True, db=old).differences == []
+
+
 def test_a_score_or_decision_that_does_not_hold_is_named(old):
     moved = "necessity = 0.9, necessity_low = 0.85, necessity_high = 0.95"
     sql(old, f"UPDATE scores SET {moved} WHERE feature = 'pets'")

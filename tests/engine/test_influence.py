@@ -109,3 +109,14 @@ def test_a_stored_neighbourhood_tells_a_recomputed_value_from_the_rows_own():
     inside = np.array([True, False, True])
     found = unpack_neighbourhood(pack_neighbourhood(Neighbourhood("n", rows, inside), row), row)
     assert [each.tolist() for each in found] == [rows.tolist(), inside.tolist()]
+
+
+def test_a_derived_column_is_recomputed_in_stored_neighbourhoods_and_replays(sqlite):
+    table = applications()[["income", "debt", "pets"]].eval("burden = debt / income")
+    model = LogisticRegression().fit(table, applications()["outcome"])
+    auditor.add_model("m", model, table, db=sqlite)
+    auditor.run("m", table[:1], **QUICK, db=sqlite)
+    rows = auditor.neighbourhood("m", 0, db=sqlite)
+    assert rows["burden"].nunique() > 10
+    assert rows["burden"].to_numpy() == pytest.approx(rows["debt"] / rows["income"])
+    assert auditor.replay("m", 0, db=sqlite).differences == []
