@@ -152,8 +152,7 @@ class Intake:
     def _plan_of(self, run: StoredRun, turn: int) -> RunPlan | None:
         """With the run's own version and rows, whatever has arrived since; None if they changed."""
         baseline = run.settings.baseline
-        then = run.method, run.settings
-        if then != (VERSION, self._settings(baseline)):
+        if (run.method, run.settings.keyed()) != (VERSION, self._settings(baseline).keyed()):
             return None
         with self.database.reading() as connection:
             model = models.get_model(connection, run.model_id)

@@ -106,7 +106,7 @@ def test_new_rows_that_break_a_stored_rule_are_listed(sqlite):
 
 def test_a_rule_that_rests_on_a_correlate_fails_when_it_is_forced(sqlite):
     table = applications()[["id", "housing", "region"]]
-    table["mortgage"] = (table["housing"] == "own") & (table["region"] != "west")
+    table["mortgage"] = (table["housing"] == "own") & (table["region"] == "west")
     auditor.add_model("m", lambda t: t["housing"] == "own", table, id="id", db=sqlite)
     found = auditor.rules(table, only=table.query("mortgage")["id"].iloc[0], model="m", db=sqlite)
     cause, correlate = (

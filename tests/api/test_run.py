@@ -232,8 +232,8 @@ def test_ids_and_names_that_a_pipeline_drops_are_not_stored(sqlite):
 def test_a_large_reference_is_stored_whole_and_used_in_part(sqlite, monkeypatch):
     monkeypatch.setattr("auditor.models.reference.MOST_WORKING_ROWS", 100)
     profile = add(sqlite).profile
-    assert profile["rows"] == 400
-    assert 100 < sum(profile["decisions"]) < 115
+    assert profile.rows == 400
+    assert 100 < sum(profile.decisions) < 115
     richest = applications().nlargest(1, "income")
     auditor.run("lender", richest, stock=0, db=sqlite)
     assert sql(sqlite, "SELECT oddity FROM scores WHERE feature = 'income'").iloc[0, 0] is None
