@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from auditor.method.intervals import Estimate, effective_counts, proportion
+from auditor.method.intervals import SHARED_ERROR, Estimate, effective_counts, proportion
 
 
 def weighted_means(table: pd.DataFrame, by: list[str], columns: Sequence[str]) -> pd.DataFrame:
@@ -18,14 +18,20 @@ def weighted_means(table: pd.DataFrame, by: list[str], columns: Sequence[str]) -
 
 
 def weighted_margins(table: pd.DataFrame, by: list[str], column: str) -> "pd.Series[float]":
-    """For each group, half the width of its mean's 95% interval; NaN for a single row."""
+    """For each group, half the width of its mean score's 95% interval; NaN for a single row."""
     values, groups = table[column].astype(float), [table[name] for name in by]
     weights = table["weight"].where(values.notna())
     shares = weights / weights.groupby(groups).transform("sum")
     errors = shares * (values - (shares * values).groupby(groups).transform("sum"))
     count = values.groupby(groups).count().where(lambda rows: rows > 1)
     variance = (errors**2).groupby(groups).sum() * count / (count - 1)
-    return pd.Series(stdtrit(count - 1, 0.975) * variance**0.5, dtype=float)
+    shared = SHARED_ERROR * own_margins(table, column).groupby(groups).mean()
+    return pd.Series(np.hypot(stdtrit(count - 1, 0.975) * variance**0.5, shared), dtype=float)
+
+
+def own_margins(scores: pd.DataFrame, column: str) -> "pd.Series[float]":
+    """Half the width of each row's interval."""
+    return (scores[f"{column}_high"] - scores[f"{column}_low"]).astype(float) / 2
 
 
 def weighted_share(hits: "pd.Series[bool]", weights: "pd.Series[float]") -> Estimate:

@@ -1,5 +1,6 @@
 """Counting every row's inputs, chunk by chunk, in bins that the reference sets."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -70,3 +71,17 @@ class InputCounter:
 
 def input_counters(codebook: Codebook) -> list[InputCounter]:
     return [InputCounter(codebook, feature) for feature in range(len(codebook.domains))]
+
+
+def unfamiliar(counters: Iterable[InputCounter]) -> list[str]:
+    """The columns that are mostly missing, unknown or out of range, unlike the reference's."""
+    return [
+        column
+        for each in counters
+        if _odd_share(each.counts) > 0.5 >= _odd_share(each.reference)
+        for column in each.domain.description.columns
+    ]
+
+
+def _odd_share(counts: Ints) -> float:
+    return float(counts[:FIRST_ORDINARY].sum() / counts.sum())

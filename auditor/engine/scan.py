@@ -1,6 +1,7 @@
 """One pass over an audited table, in chunks: decide every row, and keep the sample's inputs."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,20 +10,21 @@ import pandas as pd
 from auditor.data.columns import Column
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.readers import Table, read_chunks
-from auditor.engine.input_counts import InputCounter, input_counters
+from auditor.engine.input_counts import InputCounter, input_counters, unfamiliar
 from auditor.engine.logged import LogComparison, check_log, compare_with_log, read_outcomes
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
 from auditor.engine.record_ids import check_lengths, plain_ids
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.segments import Grouping, groupings, segment_values
 from auditor.engine.table_columns import TableColumns
-from auditor.errors import NotFoundError, TableError, UsageError
+from auditor.errors import ModelError, NotFoundError, TableError, UsageError
 from auditor.method.space import Bools, Floats, Ints
 from auditor.models import Decider
 from auditor.models.rejections import REJECTED, decide_each
 from auditor.models.trials import SCORE_NOISE
 from auditor.settings import Settings
 from auditor.store.ids import plain_id
+from auditor.wording import listed
 
 ROWS_AT_HAND = 20_000
 _IDS = ("record_id", "subject")
@@ -68,15 +70,16 @@ def scan_table(
     kept_rows = kept_inputs = None
     counters = [] if settings.only else input_counters(model.codebook)
     for chunk in _chunks(table, wanted, settings):
-        own, own_scores = _decide(chunk, model, decider, wanted.roles, settings.seed)
+        for counter in counters:
+            counter.add(chunk)
+        with _naming_odd_columns(counters):
+            own, own_scores = _decide(chunk, model, decider, wanted.roles, settings.seed)
         if model.is_served:
             _confirm_differences(chunk, own, own_scores, model, decider)
         digests.append(column_digests(chunk))
         decided.append(own)
         scored.append(own_scores)
         levels.append([segment_values(each, chunk) for each in wanted.segments])
-        for counter in counters:
-            counter.add(chunk)
         count_rows(rules, model, chunk, own["decision"].to_numpy())
         inputs = chunk[[column.name for column in model.inputs]]
         candidates = pd.concat([kept_rows, own])
@@ -105,6 +108,19 @@ def scan_table(
         inputs=kept_inputs,
         sample=_sample(rows, settings),
     )
+
+
+@contextmanager
+def _naming_odd_columns(counters: Sequence[InputCounter]) -> Iterator[None]:
+    """A model that rejects a whole table seldom says which column it minds."""
+    try:
+        yield
+    except ModelError as error:
+        if type(error) is not ModelError or not (names := unfamiliar(counters)):
+            raise
+        raise ModelError(
+            f"{error} Most rows are missing, unknown or out of range in {listed(names, 5)}."
+        ) from None
 
 
 def _chunks(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[pd.DataFrame]:

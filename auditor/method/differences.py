@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # Loads `special` on first use, which most reports never make.
 from numpy.typing import ArrayLike
 
-from auditor.method.intervals import Estimate, Z, log_ratio, proportion
+from auditor.method.intervals import SHARED_ERROR, Estimate, Z, log_ratio, proportion
 from auditor.method.space import Floats
 
 ROUNDING = 1e-12
@@ -46,16 +46,21 @@ def paired_difference(before: Floats, after: Floats, weights: Floats) -> Shift |
 
 
 def unpaired_difference(
-    before: Floats, before_weights: Floats, after: Floats, after_weights: Floats
+    before: Floats, before_weights: Floats, after: Floats, after_weights: Floats, shared: float = 0
 ) -> Shift | None:
-    """For two separate samples, by Welch's test. None unless each has two values."""
+    """For two separate samples, by Welch's test. None unless each has two values.
+
+    `shared` is a further margin, for errors that do not average out over rows.
+    """
     first, second = _mean(before, before_weights), _mean(after, after_weights)
     if first is None or second is None:
         return None
     variance = first.variance + second.variance
     shares = first.variance**2 / first.dof + second.variance**2 / second.dof
     dof = variance**2 / shares if shares else first.dof + second.dof
-    return _tested(first.value, _Mean(second.value - first.value, variance, dof))
+    return _tested(
+        first.value, _Mean(second.value - first.value, variance + (shared / Z) ** 2, dof)
+    )
 
 
 def holm(p_values: ArrayLike) -> Floats:
@@ -97,6 +102,8 @@ class WeightedValues:
 
     values: Floats
     weights: Floats
+    margin: float = 0
+    """The mean half-width of the rows' own intervals."""
 
     @property
     def rows(self) -> int:
@@ -132,7 +139,10 @@ def shift(before: Observed, after: Observed) -> Shift | None:
     """None where there is too little to compare."""
     match before, after:
         case WeightedValues(), WeightedValues() if min(before.rows, after.rows) >= FEWEST_ROWS:
-            return unpaired_difference(before.values, before.weights, after.values, after.weights)
+            shared = SHARED_ERROR * math.hypot(before.margin, after.margin)
+            return unpaired_difference(
+                before.values, before.weights, after.values, after.weights, shared
+            )
         case Count(), Count() if before.total and after.total:
             return _shift_of_share(before, after)
         case Ratio(), Ratio() if before.measurable and after.measurable:

@@ -10,6 +10,11 @@ from auditor.method.space import Bools, Floats
 
 Z = 1.959964
 BOOTSTRAP_SAMPLES = 1000
+SHARED_ERROR = 0.6
+"""How much of a row's own margin its run's other rows may share, through their common draws.
+
+No number of rows averages that part out. It is the most that a change of seed alone was seen to do.
+"""
 
 
 @dataclass(frozen=True)

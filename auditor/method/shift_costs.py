@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.batching import ask
-from auditor.method.space import Codes, Decide, Floats, Ints
+from auditor.method.batching import ask, batches
+from auditor.method.space import Bools, Codes, Decide, Floats, Ints
 
 MOST_DRAWS = 64
 MOST_MODEL_ROWS, MOST_MODEL_VALUES = 1_000_000, 200_000_000
@@ -68,26 +68,34 @@ def shift_costs(
         [_former_values(each, rows, reference, steady, (draws, count), rng) for each in shifts], -1
     )
 
+    changed = np.zeros((len(shifts) + 1, count))
+    for part in batches(draws, codes.size):
+        changed += _changes(values[part], features, codes, decisions, decide).sum(axis=1)
+    return Costs(changed[0] / draws, changed[1:] / draws)
+
+
+def _changes(
+    former: Codes, features: list[int], codes: Codes, decisions: Ints, decide: Decide
+) -> Bools:
+    """For all the shifts and then each alone, by draws and rows: whether the decision changed."""
+    arrived = codes[:, features]
+
     def decided(cells: Codes) -> Ints:
-        """A row that was rejected is not asked about again: any repair of it is a change."""
-        moved = (cells != codes[:, features]).any(axis=1)
-        result = np.where(moved & (decisions == REJECTED), REJECTED - 1, decisions)
-        if (asked := moved & (decisions != REJECTED)).any():
-            repaired = codes[asked]
-            repaired[:, features] = cells[asked]
-            answers = ask(decide, repaired)
-            result[asked] = np.where(answers == REJECTED, decisions[asked], answers)
+        """A row that was rejected is not asked about again: a model is slow to say which."""
+        result = np.tile(decisions, (len(cells), 1))
+        asked = (cells != arrived).any(axis=2) & (decisions != REJECTED)
+        if asked.any():
+            rows = codes[np.nonzero(asked)[1]]
+            rows[:, features] = cells[asked]
+            answers = ask(decide, rows)
+            result[asked] = np.where(answers == REJECTED, result[asked], answers)
         return result
 
-    chances, by_feature = np.zeros(count), np.zeros((len(shifts), count))
-    for cells in values:
-        restored = decided(cells)
-        chances += restored != decisions
-        for place in range(len(shifts)):
-            but_one = np.where(np.arange(len(shifts)) == place, codes[:, features], cells)
-            mends_a_rejected_row = (decisions == REJECTED) & (but_one != cells).any(axis=1)
-            by_feature[place] += (decided(but_one) != restored) | mends_a_rejected_row
-    return Costs(chances / draws, by_feature / draws)
+    restored = decided(former)
+    alone = (decided(np.where(mask, arrived, former)) for mask in np.eye(len(features), dtype=bool))
+    mended = np.moveaxis(former != arrived, 2, 0) & (decisions == REJECTED)
+    by_feature = (np.array(list(alone)) != restored) | mended
+    return np.concatenate([[(restored != decisions) | mended.any(axis=0)], by_feature])
 
 
 def _former_values(

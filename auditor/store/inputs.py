@@ -10,7 +10,7 @@ from auditor.store.documents import INPUT_COUNTS, INPUTS
 from auditor.store.records import StoredModel, StoredRun
 from auditor.store.rows import frame, insert_rows, parse, records, select_record, values_of
 from auditor.store.runs import get_run
-from auditor.store.tables.catalogue import runs
+from auditor.store.tables.catalogue import flagged_rows, runs
 from auditor.store.tables.inputs import (
     InputCounts,
     InputFigures,
@@ -61,6 +61,13 @@ def baseline_counts(
             query = select_record(InputCounts, input_counts).where(input_counts.c.run_id == run.id)
             return run.id, records(connection, InputCounts, query)[0]
     return None
+
+
+def affected_decisions(connection: Connection, run_id: int, feature: str) -> dict[str, float]:
+    """How many of the rows with each decision got it through a shift in this feature."""
+    sums = select(flagged_rows.c.decision, func.sum(flagged_rows.c.chance))
+    own = sums.filter_by(run_id=run_id, feature=feature).group_by(flagged_rows.c.decision)
+    return {decision: float(count) for decision, count in connection.execute(own)}
 
 
 def profiles_of(connection: Connection, run_ids: Collection[int]) -> "pd.DataFrame":

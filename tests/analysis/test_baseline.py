@@ -130,6 +130,19 @@ def test_a_baseline_that_cannot_serve_is_refused(db, options, cause):
         auditor.run("lender", applications(), db=db, **QUICK | options)
 
 
+def test_the_error_that_rows_share_does_not_average_out():
+    rng, weights = np.random.default_rng(0), np.ones(5000)
+
+    def run(margin):
+        shared = rng.normal(0, 0.005)
+        return WeightedValues(shared + rng.normal(0, 0.05, len(weights)), weights, margin)
+
+    alarms = [
+        np.mean([shift(run(m), run(m)).p_value < 0.05 for _ in range(200)]) for m in (0, 0.02)
+    ]
+    assert alarms[0] > 0.5 and alarms[1] <= 0.05
+
+
 def test_a_rare_event_on_a_small_night_is_no_alarm():
     assert shift(Count(4, 200), Count(0, 30)).p_value == 1
     assert shift(Count(0, 200), Count(6, 30)).p_value < 1e-4

@@ -6,11 +6,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import auditor
 from auditor.data.readers import read_chunks
-from tests.lender import FEATURES, applications, lender_model, sql
-from tests.scheduling.jobs import QUICK, add_lender
+from auditor.errors import ModelError
+from tests.lender import FEATURES, applications, lender_model, pipeline, sql
+from tests.scheduling.jobs import QUICK, ROLES, add_lender
 
 ROWS = 1500
 SMALL = {"sample": 2, "trust": True, **QUICK}
@@ -111,6 +113,21 @@ def test_with_no_baseline_a_broken_column_is_high_and_other_people_are_a_note(on
     mended = run(one, table, baseline=broken.run_id)[1]
     assert {each.severity for each in mended} == {"note"}
     assert "name a later run as the baseline" in mended[0].evidence
+
+
+def test_a_model_that_rejects_a_broken_column_has_it_named(sqlite):
+    table, model = applications(), pipeline(LogisticRegression())
+    model.set_params(columntransformer__onehotencoder__handle_unknown="error")
+    auditor.add_model(
+        "lender", model.fit(table[FEATURES], table["outcome"]), table, **ROLES, db=sqlite
+    )
+    table = applications(600, seed=1)
+    with pytest.raises(ModelError, match=r"unknown or out of range in housing\.$"):
+        run(sqlite, table.assign(housing=table["housing"].str[0]), baseline=None)
+    table.loc[:29, "housing"] = "barge"
+    (found,) = run(sqlite, table, baseline=None)[1]
+    assert (found.topic, found.figures["decisions_changed"]) == ("housing", pytest.approx(30))
+    assert "All of those are now “rejected”" in found.evidence
 
 
 def test_an_erasure_takes_the_counts_and_the_next_run_stands_in(lender):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from auditor.analysis.audited_run import AuditedRun
-from auditor.store.inputs import InputFigures, InputProfile
+from auditor.store.inputs import InputFigures, InputProfile, affected_decisions
 from auditor.store.records import Finding, Severity
 from auditor.wording import counted, figure, listed, percent
 
@@ -49,18 +49,20 @@ def _of_shift(audit: AuditedRun, profile: InputProfile, own: InputFigures) -> Fi
     is_new = own.shifted_from == "baseline"
     yardstick = f"run {profile.baseline_run}" if is_new else "the reference"
     psi = own.baseline_psi if is_new else own.psi
-    cost = f"changed about {counted(about(changed), 'decision')}"
     evidence = [f"Its stability index against {yardstick} is {figure(psi)}."]
     if own.usual_share is not None:
         evidence = [f"In {yardstick} that share was {percent(own.usual_share)}."]
-    if changed < 0.5:
-        cost = "seems to have changed no decision"
-    else:
+    cost = "seems to have changed no decision"
+    if changed >= 0.5:
+        cost = f"changed about {counted(about(changed), 'decision')}"
         among = f", among {profile.rows_costed:,} rows" if profile.rows_costed != rows else ""
-        evidence += [
+        evidence[:0] = [
             f"Given values like those of {yardstick}, the model decides {changed / rows:.1%} of "
-            f"the {counted(rows, 'row')} otherwise. For the people likeliest to be affected"
-            f"{among}: auditor history affected --run {audit.run.id} --format csv"
+            f"the {counted(rows, 'row')} otherwise.{_direction(audit, own)}"
+        ]
+        evidence += [
+            f"For the people likeliest to be affected{among}: "
+            f"auditor history affected --run {audit.run.id} --format csv"
         ]
     return Finding(
         SHIFT if is_new else UNLIKE,
@@ -70,6 +72,15 @@ def _of_shift(audit: AuditedRun, profile: InputProfile, own: InputFigures) -> Fi
         " ".join(evidence),
         {"symptom": own.symptom, "psi": psi, "decisions_changed": changed},
     )
+
+
+def _direction(audit: AuditedRun, own: InputFigures) -> str:
+    counts = affected_decisions(audit.connection, audit.run.id, own.feature)
+    if not counts:
+        return ""
+    most = max(counts, key=counts.__getitem__)
+    share = counts[most] / sum(counts.values())
+    return f" {'All' if share == 1 else percent(share)} of those are now “{most}”."
 
 
 def _name(audit: AuditedRun, own: InputFigures) -> str:

@@ -10,7 +10,8 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import push_toward
 from auditor.analysis.explainer_names import plain_name
 from auditor.analysis.explainers import CELL, own_agreement
-from auditor.analysis.sent_reasons import judge_sent_reasons
+from auditor.analysis.sent_reasons import UNTRUE, judge_sent_reasons
+from auditor.analysis.weighting import own_margins
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
 from auditor.method.groups.results import DECISION_RATE
@@ -50,11 +51,13 @@ def _drivers(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     """A feature that only the other version takes has no influence here."""
     signed = own.scores.pivot(index="prediction_id", columns="feature", values=own.signed_score)
     weights = own.audited["weight"][signed.index].to_numpy()
+    margins = (
+        own_margins(own.scores, own.signed_score).groupby(own.scores["feature"]).mean().dropna()
+    )
     for name, feature in (other.features | own.features).items():
         sizes = signed[name].abs().to_numpy() if name in signed else np.zeros(len(signed))
-        yield Measure(
-            DRIVERS, name, feature.title, WeightedValues(sizes, weights), feature.protected
-        )
+        observed = WeightedValues(sizes, weights, margins.get(name, 0))
+        yield Measure(DRIVERS, name, feature.title, observed, feature.protected)
 
 
 def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
@@ -66,10 +69,11 @@ def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     for name, rows in own.scores.groupby("feature"):
         feature, weights = own.features[str(name)], rows["weight"].to_numpy()
         push = push_toward(watched[0], rows[own.signed_score], rows["decision"])
+        margin = own_margins(rows, own.signed_score).fillna(0).mean()
         headline = f"The effect of {feature.title} has turned round"
         for key, kind, signs in _kinds_of_value(feature, rows.value, theirs.get(name)):
             label = f"The {own.signed_score} of {kind} toward “{watched[0]}”"
-            pushes = WeightedValues(push.to_numpy(float) * signs, weights)
+            pushes = WeightedValues(push.to_numpy(float) * signs, weights, margin)
             yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
 
 
@@ -156,13 +160,13 @@ def _audited_rows(own: AuditedRun) -> Iterator[Measure]:
 
 def _sent_reasons(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     """By record, since the reasons sent to one person stand or fall together."""
-    sent, theirs = judge_sent_reasons(own), judge_sent_reasons(other)
-    if not sent or not theirs:
+    if not (sent := judge_sent_reasons(own)):
         return
+    both = pd.concat([own.sent_reasons, other.sent_reasons])
     told, untrue = sent.first_reasons, sent.untrue
     label = "Records sent a contradicted reason"
     yield Measure(UNTRUE_REASONS, "", label, _share(told, untrue["prediction_id"]))
-    for reason in sorted({*untrue["reason"], *theirs.untrue["reason"]}):
+    for reason in sorted(set(both.loc[both["verdict"].isin(UNTRUE), "reason"])):
         wrong = _share(told, untrue.loc[untrue["reason"] == reason, "prediction_id"])
         yield Measure(UNTRUE_REASONS, reason, f"Records wrongly sent the reason {reason}", wrong)
     left_out = _share(told, told.index[told["left_out"]])
