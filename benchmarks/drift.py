@@ -1,221 +1,245 @@
-"""How often a job raises a false alarm, and how small a planted change it catches.
+"""How often a job raises a false alarm, and which planted faults it names.
 
-    python -m benchmarks.drift [--german german.csv]
+    python -m benchmarks.drift [--times 10] [--keep FOLDER] [ordinary] [faults] [others]
 
-Auditing thousands of nights would take hours, so a pool of rows is audited once for each model. A
-night is 1,000 rows drawn from the pool with replacement. It is scan, sampled and checked by the
-product's own code at its defaults; only the audit of each sampled row is looked up.
+Every night is a file of fresh synthetic rows, which a real job takes. `--keep` leaves the nights
+for drift_evidently.py.
 """
 
 import argparse
-import copy
+import json
 import os
 import tempfile
 from collections import Counter
-from dataclasses import replace
-from functools import cache, partial
+from datetime import date, timedelta
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import auditor
-from auditor.analysis.audited_run import AuditedRun
-from auditor.analysis.checks import CHECKS
-from auditor.analysis.drift import findings as drift
-from auditor.engine.group_figures import group_figures
-from auditor.engine.monitored_rules import reference_rules
-from auditor.engine.registered import RegisteredModel
-from auditor.engine.scan import scan_table
-from auditor.engine.summary import table_figures
 from auditor.method.intervals import proportion
-from auditor.scheduling.alert_state import open_findings
-from auditor.settings import Settings
-from auditor.store import models, runs
-from auditor.store.database import open_database
-from tests.lender import applications, lender_model
+from tests.lender import applications
+from tests.scheduling.jobs import Nightly
 
-POOL_ROWS, NIGHT_ROWS = 600, 1000
-JOBS, NIGHTS_IN_A_JOB, TRIALS = 20, 20, 30
+NIGHT_ROWS, REFERENCE_ROWS, SAMPLE = 1500, 4000, 40
+ONE_PERCENT = NIGHT_ROWS // 100
+JOBS, NIGHTS_IN_A_JOB, TRIALS = 5, 20, 10
 
-rng = np.random.default_rng(0)
+NUMBERS = ["income", "debt", "years", "savings", "enquiries"]
+USED, IGNORED = [*NUMBERS, "housing", "channel"], ["pets", "region", "distance"]
+INPUTS = USED + IGNORED
 
-
-class Pool:
-    """Rows that one model has audited. Each was sent the same reason, true of some and not all."""
-
-    def __init__(self, db, name, estimator, reference, rows, *, reason, segment, adverse):
-        self.settings = Settings(logged_decision="logged", segment=segment)
-        roles = {"target": "outcome", "id": "id", "adverse": adverse}
-        auditor.add_model(name, estimator, reference, **roles, db=db)
-        self.rows = rows.assign(logged=estimator.predict(rows[estimator.feature_names_in_]))
-        reasons = rows[["id"]].assign(reason=reason)
-        result = auditor.run(name, rows, sample=len(rows), stock=0, reasons=reasons, db=db)
-        with open_database(db) as database, database.reading() as connection:
-            stored = models.find_model(connection, name)
-            self.audit = AuditedRun(connection, stored, runs.get_run(connection, result.run_id))
-            self.details, self.origins = cache(self.audit.details), self.audit.origins
-            for table in ("scores", "agreement", "sent_reasons", "unseen_combinations"):
-                self.details(table)
-            self.model = RegisteredModel.read(database, stored)
-        self.decider = self.model.decider(trust=True)
+seeds = count(1)
 
 
-class Night(AuditedRun):
-    """What a run would have stored. `odds` makes some rows likelier; `edit` alters the table."""
-
-    def __init__(self, pool, odds=None, edit=lambda table: table):
-        drawn = pool.rows.sample(NIGHT_ROWS, replace=True, weights=odds, random_state=rng)
-        table = drawn.reset_index(drop=True).assign(id=rng.integers(2**62, size=NIGHT_ROWS))
-        rules = reference_rules(pool.model.stored)
-        scan = scan_table(edit(table), pool.model, pool.decider, pool.settings, rules)
-        self.summary = table_figures(scan, pool.model)
-        self.segments = group_figures(scan, pool.model, pool.decider, 0)
-        self.origins = pool.origins
-
-        audits = pool.audit.audited.reset_index(names="pool_id").set_index("record_id")
-        sampled = audits.loc[drawn["id"].iloc[scan.sample.index]].reset_index()
-        self.audited = sampled.assign(weight=scan.sample.to_numpy())
-        self.failed, self.pool = self.audited.head(0), pool
-        self.model, self.features = pool.audit.model, pool.audit.features
-        self.run = replace(pool.audit.run, summary=self.summary)
-
-    def details(self, name):
-        table = self.pool.details(name).drop(columns="weight")
-        own = self.audited[["pool_id", "weight"]].reset_index(names="prediction_id")
-        return own.merge(table.rename(columns={"prediction_id": "pool_id"}))
-
-    def check(self, baseline=None):
-        found = [finding for check in CHECKS for finding in check(self)]
-        return found + list(drift.between(baseline, self) if baseline else ())
-
-
-def false_alarms(title, pool):
-    fired = []
-    for _ in range(JOBS):
-        baseline = Night(pool)
-        at_baseline, earlier = baseline.check(), []
-        for _ in range(NIGHTS_IN_A_JOB):
-            found = Night(pool).check(baseline)
-            fired.append({each.check_name for each in open_findings(found, at_baseline, earlier)})
-            earlier += found
-    alarms = sum(map(bool, fired))
-    share, by_check = proportion(alarms, len(fired)), Counter(n for each in fired for n in each)
-    print(
-        f"{title}, nothing changed: {alarms} of {len(fired)} nights fire, {share.value:.1%} "
-        f"({share.low:.1%} to {share.high:.1%}) {dict(by_check)}",
-        flush=True,
+def fresh(rows=NIGHT_ROWS):
+    """The synthetic lender's rows, with three columns that matter little and one more ignored."""
+    seed = next(seeds)
+    rng = np.random.default_rng([seed, 1])
+    return applications(rows, seed).assign(
+        savings=rng.lognormal(8, 0.8, rows).round(),
+        enquiries=rng.poisson(2, rows),
+        channel=rng.choice(["branch", "web", "broker"], rows),
+        distance=rng.gamma(2, 4, rows).round(1),
     )
 
 
-def catches(title, finding, baselines, pool, **planted):
-    caught = sum(
-        any(
-            f"{found.check_name} {found.topic}".startswith(finding)
-            for found in drift.between(each, Night(pool, **planted))
-        )
-        for each in baselines
+def fitted(table):
+    """It rejects a row whose housing it does not know."""
+    encoder = make_column_transformer(
+        (make_pipeline(SimpleImputer(), StandardScaler()), NUMBERS),
+        (OneHotEncoder(), ["housing"]),
+        (OneHotEncoder(handle_unknown="ignore"), ["channel"]),
+        verbose_feature_names_out=False,
     )
-    print(f"{title}: named on {caught} of {len(baselines)} nights", flush=True)
-
-
-def reweighted(column, change):
-    model = copy.deepcopy(lender_model())
-    place = list(model[0].get_feature_names_out()).index(column)
-    model[-1].coef_[0, place] = change(model[-1].coef_[0, place])
+    model = make_pipeline(encoder, LogisticRegression()).fit(table[INPUTS], table["outcome"])
+    weak = {"savings": -0.25, "enquiries": 0.15, "channel_broker": 0.4, "channel_branch": -0.3}
+    for name, weight in weak.items():
+        model[-1].coef_[0, list(encoder.get_feature_names_out()).index(name)] = weight
     return model
 
 
-def odds_for(members, share):
-    """Makes these rows of the pool that share of a night."""
-    return np.where(members, share / members.mean(), (1 - share) / (1 - members.mean()))
+REFERENCE = fresh(REFERENCE_ROWS)
+MODEL = fitted(REFERENCE)
 
 
-def planted_in_the_model(pool, baselines, pool_of):
-    for gain in (0.5, 1, 2):
-        model = reweighted("onehotencoder__region_north", partial(np.add, gain))
-        changed = pool_of(f"gaining {gain}", model)
-        flipped = (changed.rows["logged"] != pool.rows["logged"]).mean()
-        title = f"One region gains {gain} in log odds, changing {flipped:.1%} of decisions"
-        catches(title, "driver_drift region up", baselines, changed)
-    for name in ("years", "debt"):
-        changed = pool_of(name, reweighted(f"pipeline__{name}", np.negative))
-        catches(f"The weight of {name} changes sign", f"reversed_effect {name}", baselines, changed)
+def decided(table):
+    return MODEL.predict(table[INPUTS])
 
 
-def planted_in_the_rows(pool, baselines):
-    def holding(table):
-        return pool.rows["id"].isin(table["record_id"]).to_numpy()
+def as_logged(table):
+    """With its decisions, each input's exact points, and the strongest as a decline's reason."""
 
-    declined = (pool.rows["logged"] == "declined").to_numpy()
-    contradicted = holding(pool.details("sent_reasons").query("verdict == 'contradicted'"))
-    unseen = holding(pool.details("unseen_combinations"))
-    for name, finding, members, rises in (
-        ("Declines", "decision_drift declined up", declined, (0.05, 0.08, 0.11)),
-        ("Contradicted reasons", "more_contradicted_reasons", contradicted, (0.1, 0.2)),
-        ("Unseen values and pairs", "more_unseen_combinations", unseen, (0.05, 0.1)),
+    def points(rows):
+        terms = MODEL[0].transform(rows[INPUTS]) * MODEL[-1].coef_
+        owners = [name.partition("_")[0] for name in MODEL[0].get_feature_names_out()]
+        return pd.DataFrame(terms, rows.index).T.groupby(owners).sum().T
+
+    own = (points(table) - points(REFERENCE).mean()).reindex(columns=INPUTS, fill_value=0)
+    decisions = decided(table)
+    reasons = own.idxmax(axis=1).where(decisions == "declined")
+    logged = table.drop(columns="outcome").assign(decision=decisions, reason=reasons)
+    return logged.join(own.round(4).add_prefix("points_"))
+
+
+class Job:
+    """A job with a database of its own, whose first night is its baseline."""
+
+    numbers = count(1)
+
+    def __init__(self, folder, sample, baseline=None):
+        home = folder / f"job-{next(self.numbers)}"
+        self.manifest, self.db = folder / "nights.jsonl", f"sqlite:///{home}/auditor.db"
+        source = {"files": "in/*.csv", "reasons": ["reason"], "explanations": {"firm": "points_"}}
+        self.nightly = Nightly(home, self.db, source=source)
+        self.nightly.values["run"] = {"sample": sample, "stock": 0, "progress": False, "jobs": 1}
+        self.nightly.change(run={"logged_decision": "decision", "segment": ["region"]})
+        roles = {"target": "outcome", "id": "id", "adverse": "declined"}
+        auditor.add_model("lender", MODEL, REFERENCE, **roles, db=self.db)
+        self.days = (date(2030, 1, 1) + timedelta(days=n) for n in count())
+        self.night(as_logged(fresh()) if baseline is None else baseline)
+
+    def night(self, table, kind=None, columns=()):
+        day = next(self.days)
+        self.nightly.deliver(day, table)
+        if kind:
+            files = [str(self.nightly.folder / f"in/{each}.csv") for each in ("2030-01-01", day)]
+            entry = {"kind": kind, "files": files, "inputs": INPUTS, "broken": columns}
+            with self.manifest.open("a") as manifest:
+                print(json.dumps(entry), file=manifest)
+        return self.nightly(day=day)
+
+
+def say(title, hits, more=""):
+    share = proportion(sum(hits), len(hits))
+    interval = f"{share.value:.1%} ({share.low:.1%} to {share.high:.1%})"
+    print(f"{title}: {sum(hits)} of {len(hits)}, {interval} {more}", flush=True)
+
+
+def broken(table, fault, columns, rows):
+    """With the fault in its first so many rows."""
+    values = table[columns]
+    faulty = {
+        "zeroed": lambda: values.map(lambda _: 0),
+        "emptied": lambda: values.map(lambda _: np.nan),
+        "rescaled": lambda: values / 1000,
+        "recoded": lambda: values.map(lambda level: f"{level[0]}01"),
+        "swapped": lambda: values.iloc[:, ::-1].set_axis(columns, axis=1),
+    }[fault]()
+    return table.assign(**pd.concat([faulty[:rows], values[rows:]]))
+
+
+WEAK = {"zeroed": ["enquiries"], "emptied": ["savings"], "rescaled": ["savings"]}
+WEAK |= {"recoded": ["channel"], "swapped": ["enquiries", "pets"]}
+STRONG = {"zeroed": ["debt"], "emptied": ["income"], "rescaled": ["income"]}
+STRONG |= {"swapped": ["income", "debt"]}
+HARMLESS = {"zeroed": ["distance"], "emptied": ["pets"], "rescaled": ["distance"]}
+HARMLESS |= {"recoded": ["region"], "swapped": ["pets", "distance"]}
+
+
+def ordinary_nights(folder, times):
+    fired, harmless = [], []
+    for _ in range(JOBS * times):
+        job = Job(folder, SAMPLE)
+        for _ in range(NIGHTS_IN_A_JOB):
+            fired.append(job.night(as_logged(fresh()), "ordinary").open_findings)
+        for fault, columns in HARMLESS.items():
+            table = as_logged(broken(fresh(), fault, columns, NIGHT_ROWS))
+            harmless.append(job.night(table, "ignored column", columns).open_findings)
+    for title, nights in (("Ordinary nights", fired), ("Faults in an ignored column", harmless)):
+        checks = Counter(each.check_name for night in nights for each in night)
+        say(f"{title} with an open finding", list(map(bool, nights)), dict(checks))
+
+
+def costly_night(fault, columns, whole):
+    """A night whose fault changes at least 1% of decisions; if not `whole`, just that many."""
+    while True:
+        table = fresh()
+        changed = (decided(broken(table, fault, columns, NIGHT_ROWS)) != decided(table)).cumsum()
+        if changed[-1] >= ONE_PERCENT:
+            rows = NIGHT_ROWS if whole else changed.searchsorted(ONE_PERCENT) + 1
+            return as_logged(broken(table, fault, columns, rows)), changed[rows - 1]
+
+
+def faults(folder, times):
+    """The inputs are checked on every row, so these nights audit only two."""
+    jobs = [Job(folder, 2) for _ in range(JOBS)]
+    for kind, planted in (("whole column", WEAK), ("some rows", STRONG)):
+        everything = []
+        for fault, columns in planted.items():
+            nights = []
+            for trial in range(TRIALS * times):
+                table, changed = costly_night(fault, columns, kind == "whole column")
+                found = jobs[trial % JOBS].night(table, kind, columns).open_findings
+                costs = [f.figures.get("decisions_changed") for f in found if f.topic in columns]
+                nights.append((changed, max(filter(None, costs), default=np.nan)))
+            true, estimated = np.array(nights).T
+            costs = f"changing {true.mean():.0f} decisions, estimated {np.nanmean(estimated):.0f}"
+            say(f"{kind}, {fault}: named", list(estimated > 0), costs)
+            everything += list(estimated > 0)
+        say(f"{kind}, all: named", everything)
+
+
+def with_shuffled_points(share):
+    table, rng = as_logged(fresh()), np.random.default_rng(next(seeds))
+    points, rows = table.filter(like="points_").columns, rng.random(NIGHT_ROWS) < share
+    table.loc[rows, points] = rng.permuted(table.loc[rows, points].to_numpy(), axis=1)
+    return table
+
+
+def with_rejected(rows):
+    table = as_logged(fresh())
+    return table.assign(housing=table["housing"].where(table.index >= rows, "barge"))
+
+
+def rule_breakers(db):
+    """Fresh rows that break the rule that is broken most."""
+    pool = fresh(100_000)
+    run = auditor.run("lender", pool, sample=1, stock=0, keep="sample", progress=False, db=db)
+    listed = auditor.history("breaks-rule", run=run.run_id, db=db)
+    ids = listed.loc[listed["rule"] == listed["rule"].mode()[0], "record_id"]
+    return pool[pool["id"].isin(ids)]
+
+
+def with_rows_of(pool, rows):
+    table = fresh()
+    table.loc[: rows - 1, INPUTS] = pool.sample(rows, random_state=next(seeds))[INPUTS].to_numpy()
+    return as_logged(table)
+
+
+def other_checks(folder, times):
+    job, small = Job(folder, SAMPLE), Job(folder, 2, with_rejected(5))
+    breaking = partial(with_rows_of, rule_breakers(job.db))
+    for check, own, night, sizes, what in (
+        ("falling_agreement", job, with_shuffled_points, (0.25, 0.5), "of attributions shuffled"),
+        ("more_broken_rules", small, breaking, (15, 30), "more rows break one rule"),
+        ("more_failed_rows", small, with_rejected, (20, 35), "rows rejected, after 5"),
     ):
-        for share in members.mean() + np.array(rises):
-            title = f"{name} rise from {members.mean():.0%} to {share:.0%}"
-            catches(title, finding, baselines, pool, odds=odds_for(members, share))
-
-    north = (pool.rows["region"] == "north").to_numpy()
-    for kept in (0.8, 0.7):
-        odds, old = np.ones(len(north)), 1 - declined[north].mean()
-        odds[north] = odds_for(~declined[north], kept * old)
-        title = f"Approvals in one region fall from {old:.0%} to {kept * old:.0%}"
-        catches(title, "widening_gap approved for region north", baselines, pool, odds=odds)
-
-    for count in (10, 20):
-        title = f"{count} logged decisions no longer replay"
-        catches(title, "more_not_replayed", baselines, pool, edit=partial(overridden, count))
-
-
-def overridden(count, table):
-    other = table["logged"].map({"approved": "declined", "declined": "approved"})
-    return table.assign(logged=table["logged"].where(table.index >= count, other))
-
-
-def synthetic_lender(db):
-    def pool_of(name, model):
-        rows = applications(POOL_ROWS, seed=1)
-        about = {"reason": "debt", "segment": "region", "adverse": "declined"}
-        return Pool(db, name, model, applications(), rows, **about)
-
-    pool = pool_of("lender", lender_model())
-    false_alarms("Synthetic lender", pool)
-    baselines = [Night(pool) for _ in range(TRIALS)]
-    planted_in_the_model(pool, baselines, pool_of)
-    planted_in_the_rows(pool, baselines)
-
-
-def german_credit(db, path):
-    table = pd.read_csv(path).rename(columns={"application_id": "id", "risk": "outcome"})
-    reference, rows = table.iloc[POOL_ROWS:], table.iloc[:POOL_ROWS].astype({"id": str})
-    text = OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")
-    encoder = make_column_transformer(text, remainder="passthrough")
-    model = make_pipeline(encoder, GradientBoostingClassifier(n_estimators=50, random_state=0))
-    inputs = reference.drop(columns=["id", "outcome"])
-    model.fit(inputs, reference["outcome"])
-    about = {"reason": inputs.columns[0], "segment": "housing", "adverse": "bad"}
-    false_alarms("German credit", Pool(db, "german", model, reference, rows, **about))
+        for size in sizes:
+            runs = [own.night(night(size)).runs[0] for _ in range(TRIALS * times)]
+            named = [any(each.check_name == check for each in run.findings) for run in runs]
+            say(f"{check}, {size} {what}", named)
 
 
 def main():
+    parts = {"ordinary": ordinary_nights, "faults": faults, "others": other_checks}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--german", type=Path, help="Use Statlog German Credit, from this file.")
-    german = parser.parse_args().german
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["AUDITOR_CONFIG_DIR"] = folder
-        db = Path(folder, "drift.db")
-        if german:
-            german_credit(db, german)
-        else:
-            synthetic_lender(db)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--times", type=int, default=1, help="So many times as many nights.")
+    parser.add_argument("--keep", type=Path, help="A new folder to leave the nights in.")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        os.environ["AUDITOR_CONFIG_DIR"] = temporary
+        for name in arguments.parts:
+            parts[name]((arguments.keep or Path(temporary)).absolute(), arguments.times)
 
 
 if __name__ == "__main__":

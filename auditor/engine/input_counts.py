@@ -1,6 +1,7 @@
 """Counting every row's inputs, chunk by chunk, in bins that the reference sets."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +34,7 @@ class InputCounter:
             bins = np.where((held == 1) & (bins >= FIRST_ORDINARY), NEW, bins)
         self.reference: Ints = np.bincount(bins, held, self.size).astype(np.intp)
         self.counts: Ints = np.zeros(self.size, np.intp)
-        self._commonest = pd.Series([], pd.Index([], np.uint64), float)
+        self._commonest = Counter[Hashable]()
 
     @property
     def _is_one_number(self) -> bool:
@@ -42,7 +43,7 @@ class InputCounter:
     @property
     def commonest_share(self) -> float:
         """A missing value does not count as one."""
-        return float(self._commonest.to_numpy().max(initial=0) / self.counts.sum())
+        return float(max(self._commonest.values(), default=0) / self.counts.sum())
 
     def bins_by_code(self, domain: Domain) -> Ints:
         """For this feature's domain, which may have gained values."""
@@ -58,15 +59,15 @@ class InputCounter:
         about = self.domain.description
         if self._numbers and self._is_one_number:  # Spares giving each number a code.
             numbers = about.numbers(chunk)
-            bins, keys = self._numbers.place(numbers), (numbers + 0.0).view(np.uint64)
+            bins, keys = self._numbers.place(numbers), pd.Series(numbers)
         else:
             codebook, codes = self._codebook.including(chunk)
             (domain,), own = codebook.domains, codes[:, 0]
             bins = self.bins_by_code(domain)[own]
-            keys = pd.util.hash_pandas_object(domain.values, index=False).to_numpy()[own]
+            keys = pd.util.hash_pandas_object(domain.values, index=False).iloc[own]
         self.counts += np.bincount(bins, minlength=self.size)
-        commonest = pd.Series(keys[bins != MISSING]).value_counts().head(COMMONEST_KEPT)
-        self._commonest = self._commonest.add(commonest, fill_value=0)
+        commonest = keys[bins != MISSING].value_counts().head(COMMONEST_KEPT)
+        self._commonest.update(commonest.to_dict())
 
 
 def input_counters(codebook: Codebook) -> list[InputCounter]:

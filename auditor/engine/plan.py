@@ -57,7 +57,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     with database.reading() as connection:
         grid = choose_grid(connection, stored, request)
         baseline = named_baseline(connection, stored, settings)
-        usual = baseline and baseline_counts(connection, stored, baseline)
+        usual = baseline_counts(connection, stored, baseline) if baseline else None
         rules = rules_to_monitor(connection, stored)
     model = RegisteredModel.read(database, stored)
     decider = model.decider(trust=request.execution.trust)

@@ -30,20 +30,21 @@ def job_days(audit: AuditedRun) -> JobDays | None:
         return None
     today = job.runs[-1].day
     recent = [e for e in job.runs if e.run.finished_at and today - SPAN <= e.day <= today]
-    day_of = {each.run.id: each.day for each in recent}
-    if len(set(day_of.values())) < 2:
+    ids = [each.run.id for each in recent]
+    day_of = pd.Series([each.day for each in recent], ids)
+    if day_of.nunique() < 2:
         return None
     decision = audit.model.policy.adverse or audit.model.policy.positive or audit.model.classes[-1]
-    by_run = pd.DataFrame([_counts(audit, each, decision) for each in recent], list(day_of))
+    by_run = pd.DataFrame([_counts(audit, each, decision) for each in recent], ids)
     days = by_run.groupby(day_of).sum(min_count=1)
-    profiles = inputs.profiles_of(audit.connection, list(day_of)).set_index("run_id")
+    profiles = inputs.profiles_of(audit.connection, ids).set_index("run_id")
     by_day = profiles.groupby(day_of)
     days = days.assign(
         rate=days["hits"] / days["decided"],
         score_psi=by_day["score_psi"].max(),
         decisions_changed=by_day["decisions_changed"].sum(),
     )
-    followed = inputs.most_shifted(audit.connection, list(day_of), FEATURES_FOLLOWED)
+    followed = inputs.most_shifted(audit.connection, ids, FEATURES_FOLLOWED)
     features = {
         str(name): own.drop(columns="feature").set_index("run_id").groupby(day_of).max()
         for name, own in followed.groupby("feature")
