@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.analysis import drivers, explainers, rows, sent_reasons
+from auditor.analysis import drivers, explainer_checks, rows, sent_reasons
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import OF_CHANGE
 from auditor.analysis.drift.findings import check_drift
@@ -25,10 +25,10 @@ CHECKS = (
     groups.check_decision_rates,
     groups.check_error_rates,
     groups.check_reasons,
-    explainers.check_synthetic_rows,
-    explainers.check_explainers,
+    explainer_checks.check_synthetic_rows,
+    explainer_checks.check_explainers,
     drivers.check_one_feature,
-    explainers.check_recommendation,
+    explainer_checks.check_recommendation,
     rows.check_failed,
     rows.check_broken_rules,
     rows.check_unseen,

@@ -1,13 +1,12 @@
 """How closely each explainer follows the model, and which to trust."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
 from auditor.analysis.audited_run import SCORES, AuditedRun
 from auditor.analysis.explainer_names import plain_name
-from auditor.analysis.reversal import REVERSALS, beside_principal, say_mean_reversal
+from auditor.analysis.reversal import REVERSALS, beside_principal
 from auditor.analysis.weighting import weighted_means
 from auditor.method.explainers import ORDINARY
 from auditor.method.intervals import Estimate, bootstrap_mean
@@ -24,8 +23,8 @@ from auditor.method.ranking import (
     rank_explainers,
 )
 from auditor.method.sensitivity import Divergence, divergence
-from auditor.store.records import Finding, Origin, Origins, StoredRun
-from auditor.wording import counted, figure, known, percent
+from auditor.store.records import Origin, Origins, StoredRun
+from auditor.wording import figure, known
 
 CELL = ["explainer", "neighbourhood"]
 TAUS = tuple(f"tau_{score}" for score in SCORES)
@@ -46,19 +45,29 @@ class JudgedExplainer:
     """Both are of the first two features, on the same rows; NaN where there are none."""
 
     @property
+    def follows(self) -> bool:
+        """Agreement that is good but not strong must be borne out by reversal."""
+        tau = round(self.standing.tau.value, 2)
+        return tau >= STRONG_AGREEMENT or (tau >= GOOD_AGREEMENT and self._reverses is not False)
+
+    @property
+    def _reverses(self) -> bool | None:
+        """Nearly as often as the principal reasons; None where those seldom do."""
+        principal = self.principal_reversal
+        return bool(self.reversal >= NEARLY_AS_OFTEN * principal) if principal > SELDOM else None
+
+    @property
     def verdict(self) -> str:
         """What follows the explainer's name in a sentence."""
-        tau, principal = self.standing.tau, self.principal_reversal
         if self.fault:
             return _FAULTS[self.fault]
-        good = round(tau.value, 2) >= GOOD_AGREEMENT
-        if self.standing.rows < (FEWEST_FOR_A_VERDICT if good else FEWEST_COMPARED):
+        if self.standing.rows < (FEWEST_FOR_A_VERDICT if self.follows else FEWEST_COMPARED):
             return "has too few rows for a verdict"
-        if good:
+        if self.follows:
             return "follows the model"
-        if tau.low > 0 and principal > SELDOM and self.reversal >= NEARLY_AS_OFTEN * principal:
-            return "finds the main reasons"
-        return "follows the model loosely" if tau.low > 0 else "is not shown to follow the model"
+        if self.standing.tau.low <= 0:
+            return "is not shown to follow the model"
+        return "finds the main reasons" if self._reverses else "follows the model loosely"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +96,27 @@ class Explainers:
     def stock(self) -> list[JudgedExplainer]:
         return self._in_use("stock")
 
+    @property
+    def recommendation(self) -> str:
+        """Which explainer to use, and how far it is from the ceiling."""
+        if not (ranked := self.ranking):
+            return "No explainer could be judged, because the scores do not rank the features."
+        best = next(each for each in self.judged if each.standing is ranked.best)
+        named = f"{plain_name(ranked.best.cell, self.origins)} ({_standing(ranked)})"
+        # These explain adverse decisions alone, and so too few rows to be the best.
+        for each in best_of_each(self.judged, "regulation_b"):
+            if each.follows and (gap := each.standing.behind_best) and gap.high < 0:
+                name, tau = plain_name(each.standing.cell, self.origins), each.standing.tau.value
+                return (
+                    f"For adverse decisions, use {name} (agreement {figure(tau)}). The best for "
+                    f"decisions of every kind is {named}, which {best.verdict}."
+                )
+        if best.follows:
+            return f"Use {named}."
+        return f"No explainer follows this model closely; the best is {named}."
+
     def _in_use(self, *origins: Origin) -> list[JudgedExplainer]:
-        found = _best_of_each(self.judged, *origins)
+        found = best_of_each(self.judged, *origins)
         return [each for each in found if each.standing.rows >= FEWEST_FOR_A_VERDICT]
 
 
@@ -103,7 +131,7 @@ def judge_explainers(audit: AuditedRun) -> Explainers:
         run=audit.run,
         origins=audit.origins,
         ranking=ranked,
-        judged=_judged(audit, ranked),
+        judged=judge_each(audit, ranked),
         ceilings={
             score: bootstrap_mean(rows[f"ceiling_{score}"].to_numpy(), rows["weight"].to_numpy())
             for score in audit.agreement_scores
@@ -111,7 +139,7 @@ def judge_explainers(audit: AuditedRun) -> Explainers:
         means=means.set_index(CELL),
         curves=[((str(a), str(b)), own) for (a, b), own in grouped.groupby(CELL) if len(own) > 1],
         failures=kinds.groupby([*CELL, "failure"]).size().reset_index(name="rows"),
-        divergence=_divergence(audit),
+        divergence=model_divergence(audit),
     )
 
 
@@ -146,7 +174,7 @@ def _by_cell(audit: AuditedRun, column: str) -> pd.DataFrame:
     return table.reindex(audit.audited.index)
 
 
-def _judged(audit: AuditedRun, ranked: Ranking | None) -> list[JudgedExplainer]:
+def judge_each(audit: AuditedRun, ranked: Ranking | None) -> list[JudgedExplainer]:
     taus, reversals = _by_cell(audit, audit.tau), _by_cell(audit, "reversal_2")
     principal, weights = audit.audited[["reversal_2", "weight"]].to_numpy(float).T
     means = mean_agreement(audit).set_index(CELL)[["reversal_2", "principal_reversal_2"]]
@@ -162,7 +190,7 @@ def _judged(audit: AuditedRun, ranked: Ranking | None) -> list[JudgedExplainer]:
     ]
 
 
-def _best_of_each(judged: list[JudgedExplainer], *origins: Origin) -> list[JudgedExplainer]:
+def best_of_each(judged: list[JudgedExplainer], *origins: Origin) -> list[JudgedExplainer]:
     """A plug-in may have been given many neighbourhoods, and answers for the best of them."""
     best: dict[str, JudgedExplainer] = {}
     for each in judged:
@@ -171,7 +199,7 @@ def _best_of_each(judged: list[JudgedExplainer], *origins: Origin) -> list[Judge
     return list(best.values())
 
 
-def _divergence(audit: AuditedRun) -> Divergence | None:
+def model_divergence(audit: AuditedRun) -> Divergence | None:
     real, mixed = (
         audit.scores.pivot(index="prediction_id", columns="feature", values=f"sensitivity_{of}")
         .dropna(how="all")
@@ -191,21 +219,6 @@ def strength(tau: float | None) -> str:
     return next((word for word, floor in floors.items() if tau >= floor), "reversed")
 
 
-def recommendation(ranked: Ranking | None, origins: Origins) -> str:
-    """Which explainer to use, and how far it is from the ceiling."""
-    if not ranked:
-        return "No explainer could be judged, because the scores do not rank the features."
-    advice = "Use" if ranked.good else "No explainer follows this model closely; the best is"
-    advice += f" {plain_name(ranked.best.cell, origins)} ({_standing(ranked)})."
-    # These explain adverse decisions alone, and so too few rows to be the best.
-    for each in ranked.standings:
-        gap = each.behind_best
-        if origins.get(each.cell) == "regulation_b" and gap and gap.high < 0:
-            closer = f"{plain_name(each.cell, origins)} is closer ({figure(each.tau.value)})"
-            return f"{advice} On adverse decisions, {closer}."
-    return advice
-
-
 def _standing(ranked: Ranking) -> str:
     tau, ceiling, gap = ranked.best.tau.value, ranked.ceiling, ranked.behind_ceiling
     if ceiling is None or gap is None:
@@ -219,67 +232,3 @@ def winners(audit: AuditedRun) -> list[Cell]:
     """Of a study, for later runs to compute."""
     ranked = ranking(audit) if audit.run.kind == "study" else None
     return [ranked.best.cell] if ranked else []
-
-
-def check_recommendation(audit: AuditedRun) -> Iterator[Finding]:
-    if audit.run.kind == "study":
-        yield Finding(
-            "recommendation",
-            "",
-            "note",
-            "Which explainer to trust",
-            recommendation(ranking(audit), audit.origins),
-            {"winners": winners(audit)},
-        )
-
-
-def check_explainers(audit: AuditedRun) -> Iterator[Finding]:
-    """A stock library is only a note, since nothing says that the firm relies on it."""
-    for each in _best_of_each(_judged(audit, ranking(audit)), *USERS_OWN, "stock"):
-        if each.fault:
-            cell, is_stock = each.standing.cell, each.origin == "stock"
-            name = plain_name(cell, audit.origins)
-            yield Finding(
-                "stock_explainer" if is_stock else "imported_explanations",
-                cell[0],
-                "note" if is_stock else "medium",
-                f"{name[0].upper()}{name[1:]} {each.verdict}",
-                _evidence(audit, each),
-                {"tau": each.standing.tau.value, "fault": each.fault},
-            )
-
-
-def _evidence(audit: AuditedRun, judged: JudgedExplainer) -> str:
-    tau, rows = judged.standing.tau, counted(judged.standing.rows, "row")
-    sentences = [
-        f"On {rows} its agreement with the audit is {figure(tau.value)} "
-        f"({figure(tau.low)} to {figure(tau.high)}), where 1 is the same order and 0 is chance."
-    ]
-    if judged.fault == "reversed" and judged.origin == "imported":
-        sentences.append(
-            "Either its signs are wrong, or its figures are for another class than the audit "
-            "assumed. If so, name that class with --explanations-class."
-        )
-    elif judged.fault == "reversed":
-        sentences.append("Either its signs are wrong, or it explains another decision.")
-    elif known(judged.reversal):
-        shares = judged.reversal, judged.principal_reversal
-        sentences.append(say_mean_reversal(*shares, "its first two reasons", audit.model))
-    return " ".join(sentences)
-
-
-def check_synthetic_rows(audit: AuditedRun) -> Iterator[Finding]:
-    if (found := _divergence(audit)) and found.is_finding:
-        features, share = audit.model.features, found.share
-        real, mixed = features[found.real_feature], features[found.mixed_feature]
-        yield Finding(
-            "synthetic_rows",
-            "",
-            "high" if real.protected else "medium",
-            "The model decides synthetic rows by other features than real ones",
-            f"On real rows it leans more on {real.title}, and on rows that mix the values of many "
-            f"people, on {mixed.title}: {percent(share.value)} of its reliance moves "
-            f"({percent(share.low)} to {percent(share.high)}). SHAP, LIME and every other "
-            "explainer that asks about such rows can be misled.",
-            {"share": share.value, "real": real.name, "mixed": mixed.name},
-        )

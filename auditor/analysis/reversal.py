@@ -16,7 +16,7 @@ def beside_principal(audit: AuditedRun, table: pd.DataFrame) -> pd.DataFrame:
     """
     own = audit.audited.loc[table["prediction_id"]].set_axis(table.index)
     adverse = audit.model.policy.adverse
-    counts = table["reversal_2"].notna() & (own["decision"].eq(adverse) | (adverse is None))
+    counts = table["reversal_2"].notna() & (own["decision"].eq(adverse) if adverse else True)
     both = table.assign(**{f"principal_{name}": own[name] for name in REVERSALS[:2]})
     return both.assign(**{name: both[name].where(counts) for name in REVERSALS})
 

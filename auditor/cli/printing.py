@@ -80,7 +80,7 @@ def _print_agreement(result: "auditor.RunResult") -> None:
         for each in result.agreement.to_dict("records")
     )
     headings = ["Agreement of", *(f"with {score}" for score in scores)]
-    print_table([*headings, "reversal", "the audit's", "rows"], lines)
+    print_table([*headings, "reversal", "by our reasons", "rows"], lines)
     say("Agreement: 1 ranks the features as the audit does, and 0 is chance.")
     say("Reversal: how often changing the first two reasons changes the decision.")
 

@@ -21,7 +21,7 @@ from jinja2 import (
 
 from auditor import wording
 from auditor.analysis.explainer_names import cell_name, explainer_name, plain_name
-from auditor.analysis.explainers import recommendation, strength
+from auditor.analysis.explainers import strength
 from auditor.analysis.groups.sentences import say_gap, say_unfound, tenths
 from auditor.analysis.reversal import say_mean_reversal, say_reversal
 from auditor.errors import UsageError
@@ -38,7 +38,7 @@ _BUILT_IN = "built-in"
 _FILTERS = (
     *(say_gap, say_unfound, tenths, source_chart, threshold_chart),
     *(wording.counted, wording.figure, wording.moment, wording.percent, wording.score),
-    *(cell_name, explainer_name, plain_name, recommendation, strength, typesetting.listed),
+    *(cell_name, explainer_name, plain_name, strength, typesetting.listed),
     *(say_mean_reversal, say_reversal),
 )
 _NO_PANGO = (

@@ -6,7 +6,10 @@ import pytest
 from scipy import stats
 
 import auditor
+from auditor.analysis.explainers import JudgedExplainer
 from auditor.analysis.weighting import weighted_margins
+from auditor.method.intervals import Estimate
+from auditor.method.ranking import Standing
 from tests.lender import sql
 from tests.reports.test_reports import first_page, text_of
 from tests.scorecard import POINTS, QUICK, add_scorecard, findings, logbook
@@ -64,6 +67,20 @@ def test_page_one_says_so_in_plain_words(card, explained, tmp_path):
     for verdict in ("“exact” follows the model", "“shuffled” does not follow the model"):
         assert verdict in page
     assert [word for word in ("perturb", "stock", " tau", "imported") if word in page] == []
+
+
+@pytest.mark.parametrize(
+    ("tau", "reversal", "verdict"),
+    [
+        (0.75, 0.4, "follows the model"),
+        (0.55, 0.7, "follows the model"),
+        (0.55, 0.4, "follows the model loosely"),
+        (0.35, 0.7, "finds the main reasons"),
+    ],
+)
+def test_reversal_settles_a_middling_agreement(tau, reversal, verdict):
+    standing = Standing(("firm", "standard"), 50, Estimate(tau, tau - 0.1, tau + 0.1), None)
+    assert JudgedExplainer(standing, "imported", None, reversal, 0.7).verdict == verdict
 
 
 def test_drivers_have_the_scorecards_order_and_sides(explained):
