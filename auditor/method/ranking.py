@@ -34,7 +34,8 @@ class Standing:
 
     @property
     def tied_with_best(self) -> bool:
-        return self.behind_best is not None and self.behind_best.low <= 0 <= self.behind_best.high
+        """Or ahead of it, on too few rows to be the best."""
+        return self.behind_best is not None and self.behind_best.low <= 0
 
 
 @dataclass(frozen=True)
