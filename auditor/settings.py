@@ -29,6 +29,9 @@ class Settings(Notation, frozen=True):
 
     sample: int = Field(200, ge=1, description="Rows to audit, spread evenly over the decisions.")
     only: Names = Field((), description="Audit this record alone. May be repeated.")
+    keep: Literal["all", "sample"] = Field(
+        "all", description="Keep every row as a decision, or only the audited ones."
+    )
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random choice.")
     stock: int = Field(10, ge=0, description="Rows that shap, lime and dice-ml also explain.")
     precision: float = Field(0.05, ge=0.005, le=0.5, description="Half-width of each interval.")
@@ -96,6 +99,7 @@ class Options(TypedDict, total=False):
     date_format: str | None
     sample: int
     only: Any
+    keep: Literal["all", "sample"]
     seed: int
     stock: int
     precision: float

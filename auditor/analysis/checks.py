@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.analysis import drivers, explainer_checks, rows, sent_reasons
+from auditor.analysis import drivers, explainer_checks, intake, rows, sent_reasons
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import OF_CHANGE
 from auditor.analysis.drift.findings import check_drift
@@ -16,6 +16,7 @@ CHECKS = (
     check_inputs,
     check_volume,
     rows.check_not_replayed,
+    intake.check_intake,
     check_drift,
     sent_reasons.check_contradicted,
     sent_reasons.check_left_out,
@@ -40,6 +41,7 @@ ALARMS = (
     *("not_replayed", "contradicted_reasons", "reasons_left_out", "protected_feature"),
     *("stand_in", "group_rates", "group_errors", "group_reasons"),
     *("imported_explanations", "synthetic_rows", "failed_rows"),
+    *("conflicting_rows", "held_back"),
 )
 """The names of the findings that can be graver than a note."""
 

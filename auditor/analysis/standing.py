@@ -12,7 +12,7 @@ from auditor.store.records import SEVERITIES, Finding
 
 RUNS_THAT_STAND = 30
 
-ALWAYS_OPEN = {*OF_CHANGE, "not_replayed", NO_ROWS, ROW_COUNT}
+ALWAYS_OPEN = {*OF_CHANGE, "not_replayed", "conflicting_rows", NO_ROWS, ROW_COUNT}
 """The other checks hold a figure against a fixed bar. Near the bar they come, go and change
 severity by chance, so any worsening is left to the checks of change."""
 

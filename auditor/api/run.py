@@ -22,6 +22,8 @@ def run(
         The rows that the model decides.
     sample, only, seed
         How many rows to audit (200), or else which ids; and the seed of every draw (0).
+    keep
+        Keep "all" rows as decisions, or only the "sample".
     stock, output
         Rows that shap, lime and dice-ml also explain (10); explain "decision" or "score".
     precision, locality, max_strength

@@ -51,7 +51,8 @@ def _print_verification(found: "Verification") -> None:
         raise SystemExit(ExitStatus.FOUND_SOMETHING)
     erased = f"; {found.erased:,} marked as erased" if found.erased else ""
     predictions = counted(found.records["prediction"], "prediction")
-    say(f"Verified {matching}, including {predictions}{erased}.")
+    decisions = counted(found.records["decision"], "decision")
+    say(f"Verified {matching}, including {decisions} and {predictions}{erased}.")
     if found.amended:
         amended = counted(found.amended, "record")
         say(f"An erasure changed and sealed again {amended}, which no earlier head covers.")

@@ -92,6 +92,8 @@ def print_run(result: "auditor.RunResult") -> None:
         f"{result.audited:,} of {counted(result.planned, 'row')} audited{failed}, "
         f"in {result.seconds:.1f} s."
     )
+    if result.rows_offered and result.rows_offered.offered:
+        say(f"Rows offered: {result.rows_offered}.")
     for decision, drivers in result.drivers[result.drivers["reason_share"] > 0].groupby("decision"):
         say(f"Decision {decision} rests most on {listed(drivers['feature'].tolist()[:3])}.")
     if len(result.agreement):

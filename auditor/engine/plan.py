@@ -11,12 +11,13 @@ from auditor.engine.baselines import named_baseline
 from auditor.engine.grid import choose_grid, origins
 from auditor.engine.group_figures import group_figures
 from auditor.engine.input_shifts import InputShifts, input_shifts
+from auditor.engine.keeping import Keeping, OfferedRows, plan_keeping
 from auditor.engine.monitored_rules import rules_to_monitor
 from auditor.engine.plugins import fingerprints
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.request import RunRequest
 from auditor.engine.scan import TableScan, scan_table
-from auditor.engine.summary import flagged_rows, table_figures, unaudited
+from auditor.engine.summary import flagged_rows, stored_columns, table_figures, unaudited
 from auditor.engine.supplied import SuppliedExplanations
 from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
@@ -26,7 +27,7 @@ from auditor.store.database import Database
 from auditor.store.groups import Segment
 from auditor.store.inputs import baseline_counts
 from auditor.store.records import Origins, StoredModel, Summary
-from auditor.store.results import FlaggedRow, Prediction
+from auditor.store.results import Prediction
 
 STABILITY_ROWS = 10
 
@@ -48,7 +49,8 @@ class RunPlan:
     origins: Origins
     summary: Summary
     segments: Sequence[Segment]
-    flagged: Sequence[FlaggedRow]
+    flagged: pd.DataFrame
+    keeping: Keeping
     shifts: InputShifts | None
 
 
@@ -59,14 +61,17 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         baseline = named_baseline(connection, stored, settings)
         usual = baseline_counts(connection, stored, baseline) if baseline else None
         rules = rules_to_monitor(connection, stored)
+    offered = OfferedRows(database, stored, request)
     model = RegisteredModel.read(database, stored)
     decider = model.decider(trust=request.execution.trust)
     if settings.output == "score" and not decider.has_scores:
         raise UsageError("The model gives labels only, so --output score has nothing to explain.")
     supplied = SuppliedExplanations.read(model, request)
 
-    scan = scan_table(request.table, model, decider, settings, rules)
-    supplied.check_against(scan.rows, whole_table=not settings.only)
+    scan = scan_table(request.table, model, decider, settings, rules, offered.admit)
+    supplied.check_against(scan.rows, whole_table=not (settings.only or offered.suppressed.offered))
+    audited = [*scan.sample.index, *scan.rows.index[~scan.accepted]]
+    keeping = plan_keeping(offered, stored_columns(scan, model), audited, supplied.sent_reasons)
     shifts = input_shifts(scan, model, decider, usual, settings) if scan.counters else None
     sampled = scan.rows.loc[scan.sample.index]
     model, codes = model.including(scan.inputs.loc[sampled.index])
@@ -81,7 +86,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         tasks.append(RowTask(prediction, codes[place], decision, options, sent[place] or ()))
 
     # The key holds the baseline as it was named, or NAME@VERSION would next mean this very run.
-    asked = [stored.id, request.kind, request.job_turn, settings.keyed(), grid]
+    asked = [stored.id, request.kind, request.job_turn, settings.keyed(), settings.keep, grid]
     asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
     settings = settings.model_copy(update={"baseline": baseline and str(baseline.id)})
     context = RunContext(
@@ -90,7 +95,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     worker = Worker(context, decider)
     return RunPlan(
         model=stored,
-        key=digest_of([*asked, supplied.digest(sampled)]),
+        key=digest_of([*asked, supplied.digest(sampled, keeping.rows)]),
         fingerprint=scan.fingerprint,
         decider=decider,
         worker=worker,
@@ -102,6 +107,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         segments=group_figures(scan, model, decider, settings.seed),
         flagged=flagged_rows(scan, model, shifts.affected if shifts else None),
         shifts=shifts,
+        keeping=keeping,
     )
 
 

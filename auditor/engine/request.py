@@ -10,6 +10,7 @@ from auditor.data.readers import Table
 from auditor.engine.plugins import CustomExplainer, CustomNeighbourhood
 from auditor.errors import UsageError
 from auditor.settings import Execution, Options, Settings
+from auditor.store.intakes import RowCounts
 from auditor.validation import validated
 
 
@@ -26,6 +27,10 @@ class RunRequest:
     job_turn: str | None = None
     """For a job's run, the job's name and its count of earlier runs. Its reasons and explanations
     then go by row number, since a record may be decided twice in one run."""
+    left_out: RowCounts = field(default_factory=RowCounts)
+    """Rows that were offered too, but are not in the table."""
+    decision_ids: Sequence[int] | None = None
+    """For a table that was made of stored decisions, which one each row is."""
 
 
 class RunOptions(Options, total=False):

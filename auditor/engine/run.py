@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
+from more_itertools import chunked
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from auditor.analysis.audited_run import AuditedRun
@@ -15,11 +16,13 @@ from auditor.engine.parallel import audit_rows
 from auditor.engine.plan import RunPlan, plan_run
 from auditor.engine.repeats import earlier_run, refuse_if_erased_from
 from auditor.engine.request import Budget, RunRequest
+from auditor.engine.summary import flagged_records
 from auditor.engine.worker import RowResult, RowTask, Worker
 from auditor.errors import BusyError, IncompleteError
 from auditor.method import VERSION
 from auditor.progress import progress_bar
-from auditor.store import predictions, runs
+from auditor.store import chain, predictions, runs
+from auditor.store.batches import BATCH_ROWS
 from auditor.store.database import Connection, Database
 from auditor.store.inputs import insert_profile
 from auditor.store.records import NewRun, StoredModel, StoredRun
@@ -45,7 +48,7 @@ def audit_table(
 
 
 def begin_run(connection: Connection, plan: RunPlan) -> StoredRun:
-    """Store the run, with all that the scan of its table found."""
+    """Store the run, with the figures over its table."""
     context = plan.worker.context
     new = NewRun(
         model_id=plan.model.id,
@@ -58,23 +61,22 @@ def begin_run(connection: Connection, plan: RunPlan) -> StoredRun:
         method=VERSION,
         evaluator=plan.evaluator,
     )
-    run = runs.insert_run(
-        connection, new, plan.key, plan.fingerprint, plan.origins, plan.segments, plan.flagged
-    )
+    run = runs.insert_run(connection, new, plan.key, plan.fingerprint, plan.origins, plan.segments)
+    plan.keeping.begin(connection, run)
     if plan.shifts:
         insert_profile(connection, run.id, plan.shifts.profile, plan.shifts.counts)
-    predictions.insert_predictions(connection, run, plan.rejected)
     return run
 
 
 def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budget) -> StoredRun:
-    """Audit the rows that the run lacks, then check it. Raises BusyError if another process is."""
+    """Store and audit what the run lacks, then check it. BusyError if another process is."""
     with _locked(database, run):
         with database.writing() as connection:
             if (run := runs.get_run(connection, run.id)).finished_at:
                 return run
             run = runs.set_status(connection, run, "running")
             done = predictions.stored_row_numbers(connection, run)
+        _store_rows(database, plan, run, done)
         tasks = [each for each in plan.tasks if each.prediction.row_number not in done]
         left = len(tasks)
         try:
@@ -91,6 +93,21 @@ def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budg
             log.warning("Run %d met its budget.", run.id, extra={"run": run.id})
             return _leave_incomplete(database, run)
         return _check(database, plan.model, run)
+
+
+def _store_rows(database: Database, plan: RunPlan, run: StoredRun, done: set[int]) -> None:
+    """All that needs no audit: the decisions, and then the rows that were rejected or flagged."""
+    plan.keeping.finish(database, run)
+    for page in chunked((e for e in plan.rejected if e.row_number not in done), chain.PAGE):
+        with database.writing() as connection:
+            predictions.insert_predictions(connection, run, page)
+    with database.reading() as connection:
+        flagged = runs.flagged_so_far(connection, run)
+    for start in range(flagged, len(plan.flagged), BATCH_ROWS):
+        rows = flagged_records(plan.flagged.iloc[start : start + BATCH_ROWS])
+        with database.writing() as connection:
+            if runs.flagged_so_far(connection, run) == start:
+                runs.add_flagged_rows(connection, run, rows)
 
 
 def _audit(

@@ -1,6 +1,6 @@
 """One pass over an audited table, in chunks: decide every row, and keep the sample's inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,11 +13,11 @@ from auditor.data.readers import Table, read_chunks
 from auditor.engine.input_counts import InputCounter, input_counters, unfamiliar
 from auditor.engine.logged import LogComparison, check_log, compare_with_log, read_outcomes
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
-from auditor.engine.record_ids import check_lengths, plain_ids
+from auditor.engine.record_ids import check_lengths, plain_ids, record_ids
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.segments import Grouping, groupings, segment_values
 from auditor.engine.table_columns import TableColumns
-from auditor.errors import ModelError, NotFoundError, TableError, UsageError
+from auditor.errors import ModelError, NotFoundError, UsageError
 from auditor.method.space import Bools, Floats, Ints
 from auditor.models import Decider
 from auditor.models.rejections import REJECTED, decide_each
@@ -62,14 +62,16 @@ def scan_table(
     decider: Decider,
     settings: Settings,
     rules: Sequence[MonitoredRule] = (),
+    admit: Callable[[Iterator[pd.DataFrame]], Iterator[pd.DataFrame]] = iter,
 ) -> TableScan:
+    """`admit` sees the chunks first, and may leave rows out."""
     if settings.logged_score and not decider.has_scores:
         raise UsageError("The model gives labels only, so logged scores cannot be replayed.")
     wanted = TableColumns.of(model.stored, settings)
     digests, decided, scored, levels = [], [], [], []
     kept_rows = kept_inputs = None
     counters = [] if settings.only else input_counters(model.codebook)
-    for chunk in _chunks(table, wanted, settings):
+    for chunk in admit(_chunks(table, wanted, settings)):
         for counter in counters:
             counter.add(chunk)
         with _naming_odd_columns(counters):
@@ -128,19 +130,11 @@ def _chunks(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[
         table, wanted.columns, optional=wanted.optional, rest=False, notation=settings.notation
     ):
         if settings.only:
-            chunk = chunk[plain_ids(_ids(chunk, wanted.roles)).isin(map(plain_id, settings.only))]
+            ids = plain_ids(record_ids(chunk, wanted.roles))
+            chunk = chunk[ids.isin(map(plain_id, settings.only))]
         check_lengths(chunk, (c.name for role, c in wanted.roles.items() if role in _IDS))
         if len(chunk):
             yield chunk
-
-
-def _ids(chunk: pd.DataFrame, roles: dict[str, Column]) -> "pd.Series[str]":
-    if "record_id" not in roles:
-        return chunk.index.to_series().astype(str)
-    ids = chunk[roles["record_id"].name]
-    if ids.hasnans:
-        raise TableError(f"Row {ids.isna().idxmax()} has no id in column {ids.name!r}.")
-    return ids
 
 
 def _decide(
@@ -155,7 +149,7 @@ def _decide(
     scores = np.full((len(chunk), len(decider.classes)), np.nan)
     if decider.has_scores and (accepted := decisions != REJECTED).any():
         scores[accepted] = decider.scores(given[accepted])
-    ids = _ids(chunk, roles)
+    ids = record_ids(chunk, roles)
     rows = pd.DataFrame(
         {role: chunk[c.name] for role, c in roles.items() if c.name in chunk}, chunk.index
     )

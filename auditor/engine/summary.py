@@ -25,7 +25,7 @@ _FLAGGED = ["record_id", "subject", "decision", "score", "logged_decision", "log
 
 
 def table_figures(scan: TableScan, model: RegisteredModel) -> Summary:
-    counts = _stored_columns(scan, model)["decision"].value_counts()
+    counts = stored_columns(scan, model)["decision"].value_counts()
     return Summary(
         rows=len(scan.rows),
         rejected=int((~scan.accepted).sum()),
@@ -46,7 +46,7 @@ def unaudited(
     scan: TableScan, model: RegisteredModel, weights: "pd.Series[float]", inputs: Iterable[Inputs]
 ) -> list[Prediction]:
     """What each prediction holds before its audit, for the row numbers that index `weights`."""
-    rows = _plain_rows(_stored_columns(scan, model).loc[weights.index].assign(weight=weights))
+    rows = _plain_rows(stored_columns(scan, model).loc[weights.index].assign(weight=weights))
     for row, place in zip(rows, scan.rows.index.get_indexer(weights.index), strict=True):
         groups = {
             s.about.name: s.names[s.groups[place]] for s in scan.segments if s.groups is not None
@@ -59,9 +59,9 @@ def unaudited(
 
 def flagged_rows(
     scan: TableScan, model: RegisteredModel, affected: pd.DataFrame | None
-) -> list[FlaggedRow]:
+) -> pd.DataFrame:
     """Those that break a rule, are `affected` by a shift, or are unlike the log, worst first."""
-    rows = _stored_columns(scan, model).reindex(columns=_FLAGGED)
+    rows = stored_columns(scan, model).reindex(columns=_FLAGGED)
     parts = [
         rows.loc[rule.breaking_rows].assign(kind="breaks_rule", rule=rule.conditions(model))
         for rule in most_broken_first(scan.rules)
@@ -74,10 +74,15 @@ def flagged_rows(
         distances = (rows["score"] - rows["logged_score"]).abs().to_numpy(float, na_value=0)
         order = np.lexsort((-distances, ~log.other_decision))
         parts.append(rows.iloc[order[log.differs[order]]].assign(kind="not_replayed", rule=None))
-    return [FlaggedRow(**row) for part in parts for row in _plain_rows(part)]
+    return pd.concat(parts) if parts else rows.iloc[:0]
 
 
-def _stored_columns(scan: TableScan, model: RegisteredModel) -> pd.DataFrame:
+def flagged_records(rows: pd.DataFrame) -> list[FlaggedRow]:
+    """Of some of `flagged_rows`, which may be too many to hold as records all at once."""
+    return [FlaggedRow(**row) for row in _plain_rows(rows)]
+
+
+def stored_columns(scan: TableScan, model: RegisteredModel) -> pd.DataFrame:
     classes = model.stored.classes
     names = np.array([*classes, ANOTHER_CLASS, None], object)  # REJECTED picks the last.
     rows = scan.rows.drop(columns="priority").assign(decision=names[scan.decisions])

@@ -77,15 +77,15 @@ class SuppliedExplanations:
                     own.append(Explanation(name, STANDARD, None, "none was given for this record"))
         return found
 
-    def digest(self, rows: pd.DataFrame) -> str:
-        """Of what is said about these rows alone, so that additions for others start no new run."""
+    def digest(self, rows: pd.DataFrame, kept: pd.DataFrame) -> str:
+        """Of what is stored, so that additions for other rows start no new run."""
         said = {
             name: column_digests(
                 table[table.index.isin(self._keys(rows, table), level=0)].sort_index()
             )
             for name, table in self.attributions.items()
         }
-        return digest_of([said, self.reasons and self.sent_reasons(rows)])
+        return digest_of([said, self.reasons and self.sent_reasons(kept)])
 
 
 def _class_pointed_to(model: StoredModel, named: str | None) -> int:

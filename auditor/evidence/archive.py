@@ -5,17 +5,22 @@ import io
 import json
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipExtFile, ZipFile, ZipInfo
 
 from auditor.errors import UsageError
 from auditor.evidence.verification import Problem, Verification, walk
 from auditor.files import PathLike
+from auditor.store.batches import BatchedRow, BatchRows, erased_items
 from auditor.store.chain import Link
+from auditor.store.documents import ERASED_ROWS, FLAGGED_ROW
 from auditor.store.seals import ERASURE, Document, Entry, canonical
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, CHAIN, RECORDS = "manifest.json", "chain.jsonl", "records.jsonl"
+ROWS = "rows.jsonl"
+"""Decisions and flagged rows, which are sealed in batches. Format 1 has none."""
 
 _UNREADABLE = (
     *(BadZipFile, zlib.error, EOFError),
@@ -25,7 +30,11 @@ _UNREADABLE = (
 
 
 def pack(
-    about: Document, entries: Iterable[Entry], links: Iterable[Link], files: Mapping[str, bytes]
+    about: Document,
+    entries: Iterable[Entry],
+    links: Iterable[Link],
+    rows: Iterable[BatchedRow],
+    files: Mapping[str, bytes],
 ) -> bytes:
     """The whole chain goes in, but a salt only with its record: the other digests say nothing."""
     members: dict[str, Iterable[bytes]] = {
@@ -35,6 +44,7 @@ def pack(
             | {"record": e.document}
             for e in links
         ),
+        ROWS: _lines(row._asdict() for row in rows),
         **{name: [content] for name, content in files.items()},
     }
     packed = io.BytesIO()
@@ -65,7 +75,7 @@ def verify_archive(path: PathLike, head: str | None = None) -> Verification:
     try:
         with ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-            if manifest["format"] != FORMAT:
+            if manifest["format"] not in (1, FORMAT):
                 raise UsageError(f"The bundle {path} needs a newer auditor package than this.")
             return _verify(archive, manifest, head)
     except OSError as error:
@@ -77,15 +87,33 @@ def verify_archive(path: PathLike, head: str | None = None) -> Verification:
 def _verify(archive: ZipFile, manifest: Document, head: str | None) -> Verification:
     try:
         records = {each["position"]: each for each in _read_lines(archive, RECORDS)}
-        found = walk(_links(archive, records, manifest["whole_run"]), head)
+        rows = _Rows(archive, records.values(), manifest)
+        found = walk(_links(archive, records, manifest["whole_run"]), rows.take, head)
+        found.note(Problem("added", f"the rows of batch {each}") for each in rows.by_batch)
         found.note(Problem("added", f"the record at position {each}") for each in records)
         if found.head != manifest["head"]:
             found.note([Problem("missing", "the end of the chain that the manifest names")])
     except _UNREADABLE:
         found = Verification()
-        found.note([Problem("changed", f"{CHAIN} or {RECORDS}, which cannot be read")])
+        found.note([Problem("changed", f"{CHAIN}, {RECORDS} or {ROWS}, which cannot be read")])
     found.note(_file_problems(archive, manifest["files"]))
     return found
+
+
+class _Rows:
+    """Those of an archive that no batch has yet accounted for."""
+
+    def __init__(self, archive: ZipFile, records: Iterable[Document], manifest: Document) -> None:
+        self._whole_run = manifest["whole_run"]
+        self._erasures = [e["record"] for e in records if e["kind"] == ERASED_ROWS.name]
+        self.by_batch: dict[int, dict[int, Document]] = defaultdict(dict)
+        for row in _read_lines(archive, ROWS) if manifest["format"] > 1 else ():
+            self.by_batch[row["batch"]][row["item"]] = row["record"]
+
+    def take(self, batch: Document) -> BatchRows:
+        erased = erased_items(each for each in self._erasures if each["batch_id"] == batch["id"])
+        whole = batch["kind"] == FLAGGED_ROW.name and batch["run_id"] == self._whole_run
+        return BatchRows(self.by_batch.pop(batch["id"], {}), erased, whole)
 
 
 def _links(

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,11 +17,12 @@ from auditor.reports.letterhead import Letterhead, read_letterhead
 from auditor.reports.model import model_html
 from auditor.reports.prediction import prediction_html
 from auditor.reports.rendering import to_pdf
-from auditor.store import chain, extracts, models, people, runs
+from auditor.store import chain, decisions, extracts, models, people, runs
 from auditor.store.chain import Link
 from auditor.store.database import Connection, open_database
-from auditor.store.documents import KINDS, PREDICTION
+from auditor.store.documents import BATCHED, KINDS, MODEL, PREDICTION
 from auditor.store.engine import Location
+from auditor.store.extracts import Extract
 from auditor.store.records import StoredRun
 from auditor.store.seals import Document, canonical
 from auditor.store.types import now
@@ -34,6 +35,7 @@ This archive holds records of audits of a model's decisions.
 reports/       reports to read
 tables/        the records as CSV; blobs appear as their SHA-256 digests
 records.jsonl  the records exactly as they were digested, each with its salt
+rows.jsonl     the same for decisions and flagged rows, whose digests the batches among those list
 chain.jsonl    one salted digest for each record in the database, in the order of storing
 manifest.json  the SHA-256 digest of each file
 
@@ -86,40 +88,43 @@ def bundle(
     with open_database(db) as database, database.reading() as connection:
         if subject is not None or record is not None:
             person = read_scope(connection, subject, record, model, run)
-            whole_run, (links, reports) = None, _of_person(connection, person, letterhead)
+            whole_run, (extract, reports) = None, _of_person(connection, person, letterhead)
         elif model is not None:
             chosen = runs.find_run(connection, model, run)
-            whole_run, (links, reports) = chosen.id, _of_run(connection, chosen, letterhead)
+            whole_run, (extract, reports) = chosen.id, _of_run(connection, chosen, letterhead)
         else:
             raise UsageError("Name a model, or a person with --subject or --record.")
         about = {"made_at": now().isoformat(), "head": chain.tip(connection)[1]}
         entries = (entry for page in chain.entries(connection) for entry, _ in page)
-        files = {"README.txt": README.encode()} | reports | _tables(links)
-        content = pack(about | {"whole_run": whole_run}, entries, links, files)
+        files = {"README.txt": README.encode()} | reports | _tables(extract)
+        content = pack(
+            about | {"whole_run": whole_run}, entries, extract.links, extract.rows, files
+        )
     path = write_file(output, content, private=True)
     return Bundle(path, verify_archive(path))
 
 
-def _of_run(connection: Connection, run: StoredRun, firm: Letterhead) -> tuple[list[Link], Files]:
-    links = extracts.whole_run(connection, run)
+def _of_run(connection: Connection, run: StoredRun, firm: Letterhead) -> tuple[Extract, Files]:
+    extract = extracts.whole_run(connection, run)
     html = model_html(connection, models.get_model(connection, run.model_id), run, firm)
     reports = {
         f"reports/prediction-{each}.html": prediction_html(connection, each, firm).encode()
-        for each in _prediction_ids(links)
+        for each in _prediction_ids(extract.links)
     }
-    return links, {"reports/model.pdf": to_pdf(html)} | reports
+    return extract, {"reports/model.pdf": to_pdf(html)} | reports
 
 
 def _of_person(
     connection: Connection, person: people.Scope, firm: Letterhead
-) -> tuple[list[Link], Files]:
+) -> tuple[Extract, Files]:
     """The page for the person stands in for the reviewer's, whose comments may name others."""
-    links = extracts.personal(connection, people.rows_by_run(find_person(connection, person)))
-    if not links:
-        raise NotFoundError("No audit of this person is stored.")
-    return links, {
+    found = find_person(connection, person)
+    extract = extracts.personal(connection, people.rows_by_run(found), people.decision_ids(found))
+    if not extract.links:
+        raise NotFoundError("No decision or audit of this person is stored.")
+    return extract, {
         f"reports/prediction-{each}.pdf": to_pdf(prediction_html(connection, each, firm, "subject"))
-        for each in _prediction_ids(links)
+        for each in _prediction_ids(extract.links)
     }
 
 
@@ -127,10 +132,10 @@ def _prediction_ids(links: Iterable[Link]) -> list[int]:
     return [e.entry.item for e in links if e.entry.kind == PREDICTION.name and e.document]
 
 
-def _tables(links: Iterable[Link]) -> Files:
+def _tables(extract: Extract) -> Files:
     """The records, put back into the tables that they came from."""
     rows: dict[str, dict[object, Document]] = defaultdict(dict)
-    for link in links:
+    for link in extract.links:
         if link.document is None:
             continue
         kind, own = KINDS[link.entry.kind], json.loads(canonical(link.document))
@@ -139,7 +144,18 @@ def _tables(links: Iterable[Link]) -> Files:
                 rows[owner.table.name][link.entry.item, place] = {owner.name: link.entry.item} | row
         if not kind.only_parts:
             rows[kind.table.name].setdefault((link.entry.run_id, link.entry.item), {}).update(own)
+    for row in extract.rows:
+        readable = _with_readable_inputs(row.record, rows[MODEL.table.name])
+        rows[BATCHED[row.kind].table.name][row.batch, row.item] = readable
     return {f"tables/{name}.csv": _csv(name, list(own.values())) for name, own in rows.items()}
+
+
+def _with_readable_inputs(record: Document, versions: Mapping[object, Document]) -> Document:
+    if "inputs" not in record:
+        return record
+    names = [each["name"] for each in json.loads(versions[None, record["model_id"]]["inputs"])]
+    inputs = decisions.unpack_inputs(bytes.fromhex(record["inputs"]), names)
+    return record | {"inputs": json.dumps(inputs, ensure_ascii=False)}
 
 
 def _csv(table: str, rows: Sequence[Document]) -> bytes:

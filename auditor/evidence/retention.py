@@ -9,9 +9,9 @@ from auditor.display import Shown
 from auditor.engine.run import is_being_worked_on
 from auditor.errors import BusyError, UsageError
 from auditor.evidence.scopes import find_person, read_scope
-from auditor.store import amendments, erasure, holds, people, runs, upkeep
+from auditor.store import amendments, batches, erasure, holds, intakes, people, runs, upkeep
 from auditor.store.database import Connection, Database, open_database
-from auditor.store.documents import HOLD, WORK_KEY, RecordKind
+from auditor.store.documents import DECISION, HOLD, WORK_KEY, RecordKind
 from auditor.store.engine import Location
 from auditor.store.erasure import Removal, Rows, RunState
 from auditor.store.people import PersonalRow, Scope
@@ -51,17 +51,16 @@ def erase(
 ) -> Erasure:
     """Say what is stored about a person, and with `yes` remove it for good.
 
-    If any record of them is found, the fingerprint of every table that may have held them outside
-    a run's sample goes too.
+    Their decisions go, with every audit of them, and no run stores those decisions again.
 
     Parameters
     ----------
     subject, record
         The person, by the subject column or else by a record's id.
     model, run
-        Only from this model's runs, or from this run.
+        Only the decisions of this model, or those that this run held.
     unsampled
-        Treat each sampled run wholly as one that held them, whether or not a record is found.
+        Treat each run that kept only its sample as one that held them.
     yes
         Do it. It cannot be undone.
     db
@@ -134,7 +133,12 @@ def purge(
             expired = [r for r in states if r.last_active < cutoff and model in (None, r.model)]
             if yes:
                 _refuse_if_in_progress(database, connection, expired)
-        for run in expired:  # A transaction each, so that other writers get their turn.
+        for run in expired:  # Many short transactions, so that other writers get their turn.
+            with database.reading() as connection:
+                first_kept = batches.ranges(connection, DECISION, run.id)
+            for ids in first_kept:
+                with transaction() as connection:
+                    _purge_decisions(connection, run, ids, expired, result)
             with transaction() as connection:
                 _purge_run(connection, run, result)
         if model is None:
@@ -166,6 +170,7 @@ def _of_person(
         # A name that matches nobody may be mistyped, and an unfinished run has yet to be resumed.
         elif may_hold_them and found and run.finished_at:
             yield erasure.fingerprint(connection, run)
+    yield erasure.of_decisions(connection, people.decision_ids(found), of_person=True)
     yield erasure.free_text(connection, numbers, _names(person, found), spared=held)
 
 
@@ -175,6 +180,24 @@ def _names(person: Scope, found: set[PersonalRow]) -> set[str]:
     if person.record_id and not person.record_id.isdecimal():
         ids.append(person.record_id)
     return set(filter(None, [person.subject, *ids, *(each.subject for each in found)]))
+
+
+def _purge_decisions(
+    connection: Connection, run: RunState, ids: range, expired: Iterable[RunState], result: Erasure
+) -> None:
+    """A decision goes with the last run that held it."""
+    if not (remaining := erasure.remaining_decisions(connection, ids)):
+        return
+    in_force = holds.holds_in_force(connection)
+    going = {each.id for each in expired if not _wholly_held(each, in_force)}
+    held = _held_rows(connection, in_force)
+    staying = {
+        decision
+        for run_id, row, decision in intakes.places(connection, remaining)
+        if run_id not in going or row in held.get(run_id, ())
+    }
+    removal = erasure.of_decisions(connection, set(remaining) - staying, run.id)
+    _carry_out(connection, [removal], result)
 
 
 def _purge_run(connection: Connection, run: RunState, result: Erasure) -> None:
@@ -276,8 +299,8 @@ def _out_of_reach(database: Database) -> list[str]:
     places = [
         "backups and copies of the database, and reports, bundles and alerts already sent out",
         *(f"the backup {path}" for path in upkeep.backups(database)),
-        "the tables that were audited: a new job or run stores a person again if they are there",
-        "figures over a whole table that held a person outside its sample, without --unsampled",
+        "the tables that were audited: another model or database would store the person again",
+        "without --unsampled, a run that kept only its sample, if the person was outside it",
         "the names of the files that jobs have read",
         "the model, and a row of its reference, which is stored without ids",
     ]

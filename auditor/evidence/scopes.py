@@ -37,7 +37,8 @@ def find_person(connection: Connection, person: Scope) -> set[PersonalRow]:
             f"The models {', '.join(names)} each have a record with this id; choose with --model."
         )
     run_ids = sorted({each.run_id for each in found})
-    if len(run_ids) > 1 and not all(each.has_own_id for each in found):
+    several = len({each.decision_id or each for each in found}) > 1
+    if several and not all(each.has_own_id for each in found):
         raise UsageError(
             f"This id is a row number, which may be another person's in each of runs "
             f"{', '.join(map(str, run_ids))}; choose with --run."

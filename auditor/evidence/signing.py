@@ -6,8 +6,10 @@ from typing import Literal, get_args
 from auditor.errors import NotFoundError, UsageError
 from auditor.evidence.signatures import Signer
 from auditor.files import PathLike
-from auditor.store import chain, runs, sign_offs
+from auditor.store import batches, chain, runs, sign_offs
+from auditor.store.chain import Link
 from auditor.store.database import Connection, open_database
+from auditor.store.documents import BATCH
 from auditor.store.engine import Location
 from auditor.store.records import StoredRun
 from auditor.store.sign_offs import SignOff, Statement
@@ -88,5 +90,12 @@ def _check_signable(connection: Connection, run: StoredRun) -> None:
     if run.finished_at is None:
         raise UsageError(f"Run {run.id} is {run.status}; finish it before signing it off.")
     links = chain.links(connection, chain.of_run(run.id))
-    if any(link.entry.salt and not link.intact for link in links):
+    if any(link.entry.salt and not _is_intact(connection, link) for link in links):
         raise UsageError(f"Run {run.id} is not as it was stored; `auditor verify` says how.")
+
+
+def _is_intact(connection: Connection, link: Link) -> bool:
+    if not link.intact or link.document is None or link.entry.kind != BATCH.name:
+        return link.intact
+    states = batches.check(link.document, batches.contents(connection, link.document))
+    return all(state in ("intact", "erased") for _, state in states)

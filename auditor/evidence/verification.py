@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from auditor.display import Shown
 from auditor.errors import UsageError
 from auditor.evidence.signatures import is_genuine
+from auditor.store import batches
+from auditor.store.batches import BatchRows
 from auditor.store.chain import Link
-from auditor.store.documents import ERASABLE, SIGN_OFF
+from auditor.store.documents import BATCH, ERASABLE, SIGN_OFF
 from auditor.store.seals import ERASURE, ORIGIN, Document, Entry
 from auditor.store.sign_offs import key_fingerprint
 
@@ -79,7 +81,11 @@ def read_head(head: str | None) -> str | None:
     return head
 
 
-def walk(links: Iterable[tuple[Link, bool]], kept_head: str | None) -> Verification:
+def walk(
+    links: Iterable[tuple[Link, bool]],
+    rows_of: Callable[[Document], BatchRows],
+    kept_head: str | None,
+) -> Verification:
     """Each link comes with whether its record should be there: a bundle holds only some."""
     found, position, covered = Verification(), 0, None
     for link, expected in links:
@@ -87,6 +93,8 @@ def walk(links: Iterable[tuple[Link, bool]], kept_head: str | None) -> Verificat
         found.note(_order_problems(entry, position, found.head))
         if expected:
             _check_record(link, found)
+        if entry.kind == BATCH.name and link.document and link.intact:
+            _check_rows(link.document, rows_of(link.document), found)
         position, found.head = entry.position, str(entry.head)
         found.entries += 1
         if kept_head and found.head.startswith(kept_head):
@@ -129,6 +137,17 @@ def _check_record(link: Link, found: Verification) -> None:
         found.records[entry.kind] += 1
         if entry.kind == SIGN_OFF.name:
             _check_signature(document, what, found)
+
+
+def _check_rows(batch: Document, rows: BatchRows, found: Verification) -> None:
+    for item, state in batches.check(batch, rows):
+        if state == "intact":
+            found.records[batch["kind"]] += 1
+        elif state == "erased":
+            found.erased += 1
+        else:
+            record_id = rows.documents.get(item, {}).get("record_id")
+            found.note([Problem(state, named(batch["kind"], item, batch.get("run_id"), record_id))])
 
 
 def _check_signature(sign_off: Document, what: str, found: Verification) -> None:

@@ -1,12 +1,13 @@
 """Showing that what is stored is what was stored."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from auditor.evidence.archive import verify_archive
 from auditor.evidence.verification import Problem, Verification, named, read_head, walk
 from auditor.files import PathLike
 from auditor.progress import progress_bar
-from auditor.store import chain, integrity
+from auditor.store import batches, chain, integrity
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 
@@ -46,7 +47,7 @@ def verify(
 def verify_database(connection: Connection, head: str | None = None) -> Verification:
     total, _ = chain.tip(connection)
     links = progress_bar(chain.links(connection), total=total, unit="record")
-    found = walk(((link, True) for link in links), head)
+    found = walk(((link, True) for link in links), partial(batches.contents, connection), head)
     found.note(_unaccounted(connection))
     return found
 
@@ -56,6 +57,8 @@ def _unaccounted(connection: Connection) -> Iterator[Problem]:
         yield Problem("added", named(*key))
     for key in integrity.sealed_twice(connection):
         yield Problem("added", f"a second chain entry for {named(*key)}")
+    for key in integrity.misplaced_batches(connection):
+        yield Problem("reordered", f"{named(*key)} does not begin where the one before it ends")
     for key in integrity.sealed_late(connection):
         yield Problem("added", f"{named(*key)}, after that run had finished")
     for key in integrity.misreported_statuses(connection):

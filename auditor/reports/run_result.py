@@ -12,8 +12,9 @@ from auditor.display import ShownList, framed
 from auditor.errors import ExitStatus
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
-from auditor.store import chain
+from auditor.store import chain, intakes
 from auditor.store.database import Database
+from auditor.store.intakes import RowCounts
 from auditor.store.records import Finding, Origins, StoredModel, StoredRun
 
 
@@ -50,6 +51,8 @@ class RunResult:
     """The scores whose tau is shown. The first ranks the explainers."""
     head: str | None = None
     """Kept outside the database, it lets `verify` show that nothing up to this run was altered."""
+    rows_offered: RowCounts | None = None
+    """What became of the table's rows: how many were new, already kept, and so on."""
 
     @classmethod
     def read(
@@ -73,6 +76,7 @@ class RunResult:
                 audit.origins,
                 audit.agreement_scores,
                 chain.run_head(connection, run.id),
+                intakes.counts(connection, run.id),
             )
 
     @property
@@ -85,6 +89,7 @@ class RunResult:
     def to_dict(self) -> dict[str, Any]:
         plain = {k: v for k, v in vars(self).items() if k not in ("drivers", "origins")}
         return plain | {
+            "rows_offered": self.rows_offered and asdict(self.rows_offered),
             "findings": [asdict(each) for each in self.findings],
             "agreement": self.agreement.astype(object)
             .where(self.agreement.notna(), None)

@@ -75,12 +75,21 @@ def seal(
 ) -> None:
     """Records are read back, so that the digest is of what the database really holds."""
     for page in chunked(items, PAGE):
-        entries = []
-        for item, document in sorted(read_documents(connection, kind, page, run_id).items()):
-            salt = token_hex(16)
-            values = {"kind": kind.name, "item": item, "run_id": run_id}
-            entries.append(values | {"salt": salt, "digest": digest(document, salt)})
-        _append(connection, entries)
+        seal_documents(
+            connection, kind.name, read_documents(connection, kind, page, run_id), run_id
+        )
+
+
+def seal_documents(
+    connection: Connection, kind: str, documents: Mapping[int, Document], run_id: int | None
+) -> None:
+    """By item. A migration calls this, since today's tables are not those that it writes."""
+    entries = []
+    for item, document in sorted(documents.items()):
+        salt = token_hex(16)
+        values = {"kind": kind, "item": item, "run_id": run_id}
+        entries.append(values | {"salt": salt, "digest": digest(document, salt)})
+    _append(connection, entries)
 
 
 def erase(

@@ -30,8 +30,8 @@ from sqlalchemy.types import NullType
 
 from auditor.store.rows import all_but
 from auditor.store.seals import Document
-from auditor.store.tables import catalogue, evidence, groups, inputs
-from auditor.store.tables.catalogue import datasets, runs
+from auditor.store.tables import catalogue, decisions, evidence, groups, inputs
+from auditor.store.tables.catalogue import datasets, flagged_rows, runs
 from auditor.store.tables.results import DETAILS, predictions
 from auditor.store.types import Text
 
@@ -52,6 +52,8 @@ class RecordKind:
     """The columns by which rows of other tables belong to it."""
     only_parts: bool = False
     """For a record that is all of a run's rows in those tables, and nothing of the run's own."""
+    where: ColumnElement[bool] | None = None
+    """For a table of which only some rows are of this kind."""
 
     @property
     def table(self) -> Table:
@@ -62,10 +64,16 @@ class RecordKind:
         return "run_id" in self.table.primary_key.columns
 
     @property
+    def first_item(self) -> int:
+        return 0 if self.numbered_by_run else 1
+
+    @property
     def exists(self) -> ColumnElement[bool]:
         if self.only_parts:
             return or_(*(select(1).where(owner == self.item).exists() for owner in self.parts))
-        return true() if self.only is None else self.only.is_not(None)
+        if self.only is not None:
+            return self.only.is_not(None)
+        return true() if self.where is None else self.where
 
     @cached_property
     def columns(self) -> list[Column[Any]]:
@@ -74,7 +82,9 @@ class RecordKind:
         return all_but(self.table, self.without) if self.only is None else [self.item, self.only]
 
     def among(self, items: Collection[int], run_id: int | None) -> ColumnElement[bool]:
-        chosen = as_stored(self.item).in_(items) & self.exists
+        item = as_stored(self.item)
+        among = item.between(items[0], items[-1]) if isinstance(items, range) else item.in_(items)
+        chosen = among & self.exists
         if self.numbered_by_run:
             return chosen & (as_stored(self.table.c.run_id) == run_id)
         return chosen
@@ -101,7 +111,9 @@ INPUT_COUNTS = _rows_of_run("input counts", inputs.input_counts)
 EXPLAINERS = _rows_of_run("explainers", catalogue.explainers)
 WINNERS = _rows_of_run("winners", catalogue.winners)
 STATUS = RecordKind("status", evidence.run_statuses.c.id)
-FLAGGED_ROW = RecordKind("flagged row", catalogue.flagged_rows.c.position)
+OLD_FLAGGED_ROW = RecordKind(
+    "flagged row", flagged_rows.c.position, where=flagged_rows.c.salt.is_(None)
+)
 PREDICTION = RecordKind(
     "prediction", predictions.c.id, parts=[table.c.prediction_id for table in DETAILS.values()]
 )
@@ -110,20 +122,37 @@ COMMENT = RecordKind("comment", evidence.comments.c.id)
 SIGN_OFF = RecordKind("sign-off", evidence.sign_offs.c.id)
 HOLD = RecordKind("hold", evidence.holds.c.id)
 RELEASE = RecordKind("release", evidence.releases.c.id)
+BATCH = RecordKind("batch", evidence.batches.c.id)
+ERASED_ROWS = RecordKind("erased rows", evidence.erased_rows.c.id)
+INTAKE = RecordKind("intake", decisions.intakes.c.id, parts=[decisions.spans.c.intake_id])
+SUPPRESSION_LIST = RecordKind(
+    "suppression list", decisions.suppression_lists.c.id, parts=[decisions.suppressions.c.list_id]
+)
+
+DECISION = RecordKind("decision", decisions.decisions.c.id)
+ADDITION = RecordKind("addition", decisions.additions.c.id)
+FLAGGED_ROW = RecordKind(
+    "flagged row", flagged_rows.c.position, where=flagged_rows.c.salt.is_not(None)
+)
+
+BATCHED = {kind.name: kind for kind in (DECISION, ADDITION, FLAGGED_ROW)}
+"""The kinds that have no entries of their own in the chain: see `store.batches`."""
 
 KINDS = {
     kind.name: kind
     for kind in (
-        *(DATASET, FINGERPRINT, MODEL, RUN, WORK_KEY, SUMMARY, STATUS, FLAGGED_ROW, PREDICTION),
+        *(DATASET, FINGERPRINT, MODEL, RUN, WORK_KEY, SUMMARY, STATUS, PREDICTION),
         *(INPUTS, INPUT_COUNTS),
         *(GROUPS, EXPLAINERS, WINNERS, FINDING, COMMENT, SIGN_OFF, HOLD, RELEASE),
+        *(BATCH, ERASED_ROWS, INTAKE, SUPPRESSION_LIST, OLD_FLAGGED_ROW),
     )
 }
 
 ERASABLE = {
     kind.name
     for kind in (
-        *(FINGERPRINT, WORK_KEY, INPUTS, INPUT_COUNTS, SUMMARY, GROUPS, FLAGGED_ROW, PREDICTION),
+        *(FINGERPRINT, WORK_KEY, INPUTS, INPUT_COUNTS, SUMMARY, GROUPS),
+        *(OLD_FLAGGED_ROW, PREDICTION),
         *(FINDING, COMMENT, HOLD),
     )
 }

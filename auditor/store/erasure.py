@@ -1,6 +1,7 @@
 """What must go when rows of an audited table are erased, and removing it."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,9 +10,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select
 
 from auditor.method.groups.results import FEWEST_PEOPLE
-from auditor.store import chain, seen
+from auditor.store import batches, chain, decisions, intakes, seen, suppression
 from auditor.store.documents import (
+    ADDITION,
+    BATCHED,
     COMMENT,
+    DECISION,
     FINDING,
     FINDINGS_ERASED,
     FINGERPRINT,
@@ -20,6 +24,7 @@ from auditor.store.documents import (
     HOLD,
     INPUT_COUNTS,
     INPUTS,
+    OLD_FLAGGED_ROW,
     PREDICTION,
     SUMMARY,
     WORK_KEY,
@@ -77,6 +82,8 @@ class Removal:
     items: dict[RecordKind, list[int]] = field(default_factory=dict)
     seen: Rows | None = None
     """What scheduled jobs are to forget."""
+    of_person: bool = False
+    """Or else it is for their age that the records go."""
 
 
 def run_states(connection: Connection) -> list[RunState]:
@@ -90,9 +97,20 @@ def run_states(connection: Connection) -> list[RunState]:
 
 
 def own_records(connection: Connection, rows: Rows) -> Removal:
-    kinds = (PREDICTION, FLAGGED_ROW)
+    kinds = (PREDICTION, FLAGGED_ROW, OLD_FLAGGED_ROW)
     items = {kind: _items(connection, kind, rows.within(kind.table)) for kind in kinds}
     return Removal(rows.run_id, items, rows)
+
+
+def of_decisions(
+    connection: Connection, ids: Collection[int], run_id: int | None = None, of_person: bool = False
+) -> Removal:
+    items = {ADDITION: decisions.addition_ids(connection, ids), DECISION: sorted(ids)}
+    return Removal(run_id, items, of_person=of_person)
+
+
+def remaining_decisions(connection: Connection, among: range) -> list[int]:
+    return _items(connection, DECISION, DECISION.among(among, None))
 
 
 def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
@@ -124,7 +142,14 @@ def has_unknown_rows(connection: Connection, run: RunState) -> bool:
         _count(connection, table, table.c.run_id == run.id)
         for table in (predictions, seen_rows, gaps)
     )
-    return max(audited, known + erased) < run.table_rows
+    return max(audited, known + erased, intakes.kept_rows(connection, run.id)) < run.table_rows
+
+
+def lost_unlisted_rows(connection: Connection, run_id: int) -> bool:
+    """Whether a row may have been erased from a run that had not kept it as a decision."""
+    if (offered := intakes.counts(connection, run_id)) is None:
+        return any(chain.erased_count(connection, k, run_id) for k in (PREDICTION, OLD_FLAGGED_ROW))
+    return bool(offered.unsampled) and batches.has_erasures(connection, FLAGGED_ROW, run_id)
 
 
 def _names_a_tiny_group(connection: Connection, going: Rows) -> bool:
@@ -161,16 +186,24 @@ def _mentions(text: str, names: Iterable[str]) -> bool:
     return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.I) for name in names)
 
 
-def counts(connection: Connection, removal: Removal) -> dict[str, int]:
-    found = {kind.name: len(items) for kind, items in removal.items.items()}
+def counts(connection: Connection, removal: Removal) -> Counter[str]:
+    found = Counter[str]()
+    for kind, items in removal.items.items():
+        found[kind.name] += len(items)
     if removal.seen:
         found["seen row"] = _count(connection, seen_rows, removal.seen.within(seen_rows))
-    return {name: count for name, count in found.items() if count}
+    return +found
 
 
 def remove(connection: Connection, removal: Removal) -> None:
+    if going := decisions.get(connection, removal.items.get(DECISION, ())):
+        names = decisions.model_names(connection, going)
+        for name in sorted(set(names.values())):
+            own = (each for each in going if names[each.model_id] == name)
+            suppression.add(connection, name, own, any_row=removal.of_person)
     for kind, items in removal.items.items():
-        chain.erase(connection, kind, items, removal.run_id)
+        erase = batches.erase if kind in BATCHED.values() else chain.erase
+        erase(connection, kind, items, removal.run_id)
     if removal.run_id and removal.items.get(FINDING):
         add_findings(connection, removal.run_id, [_IN_THEIR_PLACE])
         # An alert quotes the findings.

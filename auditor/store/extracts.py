@@ -1,35 +1,84 @@
 """The records that leave the database together."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection
 
-from auditor.store import chain, erasure, models, runs
+from auditor.store import batches, chain, decisions, erasure, intakes, models, runs
+from auditor.store.batches import BatchedRow
 from auditor.store.chain import Link
-from auditor.store.documents import DATASET, FINGERPRINT, MODEL, RUN
+from auditor.store.documents import (
+    BATCH,
+    DATASET,
+    FINGERPRINT,
+    FLAGGED_ROW,
+    MODEL,
+    RUN,
+    RecordKind,
+)
+from auditor.store.predictions import stored_row_numbers
 from auditor.store.records import StoredRun
 from auditor.store.results import Prediction
 from auditor.store.tables import metadata
 from auditor.store.tables.results import DETAILS
 
 
-def whole_run(connection: Connection, run: StoredRun) -> list[Link]:
-    """With its model, and the datasets of both."""
+class Extract(NamedTuple):
+    links: list[Link]
+    rows: list[BatchedRow]
+    """Their batches are among the links."""
+
+
+def whole_run(connection: Connection, run: StoredRun) -> Extract:
+    """With its model, the datasets of both, and the decisions that it audited."""
     datasets = [run.dataset_id, models.get_model(connection, run.model_id).reference_id]
     shared = [(MODEL, [run.model_id]), (DATASET, datasets), (FINGERPRINT, datasets)]
-    return _live(connection, chain.of_run(run.id), *(chain.entries_of(*each) for each in shared))
+    wanted = [chain.of_run(run.id), *(chain.entries_of(*each) for each in shared)]
+    kept = intakes.decision_ids(connection, run.id)
+    audited = {kept[row] for row in stored_row_numbers(connection, run) if row in kept}
+    flagged = range(runs.flagged_so_far(connection, run))
+    return _extract(connection, wanted, audited, _rows(connection, FLAGGED_ROW, flagged, run.id))
 
 
-def personal(connection: Connection, rows: Mapping[int, Collection[int]]) -> list[Link]:
+def personal(
+    connection: Connection, rows: Mapping[int, Collection[int]], decision_ids: Collection[int]
+) -> Extract:
     """These rows of each run, with its settings and its model, and nothing of any other row."""
     wanted: list[ColumnElement[bool]] = []
+    flagged: list[BatchedRow] = []
+    first_runs = {each.run_id for each in decisions.get(connection, decision_ids)}
     for run_id, numbers in rows.items():
         own = erasure.own_records(connection, erasure.Rows(run_id, numbers)).items
-        if any(own.values()):
+        if any(own.values()) or run_id in first_runs:
+            flagged += _rows(connection, FLAGGED_ROW, own.pop(FLAGGED_ROW), run_id)
             wanted += [chain.entries_of(*each) & chain.of_run(run_id) for each in own.items()]
             wanted += [chain.entries_of(RUN, [run_id])]
             wanted += [chain.entries_of(MODEL, [runs.get_run(connection, run_id).model_id])]
-    return _live(connection, *wanted)
+    return _extract(connection, wanted, decision_ids, flagged)
+
+
+def _extract(
+    connection: Connection,
+    wanted: Iterable[ColumnElement[bool]],
+    decision_ids: Collection[int],
+    flagged: Iterable[BatchedRow],
+) -> Extract:
+    """A decision takes along its additions, and the versions that name its inputs."""
+    own = erasure.of_decisions(connection, decision_ids).items
+    rows = [row for kind, items in own.items() for row in _rows(connection, kind, items, None)]
+    versions = chain.entries_of(MODEL, list({row.record["model_id"] for row in rows}))
+    rows += flagged
+    sealing = chain.entries_of(BATCH, list({row.batch for row in rows}))
+    return Extract(_live(connection, *wanted, versions, sealing), rows)
+
+
+def _rows(
+    connection: Connection, kind: RecordKind, items: Iterable[int], run_id: int | None
+) -> Iterator[BatchedRow]:
+    for batch, _, own in batches.by_batch(connection, kind, items, run_id):
+        for item, record in sorted(batches.read_rows(connection, kind, own, run_id).items()):
+            yield BatchedRow(batch, kind.name, item, record)
 
 
 def _live(connection: Connection, *wanted: ColumnElement[bool]) -> list[Link]:

@@ -5,6 +5,7 @@ leading zeros are, since they may be all that tells two people apart; ids that d
 those are near each other.
 """
 
+from collections.abc import Callable
 from typing import Any
 from unicodedata import normalize
 
@@ -17,6 +18,9 @@ LONGEST_ID = 500
 
 PADDING = " \t\r\n\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 """The indexes name these characters, so changing them takes a migration."""
+
+Match = Callable[[ColumnElement[Any], object], ColumnElement[bool]]
+"""`same_id` or `same_or_near_id`."""
 
 
 def plain_id(value: object) -> str:

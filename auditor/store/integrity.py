@@ -7,17 +7,20 @@ from sqlalchemy import Connection, Select, case, func, null, select
 
 from auditor.store.documents import (
     AMENDABLE,
+    BATCH,
+    BATCHED,
     FINDING,
     FINDINGS_ERASED,
-    FLAGGED_ROW,
+    INTAKE,
     KINDS,
+    OLD_FLAGGED_ROW,
     PREDICTION,
     RUN,
     STATUS,
     RecordKind,
 )
 from auditor.store.tables.catalogue import findings, runs
-from auditor.store.tables.evidence import chain, run_statuses
+from auditor.store.tables.evidence import batches, chain, run_statuses
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import seen_rows
 
@@ -38,6 +41,32 @@ def unsealed(connection: Connection) -> Iterator[RecordKey]:
             owners = select(owner).distinct().subquery().c[0]
             orphans = select(owners, null()).where(~select(1).where(kind.item == owners).exists())
             yield from _keys(connection, f"{owner.table.name} of {kind.name}", orphans)
+    for kind in BATCHED.values():
+        yield from _keys(connection, kind.name, _outside_batches(kind))
+
+
+def _outside_batches(kind: RecordKind) -> Select[*tuple[Any, ...]]:
+    """`misplaced_batches` shows that they leave no gap, so only the ends need looking at."""
+    own = batches.c.kind == kind.name
+    if kind.numbered_by_run:
+        own &= batches.c.run_id == kind.table.c.run_id
+    last = select(batches.c.first + batches.c.length).where(own).order_by(batches.c.first.desc())
+    end = func.coalesce(last.limit(1).scalar_subquery(), 0)
+    outside = (kind.item < kind.first_item) | (kind.item >= end)
+    return select(kind.item, kind.table.c.get("run_id", null())).where(kind.exists, outside)
+
+
+def misplaced_batches(connection: Connection) -> Iterator[RecordKey]:
+    """Each must begin where the last ended, or a row could be erased and then replaced."""
+    for kind in BATCHED.values():
+        end = func.lag(batches.c.first + batches.c.length).over(
+            partition_by=batches.c.run_id if kind.numbered_by_run else None,
+            order_by=batches.c["first", "id"],
+        )
+        own = select(*batches.c["id", "run_id", "first"], end.label("previous_end"))
+        each = own.where(batches.c.kind == kind.name).subquery().c
+        misplaced = each.first != func.coalesce(each.previous_end, kind.first_item)
+        yield from _keys(connection, BATCH.name, select(each.id, each.run_id).where(misplaced))
 
 
 def _without_entry(kind: RecordKind) -> Select[*tuple[Any, ...]]:
@@ -81,9 +110,10 @@ def sealed_late(connection: Connection) -> Iterator[RecordKey]:
         first.c.position < chain.c.position,
     )
     query = select(chain.c.item, chain.c.run_id).join(endings, later).where(~again.exists())
-    for kind in (PREDICTION, FLAGGED_ROW):
+    for kind in (PREDICTION, OLD_FLAGGED_ROW):
         yield from _keys(connection, kind.name, query.where(chain.c.kind == kind.name))
-    for kind in (each for each in KINDS.values() if each.only_parts):  # An upgrade derives these.
+    derived = [BATCH, INTAKE, *(each for each in KINDS.values() if each.only_parts)]
+    for kind in derived:  # An upgrade adds these to the runs of 0.1.0.
         yield from _keys(
             connection, kind.name, query.where(chain.c.kind == kind.name, ~_OF_OLD_RUN)
         )

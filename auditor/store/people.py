@@ -1,20 +1,19 @@
 """Finding the rows of audited tables that belong to a person."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, select
 
-from auditor.store.ids import plain_id, same_id, same_or_near_id
+from auditor.store import decisions, intakes
+from auditor.store.ids import Match, plain_id, same_id, same_or_near_id
 from auditor.store.tables.catalogue import flagged_rows, models, runs
 from auditor.store.tables.results import predictions
 from auditor.store.tables.schedule import seen_rows
 
 PERSONAL_TABLES = (predictions, flagged_rows, seen_rows)
-
-_Match = Callable[[ColumnElement[Any], object], ColumnElement[bool]]
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,10 @@ class PersonalRow(NamedTuple):
     subject: str | None
     has_own_id: bool
     """Or else its id is its row number, which is somebody else's in another table."""
+    decision_id: int | None = None
 
 
-def rows_of(connection: Connection, person: Scope, match: _Match = same_id) -> set[PersonalRow]:
+def rows_of(connection: Connection, person: Scope, match: Match = same_id) -> set[PersonalRow]:
     """A subject's records are theirs also in a run that was given no subject column."""
     found = _matching(connection, person, match)
     if person.subject is not None:
@@ -75,7 +75,31 @@ def rows_by_run(found: Iterable[PersonalRow]) -> dict[int, set[int]]:
     return dict(sorted(rows.items()))
 
 
-def _matching(connection: Connection, scope: Scope, match: _Match) -> set[PersonalRow]:
+def decision_ids(found: Iterable[PersonalRow]) -> set[int]:
+    return {each.decision_id for each in found if each.decision_id}
+
+
+def _matching(connection: Connection, scope: Scope, match: Match) -> set[PersonalRow]:
+    rows = (*_other_rows(connection, scope, match), *_decided_rows(connection, scope, match))
+    return set({(each.run_id, each.row_number): each for each in rows}.values())
+
+
+def _decided_rows(connection: Connection, scope: Scope, match: Match) -> list[PersonalRow]:
+    """A decision that the scope reaches in one run is the person's in every run that held it."""
+    own = {e.id: e for e in decisions.of_person(connection, scope.subject, scope.record_id, match)}
+    names = decisions.model_names(connection, own.values())
+    found = []
+    for run_id, row, number in intakes.places(connection, own):
+        each = own[number]
+        ids = plain_id(each.record_id), plain_id(each.subject or "") or None
+        found.append(
+            PersonalRow(run_id, row, names[each.model_id], *ids, not each.numbered, number)
+        )
+    reached = decision_ids(each for each in found if scope.reaches(each.model, each.run_id))
+    return [each for each in found if each.decision_id in reached]
+
+
+def _other_rows(connection: Connection, scope: Scope, match: Match) -> set[PersonalRow]:
     found = set()
     for table in PERSONAL_TABLES:
         ids = {table.c.subject: scope.subject, table.c.record_id: scope.record_id}

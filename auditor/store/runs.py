@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, insert, select, update
 
 from auditor.errors import NotFoundError
-from auditor.store import chain
+from auditor.store import batches, chain
 from auditor.store.documents import (
     EXPLAINERS,
     FINDING,
@@ -56,7 +56,6 @@ def insert_run(
     fingerprint: str | None = None,
     origins: Origins | None = None,
     segments: Sequence[Segment] = (),
-    flagged: Sequence[FlaggedRow] = (),
 ) -> StoredRun:
     """`fingerprint` is that of the audited table."""
     values = {each.name: getattr(run, each.name) for each in fields(NewRun)} | {
@@ -75,11 +74,17 @@ def insert_run(
     for kind in (RUN, WORK_KEY, SUMMARY, EXPLAINERS):
         chain.seal(connection, kind, [run_id], run_id)
     insert_segments(connection, run_id, segments)
-    numbered = [own | {"position": n} | vars(row) for n, row in enumerate(flagged)]
-    insert_rows(connection, flagged_rows, numbered)
-    chain.seal(connection, FLAGGED_ROW, range(len(flagged)), run_id)
     chain.add(connection, STATUS, own | {"status": "running"}, run_id)
     return get_run(connection, run_id)
+
+
+def add_flagged_rows(connection: Connection, run: StoredRun, rows: Sequence[FlaggedRow]) -> None:
+    """At most a batch, after those that the run has."""
+    batches.add(connection, FLAGGED_ROW, [{"run_id": run.id} | vars(row) for row in rows], run.id)
+
+
+def flagged_so_far(connection: Connection, run: StoredRun) -> int:
+    return batches.next_item(connection, FLAGGED_ROW, run.id)
 
 
 def _cell(cell: Cell) -> dict[str, str]:
@@ -138,10 +143,8 @@ def get_run(connection: Connection, run_id: int) -> StoredRun:
     return read_runs(connection, RUNS.where(runs.c.id == run_id))[0]
 
 
-def runs_with_key(
-    connection: Connection, work_key: str, fingerprint: str | None
-) -> list[StoredRun]:
-    """Those of the table with this fingerprint; with None, those whose fingerprint was erased."""
+def runs_with_key(connection: Connection, work_key: str, fingerprint: str) -> list[StoredRun]:
+    """Those of the table with this fingerprint."""
     own = RUNS.join(datasets).where(runs.c.work_key == work_key)
     return read_runs(connection, own.where(datasets.c.fingerprint == fingerprint))
 

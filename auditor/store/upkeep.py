@@ -5,11 +5,12 @@ from glob import escape
 from pathlib import Path
 from tempfile import mkstemp
 
-from sqlalchemy import Connection, LargeBinary, Table, func, insert, select
+from sqlalchemy import Connection, Table, func, insert, select
 
 from auditor.store.database import Database
 from auditor.store.engine import outside_transactions
 from auditor.store.tables import metadata
+from auditor.store.tables.catalogue import dataset_columns, models
 
 ROWS_AT_A_TIME = 1000
 
@@ -59,5 +60,4 @@ def copy_rows(source: Connection, target: Connection) -> None:
 
 def _batch(table: Table) -> int:
     """One model or column of a reference may fill much of the memory by itself."""
-    has_blobs = any(isinstance(column.type, LargeBinary) for column in table.c)
-    return 1 if has_blobs and "prediction_id" not in table.c else ROWS_AT_A_TIME
+    return 1 if table in (models, dataset_columns) else ROWS_AT_A_TIME

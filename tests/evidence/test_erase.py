@@ -30,9 +30,10 @@ def everything(db):
         if database.file:
             files = database.file.parent.glob(f"{database.file.name}*")
             return b"".join(file.read_bytes() for file in files if file.is_file())
-        return repr(
-            [connection.execute(sa.select(t)).all() for t in metadata.sorted_tables]
-        ).encode()
+        cells = (
+            c for t in metadata.sorted_tables for r in connection.execute(sa.select(t)) for c in r
+        )
+        return b" ".join(c if isinstance(c, bytes) else repr(c).encode() for c in cells)
 
 
 def count(db, rows):
@@ -124,15 +125,13 @@ def test_figures_over_a_crowd_stay(sqlite):
     auditor.run("lender", applications(60, seed=5), sample=20, **QUICK, db=sqlite)
     sampled = sql(sqlite, "SELECT record_id FROM predictions")["record_id"]
     gone = auditor.erase(record=sampled[0], db=sqlite).counts
-    assert (
-        set(gone) <= {"prediction", "flagged row", "fingerprint", "work key"} and gone["work key"]
-    )
+    assert set(gone) - {"flagged row"} == {"decision", "prediction", "fingerprint", "work key"}
 
 
 def test_no_digest_stays_of_a_table_that_may_have_held_the_person_unsampled(sqlite, cli):
     auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
     auditor.run("lender", applications(2, seed=4), **QUICK, db=sqlite)
-    auditor.run("lender", applications(5, seed=5), sample=2, **QUICK, db=sqlite)
+    auditor.run("lender", applications(5, seed=5), sample=2, keep="sample", **QUICK, db=sqlite)
     assert "Nothing is stored" in cli("erase", "--subject", "unsampled", "--db", sqlite).stdout
     assert auditor.erase("unsampled", unsampled=True, db=sqlite).counts["summary"] == 1
     assert not auditor.erase("mistyped", yes=True, db=sqlite).counts
@@ -141,31 +140,25 @@ def test_no_digest_stays_of_a_table_that_may_have_held_the_person_unsampled(sqli
     assert auditor.verify(db=sqlite).problems == []
 
 
-def test_a_sampled_run_of_other_people_is_still_not_done_twice(lender):
-    def run_of(table):
-        options = {"sample": 2, "logged_decision": "logged", "segment": "region"}
-        return auditor.run("lender", table, **options, **QUICK, db=lender).run_id
-
-    table = applications(8, seed=5).assign(logged="approved")
-    assert [run_of(table), run_of(applications(2, seed=4).assign(logged="approved"))] == [1, 2]
-    assert auditor.erase("C4-0000", yes=True, db=lender).counts["fingerprint"] == 2
-    assert run_of(table) == 1
-
-    unsampled = ~table["id"].isin(sql(lender, "SELECT record_id FROM predictions")["record_id"])
-    assert run_of(table.assign(logged=table["logged"].mask(unsampled, "declined"))) == 3
-    assert run_of(table.assign(pets=table["pets"] + 1)) == 4
+def test_a_run_that_kept_only_other_people_loses_nothing(sqlite):
+    auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
+    for table in (applications(8, seed=5), applications(2, seed=4)):
+        auditor.run("lender", table, sample=2, **QUICK, db=sqlite)
+    assert auditor.erase("C4-0000", yes=True, db=sqlite).runs == [2]
+    assert auditor.run("lender", applications(8, seed=5), sample=2, **QUICK, db=sqlite).run_id == 1
 
 
-def test_repeating_a_run_does_not_store_an_erased_person_again(lender):
-    table = applications(4, seed=5)
-    auditor.run("lender", table, **QUICK, db=lender)
-    auditor.erase("C5-0000", yes=True, db=lender)
-    for seed in (0, 1):
-        with pytest.raises(UsageError, match="erased from run 1"):
-            auditor.run("lender", table, seed=seed, **QUICK, db=lender)
-    for other in (table[2:], applications(4, seed=6)):
-        assert auditor.run("lender", other, **QUICK, db=lender).status == "complete"
-    assert count(lender, "predictions WHERE subject = 'C5-0000'") == 0
+def test_a_table_is_refused_if_someone_was_erased_who_was_only_flagged(sqlite):
+    auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
+    table = applications(12, seed=5).assign(logged="approved")
+    options = {"sample": 1, "keep": "sample", "logged_decision": "logged", **QUICK, "db": sqlite}
+    auditor.run("lender", table, **options)
+    flagged = "SELECT record_id FROM flagged_rows EXCEPT SELECT record_id FROM kept_decisions"
+    record = sql(sqlite, flagged)["record_id"][0]
+    auditor.erase(record=record, yes=True, db=sqlite)
+    with pytest.raises(UsageError, match="erased from run 1"):
+        auditor.run("lender", table, **options)
+    assert auditor.run("lender", table[table["id"] != record], **options).status == "complete"
 
 
 def test_work_goes_on_after_an_erasure_from_an_unfinished_run(stocked):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import struct
 
 import numpy as np
 import pandas as pd
@@ -65,12 +66,17 @@ def test_after_an_erasure_none_of_the_persons_values_is_left(lender, seed, tmp_p
         audit = auditor.study if chosen.get("sample") == 3 else auditor.run
         heads.append(audit("lender", table, **chosen, **options, db=db).head)
     numbers = [f"{table[column][rows[0]]:.7f}"[:-1] for column in ("income", "savings")]
+    packed = struct.pack(">d", table["income"][rows[0]])  # As a decision holds it.
+    assert packed in everything(db)
     assert b"Zyxwv" in everything(db) and numbers[0].encode() in everything(db)
 
     auditor.erase("Subject-Zyxwv", yes=True, db=db)
+    again = auditor.run("lender", table[::-1], sample=1, **QUICK, db=db)
+    assert again.rows_offered.suppressed == len(rows)
     report = auditor.report_model("lender", tmp_path / "model.html", run=1, db=db).read_bytes()
     left = everything(db) + report
     assert [each for each in ("Zyxwv", "41:53.271", *numbers) if each.encode() in left] == []
+    assert packed not in left
     assert [auditor.verify(head=head, db=db).problems for head in heads] == [[], []]
 
 

@@ -124,7 +124,7 @@ def test_a_reviewer_may_bring_a_key(stocked, tmp_path, monkeypatch):
 
 def test_a_bundle_verifies_without_a_database(bundled, cli):
     path, head = bundled
-    assert "including 4 predictions" in cli("verify", path, "--head", head).stdout
+    assert "4 decisions and 4 predictions" in cli("verify", path, "--head", head).stdout
     assert "Missing: head" in cli("verify", path, "--head", "0" * 63 + "1", status=3).stdout
     files = members(path)
     scores = list(csv.DictReader(io.StringIO(files["tables/scores.csv"].decode())))
@@ -154,7 +154,15 @@ def test_a_subjects_bundle_holds_nobody_elses_data(postgres, tmp_path):
     auditor.sign_off("lender", "approved", run=1, comment="See A1-0003.", db=db)
     made = auditor.bundle(subject="C1-0000", output=tmp_path / "one.zip", db=db)
     assert auditor.verify(made.path, head=head).ok
-    assert set(made.verification.records) == {"prediction", "flagged row", "run", "model"}
+    assert set(made.verification.records) == {
+        "decision",
+        "addition",
+        "prediction",
+        "flagged row",
+        "batch",
+        "run",
+        "model",
+    }
     files = members(made.path)
     pages = [
         PdfReader(io.BytesIO(v)).pages[0].extract_text() for n, v in files.items() if ".pdf" in n
@@ -190,7 +198,7 @@ def test_a_copy_does_not_launder_a_change(stocked, cli):
         (["sign-off", "lender", "--verdict", "approved", "--key", "absent"], "cannot be read"),
         (["bundle", "-o", "all.zip"], "Name a model"),
         (["bundle", "lender", "-o", "run.pdf"], "ends in .zip"),
-        (["bundle", "--subject", "nobody", "-o", "one.zip"], "No audit of this person"),
+        (["bundle", "--subject", "nobody", "-o", "one.zip"], "No decision or audit"),
         (["verify", "audits.db"], "is not a bundle"),
         (["replay", "lender", "A1-0005"], "was not audited"),
     ],

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import auditor
 from auditor.evidence.verifying import verify_database
 from auditor.store import chain, predictions, runs, seals, types
-from auditor.store.documents import FINDING, KINDS, PREDICTION
+from auditor.store.documents import BATCHED, FINDING, KINDS, PREDICTION
 from auditor.store.tables import evidence, metadata
 from auditor.store.tables.schedule import alerts, gaps, job_runs, jobs, seen_files, seen_rows
 from tests.lender import applications, sql
@@ -78,7 +78,7 @@ def rebuild_chain(connection):
 def test_every_column_belongs_to_exactly_one_kind_of_record():
     covered = [
         c
-        for kind in KINDS.values()
+        for kind in (KINDS | BATCHED).values()
         for c in kind.columns
         if not kind.only_parts and (kind.only is None or c is kind.only)
     ]

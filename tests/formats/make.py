@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import auditor
-from auditor.store import runs, schedule, seen
+from auditor.store import decisions, runs, schedule, seen
 from auditor.store.database import open_database
 from auditor.store.migration import known_revisions
 from tests.lender import FEATURES, applications, lender_model
@@ -46,6 +46,8 @@ def populate(db):
     auditor.run("lender", applications(3, seed=2), max_model_rows=1, **QUICK, db=db)
     remember_as_a_job(db, first.run_id, table[:4])
     remember_as_a_job(db, second.run_id, table[4:])
+    with open_database(db) as database, database.writing() as connection:
+        decisions.add_outcomes(connection, {1: "repaid"})
     signer = {"run": first.run_id, "reviewer": "Model risk", "db": db}
     auditor.sign_off("lender", "approved", comment="Annual review.", **signer)
     auditor.sign_off("lender", "rejected", finding=first.findings[0].id, **signer)

@@ -75,7 +75,8 @@ def test_a_run_that_cannot_go_on_gives_back_the_rows_it_did_not_audit(job, cli, 
     else:
         job.deliver("today", ROWS.iloc[1:4].assign(customer="corrected"))
 
-    assert [each.check_name for each in job().open_findings] == ["abandoned"]
+    conflicts = ["conflicting_rows"] if change == "rows" else []
+    assert [each.check_name for each in job().open_findings] == ["abandoned", *conflicts]
     job(day=date(2030, 1, 1))
     assert job.statuses() == ["complete", "abandoned", "complete", "empty"]
     assert job.audited() == IDS[:4]

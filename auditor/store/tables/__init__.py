@@ -1,10 +1,20 @@
 """Today's schema. Only the migrations build it; a test shows that the two are the same."""
 
-from auditor.store.tables import catalogue, evidence, groups, history, inputs, results, schedule
+from auditor.store.tables import (
+    catalogue,
+    decisions,
+    evidence,
+    groups,
+    history,
+    inputs,
+    results,
+    schedule,
+)
 from auditor.store.tables.base import metadata
 
 __all__ = [
     "catalogue",
+    "decisions",
     "evidence",
     "groups",
     "history",

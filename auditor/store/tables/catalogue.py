@@ -98,6 +98,7 @@ flagged_rows = Table(
     link("run_id", "runs", primary_key=True),
     key("position", Integer),
     *columns_of(FlaggedRow),
+    Column("salt", Text),  # NULL where version 0.1.0 gave the row an entry of its own in the chain.
     Index(None, "subject"),
 )
 

@@ -21,6 +21,29 @@ chain = Table(
     Index(None, "run_id", "kind", "position"),
 )
 
+# Successive rows of one kind, which are sealed together: see store/batches.py.
+batches = Table(
+    "chain_batches",
+    metadata,
+    key("id", Id),
+    Column("run_id", Integer),
+    required("kind", Text),
+    required("first", Integer),
+    required("length", Integer),
+    required("digests", Text),
+    Index(None, "kind", "first"),
+    Index(None, "run_id", "kind", "first"),
+)
+
+erased_rows = Table(
+    "erased_rows",
+    metadata,
+    key("id", Id),
+    link("batch_id", "chain_batches"),
+    required("items", Text),  # Ranges, such as 3-3,10-14.
+    Index(None, "batch_id"),
+)
+
 # Every status that a run has had. `runs` repeats the last.
 run_statuses = Table(
     "run_statuses",
