@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,9 @@ from auditor.store import migration
 from auditor.store.engine import BUSY_SECONDS, Location, database_url, make_engine, shown
 
 _WRITER_LOCK = 0x636861696E2D3031
+_LONGEST_TURN_SECONDS = 0.8
+_RETRY_SECONDS = 0.12
+"""SQLite has no queue: a writer that waits tries again a little more often than this."""
 
 
 class Database:
@@ -24,6 +28,7 @@ class Database:
         self.name = shown(self.url)
         self.file = Path(self.name) if self.url.get_backend_name() == "sqlite" else None
         self.engine = make_engine(self.url)
+        self._turn_began = self._last_wrote = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -70,11 +75,22 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """Stored whole or not at all. Writers take turns, since the chain has only one end."""
         options = {"writes": True} if self.file else {"isolation_level": "READ COMMITTED"}
+        if self.file:
+            self._give_way()
         with self._sql_errors(), self.engine.execution_options(**options).begin() as connection:
             if not self.file:
                 connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{BUSY_SECONDS}s'")
                 connection.execute(select(func.pg_advisory_xact_lock(_WRITER_LOCK)))
             yield connection
+        self._last_wrote = time.monotonic()
+
+    def _give_way(self) -> None:
+        """Transactions that follow each other closely would keep other writers out for long."""
+        clock = time.monotonic()
+        pause = self._last_wrote + _RETRY_SECONDS - clock
+        if pause <= 0 or clock - self._turn_began > _LONGEST_TURN_SECONDS:
+            time.sleep(max(pause, 0))
+            self._turn_began = time.monotonic()
 
     @contextmanager
     def exclusive(self, work: str) -> Iterator[None]:
