@@ -7,15 +7,13 @@ derived from it and sealed as new records.
 import json
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
-from datetime import UTC, datetime
-from secrets import token_hex
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
-from auditor.store.seals import ORIGIN, Document, Entry, digest
+from auditor.store.chain import seal_documents
+from auditor.store.seals import Document
 
 revision = "0004"
 down_revision = "0003"
@@ -103,7 +101,7 @@ def upgrade() -> None:
                 blank = dict.fromkeys(table.c.keys()) | {"run_id": run_id}
                 connection.execute(table.insert(), [blank | row for row in rows])
             if parts:
-                seal(kind, run_id, {"id": run_id} | parts)
+                seal_documents(connection, kind, {run_id: {"id": run_id} | parts}, run_id)
 
 
 def create(
@@ -191,13 +189,3 @@ def winners(run_id: int) -> Document:
             for n, (explainer, neighbourhood) in enumerate(cells)
         ]
     }
-
-
-def seal(kind: str, run_id: int, document: Document) -> None:
-    columns = map(sa.column, ("position", "kind", "item", "run_id", "salt", "digest", "head"))
-    chain = sa.table("chain", *columns, sa.column("written_at", sa.DateTime(timezone=True)))
-    tip = sa.select(chain.c.position, chain.c.head).order_by(chain.c.position.desc()).limit(1)
-    position, head = op.get_bind().execute(tip).first() or (0, ORIGIN)
-    salt, now = token_hex(16), datetime.now(UTC)
-    entry = Entry(position + 1, kind, run_id, run_id, now, salt, digest(document, salt), "")
-    op.get_bind().execute(chain.insert(), vars(replace(entry, head=entry.head_after(head))))
