@@ -287,7 +287,7 @@ def test_an_id_that_the_pipeline_drops_may_be_named_in_another_case(sqlite):
     columns = make_column_transformer(("passthrough", ["noise"]))
     model = make_pipeline(columns, LogisticRegression()).fit(frame, NOISE > 0)
     stored = auditor.add_model("m", model, frame, id="ID", db=sqlite)
-    assert [feature["name"] for feature in stored.features] == ["noise"]
+    assert [feature.name for feature in stored.features] == ["noise"]
 
 
 def test_boolean_classes_are_found_in_a_log_that_holds_them_as_numbers(sqlite, tmp_path):
