@@ -11,11 +11,13 @@ import pandas as pd
 import tomli_w
 
 from auditor.data.columns import Column
-from auditor.data.features import FeatureSpec
+from auditor.data.features import FeatureSpec, as_text
 from auditor.data.formula import Formula
 from auditor.data.names import folded, spelt
 from auditor.data.one_hot import one_hot_groups
 from auditor.data.readers import MISSING_WORDS
+from auditor.description import Description
+from auditor.display import listed
 from auditor.errors import UsageError
 from auditor.validation import read_toml, validated
 
@@ -34,6 +36,7 @@ _GUIDE = """\
 #   zone = "Europe/Paris"                the time zone of a timestamp
 #   reason_code = "R01"
 #   reason_text = "Length of the loan"
+#   worse = "high"                       or "low": the side of a number that counts against one
 #   direction = "up"                     or "down": the only way that it can move
 #   range = [6, 72]                      the values that a suggested change may take
 #   bands = [25, 62]                     its groups: under 25, 25 to under 62, 62 and over
@@ -46,16 +49,44 @@ _GUIDE = """\
 
 
 def read_feature_file(source: FeatureFile | None) -> list[FeatureSpec]:
-    content = read_toml(source) if isinstance(source, str | PathLike) else source or {}
-    if not isinstance(content, Mapping):
-        raise UsageError("Give the features as a TOML file, or as a dictionary of the same shape.")
-    entries = content.get("features", {})
-    if set(content) - {"features"} or not _is_table_of_tables(entries):
-        raise UsageError("The feature file must hold only tables named [features.NAME].")
+    entries = _content(source).get("features", {})
     return [
         validated(FeatureSpec, {"name": name, **entry}, f"the feature file's entry {name!r}")
         for name, entry in entries.items()
     ]
+
+
+def read_description(source: FeatureFile | None) -> Description:
+    content = _content(source)
+    classes = {as_text(name): words for name, words in content.get("classes", {}).items()}
+    said = {**content.get("model", {}), "classes": classes}
+    return validated(Description, said, "the feature file's [model] and [classes]")
+
+
+def _content(source: FeatureFile | None) -> Mapping[str, Any]:
+    content = read_toml(source) if isinstance(source, str | PathLike) else source or {}
+    if not isinstance(content, Mapping):
+        raise UsageError("Give the features as a TOML file, or as a dictionary of the same shape.")
+    is_known = set(content) <= {"model", "classes", "features"} and _is_table_of_tables(content)
+    if not (is_known and _is_table_of_tables(content.get("features", {}))):
+        raise UsageError(
+            "The feature file must hold only tables named [features.NAME], [classes] and [model]."
+        )
+    return content
+
+
+def settle_description(said: Description, classes: Sequence[str]) -> Description:
+    """With its classes spelt as the model spells them."""
+    words = {spelt(name, classes): its for name, its in said.classes.items()}
+    if unknown := [name for name in words if name not in classes]:
+        raise UsageError(
+            f"[classes] names {unknown[0]!r}, but the model's classes are {listed(classes)}."
+        )
+    if len({words.get(name, name).casefold() for name in classes}) < len(
+        set(map(str.casefold, classes))
+    ):
+        raise UsageError("[classes] gives two classes the same words.")
+    return said.model_copy(update={"classes": words})
 
 
 def _is_table_of_tables(entries: object) -> bool:
@@ -77,6 +108,7 @@ def narrowed(entry: FeatureSpec, unused: Collection[str]) -> FeatureSpec:
         update["columns"] = columns
         if columns[0] != entry.columns[0]:  # What was said of its values was said of another's.
             update |= {"kind": None, "unit": None, "zone": None, "levels": (), "wording": {}}
+            update["worse"] = None
     if entry.formula and any(name in unused for name in Formula.parse(entry.formula).columns):
         update["formula"] = None
     return entry.model_copy(update=update)
@@ -164,6 +196,8 @@ def _fault(feature: FeatureSpec, holds: str | None, frame: pd.DataFrame) -> str 
         return f"is one-hot, but its columns hold {holds}"
     if feature.range and (feature.kind != "number" or feature.range[0] > feature.range[1]):
         return "has a range, which needs a number and goes from low to high"
+    if feature.worse and not feature.numeric:
+        return "has a worse side, which needs a number"
     if feature.zone and holds != "timestamp":
         return "has a zone, which needs timestamps"
     if feature.levels and feature.numeric:

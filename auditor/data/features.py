@@ -82,6 +82,8 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
     wording: dict[str, str] = {}
     reason_code: Level | None = None
     reason_text: str | None = None
+    worse: Literal["high", "low"] | None = None
+    """The side of a number that is meant to work toward the adverse decision."""
     protected: bool = False
     bands: Annotated[tuple[FiniteFloat, ...], AfterValidator(_rising)] = ()
     """The numbers at which its groups begin."""

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from auditor.data.columns import Column
 from auditor.data.features import FeatureSpec, Term
+from auditor.description import Description
 from auditor.display import Shown
 from auditor.method.intervals import Estimate
 from auditor.method.performance import Performance
@@ -97,6 +98,7 @@ class StoredModel(NewModel, Shown):
     version: str
     reference_id: int
     created_at: datetime
+    description: Description = field(default_factory=Description)
 
     @property
     def title(self) -> str:
@@ -109,6 +111,10 @@ class StoredModel(NewModel, Shown):
     def class_name(self, index: int) -> str:
         """A model that gives labels only may give one that it never gave on the reference."""
         return self.classes[index] if index < len(self.classes) else ANOTHER_CLASS
+
+    def say_class(self, name: str) -> str:
+        """A class in the firm's words, or else as the model names it."""
+        return self.description.classes.get(name, name)
 
     @overload
     def class_index(self, name: str) -> int: ...
