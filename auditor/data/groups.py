@@ -92,4 +92,5 @@ def _fault(entry: FeatureSpec, values: set[str | None]) -> str | None:
     if entry.bands:
         is_known = bool(declared_bands(entry.bands).named(entry.control))
         return None if is_known else "has a control that is neither a number nor one of its bands"
-    return None if entry.control in values else "has a control that no row of the reference holds"
+    is_known = entry.control in {*values, *(entry.wording.get(each or "") for each in values)}
+    return None if is_known else "has a control that no row of the reference holds"

@@ -175,7 +175,10 @@ class _DecidedTable:
 
     @cached_property
     def _thresholds(self) -> list[float]:
-        return round_thresholds(np.asarray(self._scores))
+        scores, people = np.asarray(self._scores), self.scan.segments[0].members.people
+        if people is not None:  # Or the score of someone decided many times could be one.
+            scores = scores[np.unique(people[self.scan.accepted], return_index=True)[1]]
+        return round_thresholds(scores)
 
     @cached_property
     def _at_hand(self) -> Ints:

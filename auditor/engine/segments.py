@@ -128,7 +128,7 @@ def _by_value(
         bands = quartile_bands(quantile_cuts(numbers[once[once >= 0]], 4, FEWEST_PEOPLE))
     else:
         said, names = pd.factorize(np.array([*map(about.say, distinct), MISSING], object))
-        control = about.control and about.say(about.control)
+        control = about.say(about.control) if about.control in distinct else about.control
         found = _pooled(about, list(names), list(names), said[codes], people, by_size=True)
         return replace(found, asked_control=control)
     groups = np.append(bands.of(numbers), len(bands.names))[codes]  # The code of missing is -1.

@@ -56,7 +56,7 @@ def report(db, folder):
 
 
 def test_a_gap_is_found_and_traced_to_the_input_that_carries_it(db, tmp_path):
-    result = run(add(db, sex=FEATURE_FILE["sex"] | {"control": "m"}), LOG)
+    result = run(add(db, sex=FEATURE_FILE["sex"] | {"control": "men"}), LOG)
     assert about_groups(result)["group_rates", "sex"] == "high"
     assert about_groups(result)["stand_in", "cards for sex"] == "high"
 

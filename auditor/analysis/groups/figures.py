@@ -44,6 +44,10 @@ class SegmentFigures:
             for gap in (*self.gaps, *self.error_gaps)
         )
 
+    @property
+    def has_outcomes(self) -> bool:
+        return any(map(self.has, ("base_rate", "auc", *ERROR_RATES)))
+
     def has(self, measure: str) -> bool:
         return any(measure in group.measures for group in self.stored.groups)
 
