@@ -34,16 +34,23 @@ def log():
     return table.assign(at=pd.date_range("2026-03-01", periods=6, tz="UTC"))
 
 
+def with_a_gap(table):
+    return table.assign(sex=table["income"].lt(50).map({True: "f", False: "m"}))
+
+
 def populate(db):
     """Put a row in every table, and give the chain's head."""
-    auditor.add_model("lender", lender_model(), applications(), **ROLES, db=db)
+    protected = {"features": {"sex": {"protected": True}}}
+    reference = with_a_gap(applications())
+    auditor.add_model("lender", lender_model(), reference, features=protected, **ROLES, db=db)
     auditor.add_model("unused", lender_model(), applications(), **ROLES, db=db)
     table = log()
     reasons = pd.DataFrame({"id": table["id"], "reason": "income"})
     logged = {"logged_decision": "logged", "decided_at": "at", "segment": "region"}
     first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
     second = auditor.run("lender", table[4:], **QUICK, db=db)
-    auditor.run("lender", applications(3, seed=2), max_model_rows=1, **QUICK, db=db)
+    crowd = with_a_gap(applications(130, seed=2))
+    auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
     remember_as_a_job(db, first.run_id, table[:4])
     remember_as_a_job(db, second.run_id, table[4:])
     with open_database(db) as database, database.writing() as connection:
