@@ -10,7 +10,7 @@ from auditor.errors import BusyError, StoreError, UsageError
 from auditor.store.database import open_database
 from auditor.store.scrubbing import scrub
 from auditor.store.tables import metadata
-from tests.formats.make import QUICK, ROLES, remember_as_a_job
+from tests.formats.make import QUICK, ROLES, remember_as_a_job, with_a_gap
 from tests.lender import FEATURES, applications, lender_model, sql
 from tests.store.stocked import stock
 
@@ -125,7 +125,13 @@ def test_figures_over_a_crowd_stay(sqlite):
     auditor.run("lender", applications(60, seed=5), sample=20, **QUICK, db=sqlite)
     sampled = sql(sqlite, "SELECT record_id FROM predictions")["record_id"]
     gone = auditor.erase(record=sampled[0], db=sqlite).counts
-    assert set(gone) - {"flagged row"} == {"decision", "prediction", "fingerprint", "work key"}
+    assert set(gone) - {"flagged row"} == {
+        "decision",
+        "prediction",
+        "fingerprint",
+        "work key",
+        "input counts",
+    }
 
 
 def test_no_digest_stays_of_a_table_that_may_have_held_the_person_unsampled(sqlite, cli):
@@ -174,7 +180,9 @@ def test_work_goes_on_after_an_erasure_from_an_unfinished_run(stocked):
 def test_an_unfinished_run_of_other_people_still_resumes(sqlite):
     stock(sqlite)
     auditor.erase("C1-0000", yes=True, db=sqlite)
-    resumed = auditor.run("lender", applications(3, seed=2), **QUICK, db=sqlite)
+    resumed = auditor.run(
+        "lender", with_a_gap(applications(130, seed=2)), sample=3, **QUICK, db=sqlite
+    )
     assert (resumed.run_id, resumed.status, resumed.audited) == (3, "complete", 3)
 
 

@@ -136,7 +136,7 @@ def change_a_value(connection, column, data):
         ("UPDATE chain SET salt = NULL WHERE kind = 'model'", "changed: model 1"),
         ("DELETE FROM predictions WHERE id = 1", "missing: prediction 1 of run 1"),
         ("DELETE FROM flagged_rows", "missing: flagged row 0 of run 1"),
-        ("DELETE FROM proxies", "changed: groups of run 1"),
+        ("DELETE FROM gap_shares", "changed: groups of run 3"),
         ("DELETE FROM winners", "missing: winners of run 1"),
         ("INSERT INTO winners VALUES (2, 0, 'shap', 'standard')", "winners of run 2"),
         ("DELETE FROM sign_offs", "missing: sign-off 1 of run 1"),
