@@ -4,7 +4,7 @@
 
 The table is synthetic: 16 numbers at full precision and 4 categories, with ids and subjects in
 random order, times, logged decisions and scores. It is read from a Parquet file by `auditor.run`.
-CPU time is this process's, so it leaves out a Postgres server's work.
+CPU time is this process's, so it leaves out a Postgres server's work. There, use a superuser.
 """
 
 import argparse
@@ -36,13 +36,13 @@ NIGHT_ROWS = 1500
 OPTIONS = {"sample": 2, "stock": 0, "progress": False, "decided_at": "at"}
 LOGGED = {"logged_decision": "logged", "logged_score": "logged_score"}
 
-# Copies of the stored decisions under other ids and earlier times, as if of earlier runs.
+# Copies of the stored decisions, under other ids.
 FILL = """
 INSERT INTO kept_decisions
     (id, run_id, record_id, numbered, model_id, subject, decided_at, salt, inputs)
 SELECT id - {offset}, run_id, '{copy}' || record_id, numbered, model_id, '{copy}' || subject,
        decided_at, salt, substr(inputs, 1, 1)
-FROM kept_decisions WHERE id > 0 ORDER BY record_id
+FROM kept_decisions WHERE id BETWEEN 1 AND {rows}
 """
 
 
@@ -150,7 +150,10 @@ def fill(db: str, copies: int, rows: int) -> None:
     with open_database(db) as database:
         for copy in range(1, copies + 1):
             with database.writing() as connection:
-                connection.exec_driver_sql(FILL.format(copy=f"K{copy}", offset=2 * copy * rows))
+                if not database.file:  # Checking foreign keys would take most of the time.
+                    connection.exec_driver_sql("SET LOCAL session_replication_role = replica")
+                copied = FILL.format(copy=f"K{copy}", offset=2 * copy * rows, rows=rows)
+                connection.exec_driver_sql(copied)
 
 
 def measure_finding(db: str, rows: int) -> None:
@@ -162,7 +165,7 @@ def measure_finding(db: str, rows: int) -> None:
             assert people.rows_of(connection, people.Scope(subject=f"C1-{number:07}"))
             seconds.append(1000 * (time.monotonic() - started))
     typical, longest = statistics.median(seconds), max(seconds[1:])
-    print(f"one person among {total:,}: {typical:.0f} ms, and {longest:.0f} ms at most")
+    print(f"one person among {total:,}: {typical:.0f} ms, and {longest:.0f} ms at most", flush=True)
 
 
 def main() -> None:

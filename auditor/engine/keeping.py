@@ -109,20 +109,20 @@ class Keeping:
         """A transaction for each batch, so that others get their turn and a kill loses little."""
         with database.reading() as connection:
             self.offered.refuse_if_erased_since(connection)
-            done = intakes.kept_rows(connection, run.id)
-        waiting = self.rows.index[done:]
+            next_row = intakes.next_row(connection, run.id)
+        waiting = self.rows.index[self.rows.index >= next_row]
         for chunk in self.offered.chunks() if len(waiting) else ():
             for batch in _batches(chunk[waiting.get_indexer(chunk.index) >= 0]):
-                self._keep(database, run, batch, done)
-                done += len(batch)
+                self._keep(database, run, batch, next_row)
+                next_row = int(batch.index[-1]) + 1
 
-    def _keep(self, database: Database, run: StoredRun, batch: pd.DataFrame, done: int) -> None:
+    def _keep(self, database: Database, run: StoredRun, batch: pd.DataFrame, next_row: int) -> None:
         model, named = self.offered.model, self.offered.request.decision_ids
         answers, numbers = self.rows.loc[batch.index], batch.index.tolist()
         rows = as_decisions(model, self.offered.columns, batch, self.reasons(answers), answers)
         with database.writing() as connection:
             self.offered.refuse_if_erased_since(connection)
-            if intakes.kept_rows(connection, run.id) != done:
+            if intakes.next_row(connection, run.id) != next_row:
                 raise BusyError("Another process has taken over this work.")
             if named is None:
                 matched = decisions.keep(connection, model.name, rows, run.id)

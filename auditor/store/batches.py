@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from auditor.store import chain
 from auditor.store.documents import BATCH, BATCHED, ERASED_ROWS, RecordKind, read_documents
-from auditor.store.rows import Values, insert_rows
+from auditor.store.rows import Values, insert_many
 from auditor.store.seals import Document, digest
 from auditor.store.tables.evidence import batches, erased_rows
 
@@ -65,7 +65,7 @@ def add(
     items = range(first, first + len(rows))
     for item, row in zip(items, rows, strict=True):
         row[kind.item.name], row["salt"] = item, token_urlsafe(16)
-    insert_rows(connection, kind.table, rows)
+    insert_many(connection, kind.table, rows)
     documents = read_rows(connection, kind, items, run_id)
     digests = "".join(row_digest(documents[item]) for item in items)
     batch = {"kind": kind.name, "first": first, "length": len(rows), "digests": digests}

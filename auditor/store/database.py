@@ -1,7 +1,6 @@
 """An open database: its schema checked, its transactions whole, its errors in plain words."""
 
 import hashlib
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -136,7 +135,7 @@ class Database:
     @contextmanager
     def _sql_errors(self, *others: type[Exception]) -> Iterator[None]:
         """An OSError within a transaction is the caller's own, such as a closed pipe."""
-        faults: tuple[type[Exception], ...] = (DBAPIError, sqlite3.Error, *others)
+        faults = (DBAPIError, self.engine.dialect.loaded_dbapi.Error, *others)
         try:
             yield
         except faults as error:

@@ -190,7 +190,7 @@ def _add(connection: Connection, grown: Sequence[Decision], run_id: int | None) 
 
 def _additions(connection: Connection, grown: Sequence[Decision]) -> Iterator[Values]:
     own = select(*decisions.c["id", "model_id"]).where(decisions.c.id.in_([e.id for e in grown]))
-    first_versions = dict(connection.execute(own).all())
+    first_versions: dict[int, int] = dict(connection.execute(own).all())
     for each in grown:
         values = {name: value for name, value in _values(each).items() if name in additions.c}
         if each.model_id == first_versions[each.id]:

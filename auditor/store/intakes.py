@@ -89,6 +89,12 @@ def kept_rows(connection: Connection, run_id: int) -> int:
     return int(connection.scalar(select(func.sum(spans.c.length)).filter_by(run_id=run_id)) or 0)
 
 
+def next_row(connection: Connection, run_id: int) -> int:
+    """They are matched in order, and this is the number after the last one's."""
+    last = select(spans.c.first_row + spans.c.length).filter_by(run_id=run_id)
+    return connection.scalar(last.order_by(spans.c.first_row.desc()).limit(1)) or 0
+
+
 def decision_ids(connection: Connection, run_id: int) -> dict[int, int]:
     """By row number. Some may have been erased since."""
     query = select(*spans.c["first_row", "first_decision", "length"]).filter_by(run_id=run_id)

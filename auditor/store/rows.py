@@ -5,7 +5,17 @@ from dataclasses import fields
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, insert, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    Select,
+    Table,
+    func,
+    insert,
+    select,
+)
 
 from auditor.errors import StoreError
 from auditor.store.types import DAMAGED, Real
@@ -28,6 +38,26 @@ def values_of(record: object, table: Table) -> Values:
 def insert_rows(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
     if rows:
         connection.execute(insert(table), rows)
+
+
+def insert_many(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
+    """As `insert_rows`, but faster, for rows that have a value for every column."""
+    dialect, columns = connection.dialect, []
+    for column in table.c:
+        cells = [row[column.name] for row in rows]
+        convert = column.type.dialect_impl(dialect).bind_processor(dialect)
+        columns.append(
+            map(convert, cells) if convert and not isinstance(column.type, LargeBinary) else cells
+        )
+    stored = list(zip(*columns, strict=True))
+    if dialect.name == "sqlite":
+        connection.exec_driver_sql(str(insert(table).compile(dialect=dialect)), stored)
+        return
+    names = ", ".join(map(dialect.identifier_preparer.quote, table.c.keys()))
+    cursor: Any = connection.connection.cursor()
+    with cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:
+        for row in stored:
+            copy.write_row(row)
 
 
 def select_record(shape: type[Any], table: Table) -> Select[Any]:

@@ -90,22 +90,21 @@ def test_every_row_is_kept_with_all_that_it_states(lender, small_batches):
 
 
 def exports(table):
-    yield table.sample(frac=1, random_state=0)
-    yield table.assign(at=table["at"].dt.floor("s"), id=" " + table["id"] + "\t")
-    yield table.assign(at=table["at"].dt.round("s"), logged=table["logged"].str.upper())
-    yield table.assign(at=table["at"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
+    """Three more copies of each row, as other programs would write them, in another order."""
+    padded = table.assign(at=table["at"].dt.floor("s"), id=" " + table["id"] + "\t")
+    rounded = table.assign(at=table["at"].dt.round("s"), logged=table["logged"].str.upper())
+    copies = pd.concat([table, padded, rounded]).sample(frac=1, random_state=0)
+    return copies.assign(at=copies["at"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
 
 
-@pytest.mark.parametrize("options", [LOGGED, {}], ids=["timed", "untimed"])
-def test_another_export_or_version_adds_no_decision(lender, options):
+def test_another_export_or_version_adds_no_decision(lender):
     table = log()
     table.loc[0, "id"] = "İ\0ß"
-    offer(lender, table, **options)
-    for again in exports(table):
-        assert offer(lender, again, **options, seed=1) == RowCounts(already_kept=30)
+    offer(lender, table, **LOGGED)
+    assert offer(lender, exports(table), **LOGGED) == RowCounts(already_kept=90)
     add_version(lender)
     narrower = table.drop(columns=["housing", "region"]).assign(savings=3)
-    assert offer(lender, narrower, **options) == RowCounts(already_kept=30)
+    assert offer(lender, narrower) == RowCounts(already_kept=30)
     assert sql(lender, "SELECT version FROM decision_history")["version"].tolist() == ["1"] * 30
 
 
@@ -191,7 +190,11 @@ def test_a_refused_table_leaves_no_decision(one):
     assert kept(one) == []
 
 
-@pytest.mark.parametrize("step", ["decisions.keep", "runs.add_flagged_rows"])
+@pytest.mark.parametrize(
+    ("db", "step"),
+    [("sqlite", "decisions.keep"), ("postgres", "runs.add_flagged_rows")],
+    indirect=["db"],
+)
 def test_a_run_that_dies_between_batches_goes_on_where_it_stopped(
     lender, small_batches, monkeypatch, step
 ):

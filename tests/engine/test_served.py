@@ -140,6 +140,7 @@ def test_a_long_fault_leaves_the_work_to_the_next_call(
         auditor.run("m", TABLE, db=sqlite, **OPTIONS)
     assert caught.value.exit_status == 4
     assert sql(sqlite, "SELECT status FROM runs")["status"].tolist() == statuses
+    assert len(sql(sqlite, "SELECT * FROM decision_history")) == len(TABLE) * len(statuses)
 
     server.behave()
     assert auditor.run("m", TABLE, db=sqlite, **OPTIONS).run_id == 1

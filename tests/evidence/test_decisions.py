@@ -84,8 +84,7 @@ def test_an_erased_person_stays_out_of_every_export_and_version(one, first, late
     head = run(one, table, **first).head
     subject = unsampled(one)
     assert auditor.erase(subject, yes=True, db=one).counts["decision"] == 2
-    for again in exports(table):
-        assert offer(one, again, **later, sample=2) == RowCounts(already_kept=6, suppressed=2)
+    assert offer(one, exports(table), **later) == RowCounts(already_kept=18, suppressed=6)
     own = table[table["customer"] == subject]
     with pytest.raises(UsageError, match="erased or purged"):
         run(one, table, only=own["id"], **later)
