@@ -4,7 +4,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from auditor.store import predictions, runs
+from auditor.store import audits, predictions, runs
 from auditor.store.database import Connection
 from auditor.store.groups import Segment, run_segments
 from auditor.store.inputs import InputProfile, run_profile
@@ -64,6 +64,11 @@ class AuditedRun:
     @cached_property
     def findings(self) -> list[Finding]:
         return runs.run_findings(self.connection, self.run)
+
+    @cached_property
+    def what_ifs(self) -> set[int]:
+        """The predictions whose decisions this version is not known to have made."""
+        return audits.what_ifs(self.connection, self.run.id)
 
     @cached_property
     def segments(self) -> list[Segment]:

@@ -10,6 +10,7 @@ from auditor.analysis.drift.inputs import UNLIKE, check_inputs
 from auditor.analysis.groups import checks as groups
 from auditor.analysis.standing import settled
 from auditor.analysis.volume import NO_ROWS, ROW_COUNT, check_volume
+from auditor.analysis.what_ifs import check_what_ifs
 from auditor.store.records import Finding
 
 CHECKS = (
@@ -33,6 +34,7 @@ CHECKS = (
     rows.check_failed,
     rows.check_broken_rules,
     rows.check_unseen,
+    check_what_ifs,
 )
 
 ALARMS = (

@@ -54,10 +54,9 @@ def _share_left_out(first_reasons: pd.DataFrame) -> Estimate:
 
 
 def judged_reasons(audit: AuditedRun) -> pd.DataFrame:
-    """Reasons that name a feature, for decisions that the model does give."""
+    """Reasons that name a feature, for decisions that this version made."""
     sent = audit.sent_reasons
-    replays = audit.audited["replays"].ne(False).reindex(sent["prediction_id"]).to_numpy(bool)
-    return sent[sent["verdict"].isin(VERDICTS) & replays]
+    return sent[sent["verdict"].isin(VERDICTS) & ~sent["prediction_id"].isin(audit.what_ifs)]
 
 
 def judge_sent_reasons(audit: AuditedRun) -> SentReasons | None:

@@ -3,8 +3,10 @@
 from typing import Unpack
 
 from auditor.data.readers import Table
+from auditor.engine.kept_tables import kept_request
 from auditor.engine.request import Budget, RunOptions, RunRequest, make_request
 from auditor.engine.run import audit_table
+from auditor.errors import UsageError
 from auditor.reports.run_result import RunResult
 from auditor.store import models
 from auditor.store.database import open_database
@@ -12,14 +14,22 @@ from auditor.store.engine import Location
 
 
 def run(
-    model: str, table: Table, *, db: Location = None, **options: Unpack[RunOptions]
+    model: str,
+    table: Table | None = None,
+    *,
+    decision_id: int | None = None,
+    db: Location = None,
+    **options: Unpack[RunOptions],
 ) -> RunResult:
     """Audit a sample of a table's rows, and store it all. A repeat does only what is missing.
 
     Parameters
     ----------
     table
-        The rows that the model decides.
+        The rows that the model decides. Without it, `only` names kept decisions, which are
+        audited by the version that made them, or as what-ifs by another that `model` names.
+    decision_id
+        Of the kept decisions with that id, the one that `history("decisions")` numbers so.
     sample, only, seed
         How many rows to audit (200), or else which ids; and the seed of every draw (0).
     keep
@@ -60,7 +70,9 @@ def run(
     >>> result.status, result.audited
     ('complete', 2)
     """
-    return _audit(model, db, make_request("run", table, options))
+    if table is not None and decision_id is not None:
+        raise UsageError("--decision-id is for a kept decision, so give no table.")
+    return _audit(model, db, make_request("run", table, options), decision_id)
 
 
 def study(
@@ -87,10 +99,15 @@ def study(
     return _audit(model, db, make_request("study", table, options))
 
 
-def _audit(title: str, db: Location, request: RunRequest) -> RunResult:
+def _audit(
+    title: str, db: Location, request: RunRequest, decision_id: int | None = None
+) -> RunResult:
     budget = Budget(request.execution)
     with open_database(db) as database:
         with database.reading() as connection:
-            stored = models.find_model(connection, title)
+            if request.table is None:
+                stored, request = kept_request(connection, title, request, decision_id)
+            else:
+                stored = models.find_model(connection, title)
         its_run = audit_table(database, stored, request, budget)
         return RunResult.read(database, stored, its_run, budget.seconds)

@@ -73,7 +73,7 @@ def _audit(
 
 @click.command()
 @click.argument("model", metavar="[NAME[@VERSION]", required=False)
-@click.argument("table", metavar="TABLE]", required=False)
+@click.argument("table", metavar="[TABLE]]", required=False)
 @click.option("--config", metavar="FILE.toml", help="Do what this job file says.")
 @click.option(
     "--day",
@@ -81,20 +81,28 @@ def _audit(
     metavar="YYYY-MM-DD",
     help="The day that a job's run is for.  [default: today in UTC]",
 )
+@click.option(
+    "--decision-id", type=options.NUMBER, help="Which kept decision, of those with an id."
+)
 @_run_options
 def run(config: str | None, day: datetime | None, **arguments: Any) -> None:
     """Audit a sample of a table's rows, and store the results.
+
+    Without TABLE, --only names a kept decision, which is audited by the version that made it.
 
     \b
     auditor run credit applications.csv --sample 500 --jobs 2
     auditor run credit@2 log.csv --logged-decision decision --reasons letters.csv
     auditor run credit@2 applications.csv --baseline credit@1
+    auditor run credit --only A0042
     auditor run --config nightly.toml
     """
     if config:
         run_job(config, day.date() if day else None, **options.given(arguments))
-    elif day or arguments["table"] is None:
-        raise click.UsageError("Give a model and a table, or else --config, which --day is for.")
+    elif day or not (arguments["table"] or (arguments["model"] and arguments["only"])):
+        raise click.UsageError(
+            "Give a model and a table or --only, or else --config, which --day is for."
+        )
     else:
         _audit(auditor.run, **arguments)
 

@@ -31,6 +31,9 @@ RECORDS_PRINTED = 5
 @click.option(
     "--periods", nargs=2, metavar="WHEN WHEN", help="Such as 2026-03 or 2026-03-01..2026-03-14."
 )
+@click.option(
+    "--decided", metavar="WHEN", help="In place of TABLE, the decisions kept of a period."
+)
 @click.option("--sample", type=int, help="Rows of TABLE to measure scores on.  [default: 200]")
 @click.option("--seed", type=int, help="Seed of that sample and its scores.  [default: 0]")
 @click.option("--id", metavar="COL", help="TABLE's column of record ids, if not the model's.")
@@ -46,6 +49,7 @@ def compare(as_json: bool, **rest: Any) -> None:
 
     \b
     auditor compare credit@1 credit@2 applications.csv -o changes.pdf
+    auditor compare credit@1 credit@2 --decided 2026-03
     auditor compare credit credit --periods 2026-02 2026-03
     """
     print_result(auditor.compare(**rest), as_json, _print_comparison)

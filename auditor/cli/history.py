@@ -45,6 +45,8 @@ TABLE_ROWS = 50
 @click.option("--against", metavar="SCORE", help="influence (default), sufficiency or necessity.")
 @click.option("--verdict", metavar="WORD", help="Reasons with this verdict, such as contradicted.")
 @click.option("--unreliable", is_flag=True, help="Also count rules that failed their checks.")
+@click.option("--what-if", is_flag=True, help="Audits by a version that did not make the decision.")
+@click.option("--sampled", is_flag=True, help="Runs on samples, not on chosen records.")
 @click.option("--severity", metavar="high|medium|note", help="Findings of this severity.")
 @click.option(
     "--limit",
@@ -61,6 +63,7 @@ def history(
 
     \b
     predictions   the latest predictions; the default
+    decisions     the kept decisions, audited or not
     everything    all about one --record or --subject, across versions
     scores        each feature's scores; the default with --feature
     trend         one --feature's mean scores, by week and version

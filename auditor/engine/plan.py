@@ -68,6 +68,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         raise UsageError("The model gives labels only, so --output score has nothing to explain.")
     supplied = SuppliedExplanations.read(model, request)
 
+    assert request.table is not None
     scan = scan_table(request.table, model, decider, settings, rules, offered.admit)
     supplied.check_against(scan.rows, whole_table=not (settings.only or offered.suppressed.offered))
     audited = [*scan.sample.index, *scan.rows.index[~scan.accepted]]

@@ -17,7 +17,8 @@ from auditor.validation import validated
 @dataclass(frozen=True)
 class RunRequest:
     kind: str
-    table: Table
+    table: Table | None
+    """None for kept decisions, until `kept_request` has made their table."""
     settings: Settings
     execution: Execution
     reasons: Table | None = None
@@ -31,6 +32,8 @@ class RunRequest:
     """Rows that were offered too, but are not in the table."""
     decision_ids: Sequence[int] | None = None
     """For a table that was made of stored decisions, which one each row is."""
+    kept_reasons: Sequence[Sequence[str] | None] | None = None
+    """For such a table, the reasons that were sent with each row."""
 
 
 class RunOptions(Options, total=False):
@@ -42,7 +45,7 @@ class RunOptions(Options, total=False):
     neighbourhoods: Sequence[CustomNeighbourhood]
 
 
-def make_request(kind: str, table: Table, options: Mapping[str, Any]) -> RunRequest:
+def make_request(kind: str, table: Table | None, options: Mapping[str, Any]) -> RunRequest:
     rest = {name: value for name, value in options.items() if value is not None}
     objects = ("reasons", "explanations", "explainers", "neighbourhoods")
     given = {name: rest.pop(name) for name in objects if name in rest}

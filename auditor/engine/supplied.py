@@ -1,5 +1,6 @@
 """What the firm says about its decisions: its own attributions, and the reasons that it sent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ class SuppliedExplanations:
     of_job: bool
     toward: int
     """The class that positive attributions work toward, unless they have a layer for each."""
+    kept_reasons: Sequence[Sequence[str] | None] | None
+    """By row number, in place of `reasons`."""
 
     @classmethod
     def read(cls, model: RegisteredModel, request: RunRequest) -> "SuppliedExplanations":
@@ -38,7 +41,9 @@ class SuppliedExplanations:
         }
         reasons = None if sent is None else read_reasons(sent, features, id_column, notation)
         toward = _class_pointed_to(model.stored, request.settings.explanations_class)
-        return cls(attributions, reasons, request.job_turn is not None, toward)
+        return cls(
+            attributions, reasons, request.job_turn is not None, toward, request.kept_reasons
+        )
 
     def _keys(self, rows: pd.DataFrame, attributions: pd.DataFrame | None = None) -> pd.Index:
         """What each row goes by, in these attributions or else in the reasons."""
@@ -58,7 +63,9 @@ class SuppliedExplanations:
         if self.reasons and whole_table and not self._keys(rows).isin(self.reasons).any():
             raise TableError("The reasons share no record id with the table.")
 
-    def sent_reasons(self, rows: pd.DataFrame) -> list[list[str] | None]:
+    def sent_reasons(self, rows: pd.DataFrame) -> list[Sequence[str] | None]:
+        if self.kept_reasons:
+            return [self.kept_reasons[row] for row in rows.index]
         return [(self.reasons or {}).get(key) for key in self._keys(rows)]
 
     def imported(self, rows: pd.DataFrame, model: StoredModel) -> list[list[Explanation]]:
@@ -85,7 +92,7 @@ class SuppliedExplanations:
             )
             for name, table in self.attributions.items()
         }
-        return digest_of([said, self.reasons and self.sent_reasons(kept)])
+        return digest_of([said, self.kept_reasons or (self.reasons and self.sent_reasons(kept))])
 
 
 def _class_pointed_to(model: StoredModel, named: str | None) -> int:

@@ -1,6 +1,7 @@
 """One archive for an outside examiner: of a run, or of all that is stored about one person."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from auditor.reports.letterhead import Letterhead, read_letterhead
 from auditor.reports.model import model_html
 from auditor.reports.prediction import prediction_html
 from auditor.reports.rendering import to_pdf
-from auditor.store import chain, decisions, extracts, models, people, runs
+from auditor.reports.writing import with_letters
+from auditor.store import audits, chain, decisions, extracts, models, people, runs
 from auditor.store.chain import Link
 from auditor.store.database import Connection, open_database
 from auditor.store.documents import BATCHED, KINDS, MODEL, PREDICTION
@@ -26,6 +28,8 @@ from auditor.store.extracts import Extract
 from auditor.store.records import StoredRun
 from auditor.store.seals import Document, canonical
 from auditor.store.types import now
+
+log = logging.getLogger(__name__)
 
 Files = dict[str, bytes]
 
@@ -41,6 +45,11 @@ manifest.json  the SHA-256 digest of each file
 
 To check it, with no database:  auditor verify THIS-FILE.zip --head HEAD
 Get HEAD from somewhere other than this archive, such as a report that was filed at the time.
+"""
+WHAT_IFS = """
+A what-if is an audit by a version that is not known to have made the decision. It shows what that
+version would decide, not what happened, and has no page for the person. These predictions are
+what-ifs: {}.
 """
 
 
@@ -96,7 +105,7 @@ def bundle(
             raise UsageError("Name a model, or a person with --subject or --record.")
         about = {"made_at": now().isoformat(), "head": chain.tip(connection)[1]}
         entries = (entry for page in chain.entries(connection) for entry, _ in page)
-        files = {"README.txt": README.encode()} | reports | _tables(extract)
+        files = {"README.txt": _readme(connection, extract)} | reports | _tables(extract)
         content = pack(
             about | {"whole_run": whole_run}, entries, extract.links, extract.rows, files
         )
@@ -122,10 +131,17 @@ def _of_person(
     extract = extracts.personal(connection, people.rows_by_run(found), people.decision_ids(found))
     if not extract.links:
         raise NotFoundError("No decision or audit of this person is stored.")
+    if not _prediction_ids(extract.links):
+        log.warning("There is no audit to report on; `auditor run NAME --only ID` makes one.")
     return extract, {
         f"reports/prediction-{each}.pdf": to_pdf(prediction_html(connection, each, firm, "subject"))
-        for each in _prediction_ids(extract.links)
+        for each in with_letters(connection, _prediction_ids(extract.links))
     }
+
+
+def _readme(connection: Connection, extract: Extract) -> bytes:
+    what_ifs = [str(e) for e in _prediction_ids(extract.links) if audits.is_what_if(connection, e)]
+    return (README + (WHAT_IFS.format(", ".join(what_ifs)) if what_ifs else "")).encode()
 
 
 def _prediction_ids(links: Iterable[Link]) -> list[int]:

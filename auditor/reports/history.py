@@ -7,11 +7,12 @@ from itertools import groupby
 from auditor.store.history.questions import Row
 
 _FOR_EXPORT = {
-    "part", "audited_at", "decided_at", "finished_at", "row_number", "weight", "inputs",
+    "part", "audited_at", "decided_at", "finished_at", "row_number", "weight", "inputs", "segments",
     "check_name", "topic", "planned", "expected_other",
     "both_outside", "reversed", "decisive", "both_inside",
     "ignored", "changes_decision", "sensitivity_real", "sensitivity_mixed",
 }  # fmt: skip
+_USUAL = {"what_if": False, "what_ifs": 0, "sampled": True}
 _INTERVAL_ENDS = ("_low", "_high")
 
 
@@ -32,6 +33,7 @@ def _worth_showing(question: str, rows: Sequence[Row]) -> list[str]:
         if name not in hidden
         and not name.endswith(_INTERVAL_ENDS)
         and any(row[name] is not None for row in rows)
+        and (name not in _USUAL or any(row[name] != _USUAL[name] for row in rows))
     ]
 
 

@@ -16,7 +16,7 @@ from auditor.method.reasons import LEFT_OUT
 from auditor.reports.evidence import evidence
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
-from auditor.store import models, predictions, runs
+from auditor.store import audits, decisions, models, predictions, runs
 from auditor.store.database import Connection
 from auditor.store.results import Change, Importance, Score, SentReason
 
@@ -80,11 +80,25 @@ class PredictionReport:
         self.origins = runs.run_origins(connection, self.run)
         self.signed_score = signed_score(self.run)
         self.agreement_scores = agreement_scores(self.run)
+        self.what_if = audits.is_what_if(connection, prediction_id)
+        self.kept = decisions.of_prediction(connection, self.record)
+        self.happened = self.kept or self.record
+        """What was logged may have come to be known since the audit."""
+        made_by = self.kept and self.kept.made_by
+        self.maker = models.get_model(connection, made_by) if made_by else None
 
     @property
-    def other_decision(self) -> bool:
-        """Whether the log shows that the decision really made was not this model's."""
-        return self.record.replays is False
+    def why_no_letter(self) -> str:
+        if self.maker:
+            return (
+                f"The decision was made by {self.maker.title}, so this audit by {self.model.title} "
+                f"is a what-if and has no page for the person; `auditor run {self.model.name} "
+                "--only ID` audits it by the version that made it."
+            )
+        return (
+            f"{self.model.title} does not give the decision that was made, so there is no page for "
+            "the person; the reviewer's report shows the difference."
+        )
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
@@ -187,6 +201,8 @@ def prediction_html(
     if audience not in ("reviewer", "subject"):
         raise UsageError(f"The audience must be reviewer or subject, not {audience!r}.")
     report = PredictionReport(connection, prediction_id)
+    if audience == "subject" and report.what_if:
+        raise UsageError(report.why_no_letter)
     template = "prediction.html" if audience == "reviewer" else "subject.html"
     context = {"record": report.record, "model": report.model, "run": report.run, **more}
     return render(

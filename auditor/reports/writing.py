@@ -1,6 +1,7 @@
 """Writing reports, from the database alone."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from auditor.engine.record_ids import plain_ids
@@ -11,10 +12,13 @@ from auditor.reports.letterhead import read_letterhead
 from auditor.reports.model import model_html
 from auditor.reports.prediction import Audience, prediction_html
 from auditor.reports.rendering import check_suffix, save
-from auditor.store import models, predictions, runs
+from auditor.store import audits, decisions, models, predictions, runs
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.ids import plain_id
+from auditor.wording import counted
+
+log = logging.getLogger(__name__)
 
 
 def report_model(
@@ -88,6 +92,8 @@ def report_prediction(
     with open_database(db) as database, database.reading() as connection:
         found = predictions.find_prediction(connection, model, record, run, row)
         html = prediction_html(connection, found, letterhead, audience)
+        if run is None and row is None:
+            _tell_of_other_decisions(connection, model, record)
     return save(html, _named(output, plain_id(record)))
 
 
@@ -115,7 +121,7 @@ def report_predictions(
     Returns
     -------
     list of Path
-        The files.
+        The files. What-ifs have no page for the subject, and are passed over with a warning.
 
     Examples
     --------
@@ -129,10 +135,33 @@ def report_predictions(
     written = []
     with open_database(db) as database, database.reading() as connection:
         names = _file_names(connection, model, records, run)
+        if audience == "subject":
+            names = {each: names[each] for each in with_letters(connection, list(names))}
         for found, name in progress_bar(names.items(), unit="report"):
             html = prediction_html(connection, found, letterhead, audience)
             written.append(save(html, _named(output, name)))
     return written
+
+
+def with_letters(connection: Connection, prediction_ids: Sequence[int]) -> list[int]:
+    """Those for which there is a page for the person. The log says how many have none."""
+    real = [each for each in prediction_ids if not audits.is_what_if(connection, each)]
+    if passed_over := len(prediction_ids) - len(real):
+        log.warning(
+            "No page for the person is written for %s, whose version is not known to have made "
+            "the decision; `auditor history --what-if` lists them.",
+            counted(passed_over, "audit"),
+        )
+    return real
+
+
+def _tell_of_other_decisions(connection: Connection, model: str, record: object) -> None:
+    if (count := len(decisions.of_record(connection, model.partition("@")[0], record))) > 1:
+        log.warning(
+            "%d decisions have this id, and the report is on the last to be audited; "
+            "`auditor history everything --record ID` shows what to give as --run and --row.",
+            count,
+        )
 
 
 def _file_names(

@@ -81,7 +81,7 @@ def _of_model(database: Database, name: str) -> dict[str, object]:
     with database.reading() as connection:
         versions = models.list_models(connection, name)
         every = [run for version in versions for run in runs.list_runs(connection, version)]
-    last = max(every, key=lambda run: run.id, default=None)
+    last = max((run for run in every if run.sampled), key=lambda run: run.id, default=None)
     problem = "stuck" if last and _is_stuck(database, last) else ""
     return {"model": name, "problem": problem} | _of_run(database, last)
 

@@ -50,7 +50,7 @@ class Matched(NamedTuple):
 def read(connection: Connection, *where: ColumnElement[bool]) -> list[Decision]:
     """In the order in which they were kept."""
     rows = connection.execute(KEPT.where(*where)).all()
-    names = _input_names(connection, {row.model_id for row in rows})
+    names = input_names(connection, {row.model_id for row in rows})
     found = (
         Decision(record_id, numbered, model_id, unpack_inputs(inputs, names[model_id]), *rest)
         for record_id, numbered, model_id, inputs, *rest in rows
@@ -58,7 +58,7 @@ def read(connection: Connection, *where: ColumnElement[bool]) -> list[Decision]:
     return sorted(found, key=lambda each: each.id)
 
 
-def _input_names(connection: Connection, model_ids: Collection[int]) -> dict[int, list[str]]:
+def input_names(connection: Connection, model_ids: Collection[int]) -> dict[int, list[str]]:
     query = select(*models.c["id", "inputs"]).where(models.c.id.in_(model_ids))
     return {number: [each["name"] for each in own] for number, own in connection.execute(query)}
 
@@ -102,6 +102,10 @@ def of_person(
         )
         where.append(decisions.c.id.in_(connection.scalars(naming).all()))
     return read(connection, *where)
+
+
+def of_record(connection: Connection, name: str, record_id: object) -> list[Decision]:
+    return read(connection, of_model(name), same_id(decisions.c.record_id, record_id))
 
 
 def of_prediction(connection: Connection, prediction: Prediction) -> Decision | None:

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, func, select
 from auditor.data.features import Term
 from auditor.display import listed
 from auditor.errors import NotFoundError
-from auditor.store import chain
+from auditor.store import chain, decisions
+from auditor.store.audits import what_if
 from auditor.store.documents import PREDICTION
 from auditor.store.ids import same_id
 from auditor.store.models import find_model
@@ -17,6 +18,7 @@ from auditor.store.records import StoredModel, StoredRun
 from auditor.store.results import Prediction
 from auditor.store.rows import all_but, frame, insert_rows, parse, records, values_of
 from auditor.store.tables.catalogue import models, runs
+from auditor.store.tables.history import SAMPLES
 from auditor.store.tables.results import DETAILS, predictions, rule_conditions, rules
 
 if TYPE_CHECKING:
@@ -87,13 +89,13 @@ def get_prediction(connection: Connection, prediction_id: int) -> Prediction:
 def find_prediction(
     connection: Connection, title: str, record_id: object, run: int | None, row: int | None = None
 ) -> int:
-    """A record's latest audit by the latest version that has one, unless either is named."""
+    """A record's latest audit by a version that made its decision, or else its latest what-if."""
     name, version = find_model(connection, title).name, title.partition("@")[2]
     query = (
         select(predictions.c.id, predictions.c.run_id, predictions.c.row_number)
         .select_from(predictions.join(runs).join(models))
         .where(models.c.name == name, same_id(predictions.c.record_id, record_id))
-        .order_by(models.c.id.desc(), runs.c.id.desc(), predictions.c.row_number)
+        .order_by(what_if, models.c.id.desc(), runs.c.id.desc(), predictions.c.row_number)
     )
     narrower = {models.c.version: version or None, runs.c.id: run, predictions.c.row_number: row}
     found = connection.execute(
@@ -101,8 +103,11 @@ def find_prediction(
     ).all()
     if not found:
         where = title if run is None else f"run {run} of {title}"
+        source = "" if decisions.of_record(connection, name, record_id) else " TABLE"
         raise NotFoundError(
-            f"That record was not audited in {where}; `auditor run --only` audits it."
+            f"That record was not audited in {where}, and "
+            f"{'no decision with its id is' if source else 'its decision is'} kept; "
+            f"`auditor run {title}{source} --only ID` audits it."
         )
     twins = [str(each.row_number) for each in found if each.run_id == found[0].run_id]
     if len(twins) > 1:
@@ -131,6 +136,7 @@ def run_details(connection: Connection, run: StoredRun, name: str) -> "pd.DataFr
 def exclusive_rules(connection: Connection, model: StoredModel, limit: int) -> list[ExclusiveRule]:
     """The best supported of a model's reliable, exclusive rules from its last ten runs."""
     recent = select(runs.c.id).where(runs.c.model_id == model.id, runs.c.status == "complete")
+    recent = recent.where(runs.c.id.in_(SAMPLES))
     best = (
         select(
             rules.c.conditions,

@@ -213,8 +213,8 @@ class StoredRun(NewRun):
 
     @property
     def sampled(self) -> bool:
-        """False for records chosen by name, which do not speak for the whole model."""
-        return not self.chosen
+        """Whether it speaks for its model, as neither chosen records nor added outcomes do."""
+        return not self.chosen and self.kind != "outcomes"
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,7 @@ def latest_study(
 ) -> StoredRun | None:
     studies = RUNS.where(runs.c.model_id == model.id, runs.c.kind == "study", runs.c.id < before)
     usable = studies.where(runs.c.status == "complete", as_read(runs.c.method) == method)
-    found = read_runs(connection, usable)
+    found = [run for run in read_runs(connection, usable) if run.sampled]
     return found[-1] if found else None
 
 
@@ -195,7 +195,12 @@ def find_run(connection: Connection, title: str, run_id: int | None) -> StoredRu
     candidates = [run for run in list_runs(connection, model) if run.planned]
     if not candidates:
         raise NotFoundError(f"{model.title} has not been audited yet; use `auditor run`.")
-    return max(candidates, key=lambda r: (r.status == "complete", r.sampled, r.id))
+    if not (samples := [run for run in candidates if run.sampled]):
+        raise NotFoundError(
+            f"{model.title} has audited only chosen records, which do not speak for it; "
+            f"name such a run, as --run {candidates[-1].id}."
+        )
+    return max(samples, key=lambda run: (run.status == "complete", run.id))
 
 
 def run_findings(connection: Connection, run: StoredRun) -> list[Finding]:

@@ -20,10 +20,11 @@ DOSSIER_ROWS = 500
 
 @blueprint.get("/")
 def model_list() -> str:
+    last = {"sampled": True, "limit": 1}
     with reading() as connection:
         versions = sorted(models.list_models(connection), key=lambda each: (each.name, -each.id))
         latest = {
-            model.id: next(ask(connection, "runs", {"model": model.title, "limit": 1}).rows, None)
+            model.id: next(ask(connection, "runs", {"model": model.title} | last).rows, None)
             for model in versions
         }
     return page("models", versions=versions, latest=latest)

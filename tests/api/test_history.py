@@ -75,7 +75,7 @@ def test_scores_are_narrowed_by_bound_and_value(ask):
 
 
 def test_a_trend_is_weighted_and_its_weeks_begin_on_monday_in_utc(ask):
-    scores = ask(feature="income", model="lender@1")
+    scores = ask(feature="income", run=1).query("not what_if")
     assert scores["weight"].nunique() > 1
     found = ask("trend", feature="income", by="version").set_index("version").loc["1"]
     for name, figure in (("effect", scores["effect"]), ("reason_share", scores["reason_rank"] > 0)):

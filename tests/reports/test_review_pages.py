@@ -61,9 +61,9 @@ def test_an_approval_is_not_explained_in_the_words_of_a_refusal(page):
 
 
 def test_a_decision_that_does_not_replay_is_not_explained_as_if_it_did(page):
-    letter, review = page("../stale", audience="subject"), page("../stale")
-    assert "was declined" in letter and "could not reproduce" in letter
-    assert "granted" not in letter and "instead of" not in letter
+    with pytest.raises(auditor.AuditorError, match="no page for the person"):
+        page("../stale", audience="subject")
+    review = page("../stale")
     assert "explains another decision" in review and "Not judged" in review
     assert "Contradicted" not in review
 
@@ -94,11 +94,11 @@ def test_sixty_details_still_fit_one_page(sqlite, tmp_path):
 
 
 def test_many_reports_in_one_call_stay_in_their_folder(audited, cli):
-    arguments = ["report", "prediction", "card", "--all", "--audience", "subject", "--db", audited]
+    arguments = ["report", "prediction", "card", "--all", "--db", audited]
     cli(*arguments, "-o", "out/{id}.html")
     written = {path.name: words(path) for path in Path("out").iterdir()}
     assert set(written) == {"poor.html", "rich.html", "%2E%2E%2Fstale.html"}
-    assert "Your reference: rich" in written["rich.html"]
+    assert "Why record rich" in written["rich.html"]
     assert "must hold {id}" in cli(*arguments, "-o", "one.html", status=2).stderr
 
 

@@ -6,7 +6,7 @@ from auditor.analysis.comparison.decisions import decision_shares, flips
 from auditor.analysis.comparison.rules import DecidedReference, changed_rules
 from auditor.analysis.comparison.scores import score_changes, turned_round
 from auditor.api.compare import pairing
-from auditor.api.compare.periods import in_periods
+from auditor.api.compare.periods import in_periods, on_decisions
 from auditor.data.readers import Table
 from auditor.engine.registered import RegisteredModel
 from auditor.errors import UsageError
@@ -30,6 +30,7 @@ def compare(
     *,
     runs: Sequence[int] | None = None,
     periods: Sequence[str] | None = None,
+    decided: str | None = None,
     sample: int | None = None,
     seed: int | None = None,
     id: str | None = None,
@@ -48,8 +49,10 @@ def compare(
         Each NAME or NAME@VERSION.
     table, runs, periods
         The rows: a table's, two runs', or two periods' such as `2026-03-01..2026-03-14`.
+    decided
+        Or else the kept decisions of one such period, which both models decide.
     sample, seed, id
-        For `table`: how many rows are scored (200), their seed, and its column of ids.
+        For `table` or `decided`: how many rows are scored (200) and their seed; the table's ids.
     output
         A PDF or HTML report to write.
     decimal, date_format, trust, firm, db
@@ -66,7 +69,7 @@ def compare(
     0
     """
     reading = {"id": id, "decimal": decimal, "date_format": date_format}
-    settings = _settings(table, runs, periods, {"sample": sample, "seed": seed, **reading})
+    settings = _settings(table, runs, periods, decided, {"sample": sample, "seed": seed, **reading})
     if output is not None:
         check_suffix(output)
     letterhead = read_letterhead(firm)
@@ -80,6 +83,8 @@ def compare(
         old, new = (RegisteredModel.read(database, each) for each in stored)
         if table is not None:
             sides = pairing.on_table(old, new, table, settings, trust)
+        elif decided:
+            sides = on_decisions(database, old, new, decided, settings, trust)
         elif periods:
             sides = in_periods(database, stored, periods)
         else:
@@ -107,15 +112,17 @@ def _settings(
     table: Table | None,
     runs: Sequence[int] | None,
     periods: Sequence[str] | None,
+    decided: str | None,
     options: dict[str, object],
 ) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
-    if (table is not None) + bool(runs) + bool(periods) > 1:
-        raise UsageError("Give a table, --runs or --periods, but only one of them.")
+    if (table is not None) + bool(runs) + bool(periods) + bool(decided) > 1:
+        raise UsageError("Give a table, --runs, --periods or --decided, but only one of them.")
     if any(pair and len(pair) != 2 for pair in (runs, periods)):
         raise UsageError("A comparison takes two runs or two periods.")
-    if given and table is None:
-        option = next(iter(given)).replace("_", "-")
+    misplaced = [name for name in given if not (decided and name in ("sample", "seed"))]
+    if misplaced and table is None:
+        option = misplaced[0].replace("_", "-")
         raise UsageError(f"--{option} applies only where a table is given.")
     return validated(Settings, given, "the options")
 

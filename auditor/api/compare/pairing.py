@@ -89,7 +89,8 @@ def choose_runs(
     """The runs asked for, or else each version's latest, if it has one."""
     return [
         runs.find_run(connection, title, number)
-        if number is not None or any(run.planned for run in runs.list_runs(connection, model))
+        if number is not None
+        or any(run.planned and run.sampled for run in runs.list_runs(connection, model))
         else None
         for title, model, number in zip(titles, stored, numbers or (None, None), strict=True)
     ]

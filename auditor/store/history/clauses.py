@@ -7,10 +7,11 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from auditor.store.audits import what_if
 from auditor.store.history.filters import Filters
 from auditor.store.ids import same_id
 from auditor.store.tables.catalogue import models, runs
-from auditor.store.tables.history import dated_at, run_history
+from auditor.store.tables.history import dated_at, is_sample, run_history
 from auditor.store.tables.results import predictions
 from auditor.store.types import Text
 
@@ -50,6 +51,7 @@ def of_predictions(filters: Filters, *columns: Any) -> Query:
             *equal(predictions.c.decision, filters.decision),
             *at_least(dated_at, filters.since),
             *at_most(dated_at, filters.until),
+            *([what_if] if filters.what_if else []),
         )
     )
 
@@ -65,6 +67,7 @@ def of_runs(filters: Filters, *columns: Any) -> Query:
             *equal(run_history.c.run_id, filters.run),
             *at_least(run_history.c.last_dated_at, filters.since),
             *at_most(run_history.c.first_dated_at, filters.until),
+            *([is_sample] if filters.sampled else []),
         )
     )
 

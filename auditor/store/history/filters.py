@@ -56,6 +56,8 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     severity: Severity | None = None
     by: Literal["week", "version"] | None = None
     unreliable: bool = False
+    what_if: bool = False
+    sampled: bool = False
     limit: Count | None = None
     offset: Count = 0
 

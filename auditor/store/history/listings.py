@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Table
 
+from auditor.store.audits import what_if
 from auditor.store.history.clauses import MODEL, Query, at_least, equal, of_predictions
 from auditor.store.history.filters import Filters
 from auditor.store.rows import all_but
@@ -19,6 +20,7 @@ _LEADING = (
     predictions.c.audited_at,
     dated_at.label("dated_at"),
     predictions.c.row_number,
+    what_if,
 )
 _DECIDED = predictions.c["subject", "decision"]
 _LATEST_FIRST = (dated_at.desc(), predictions.c.id.desc())

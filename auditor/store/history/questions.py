@@ -7,23 +7,24 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from auditor.display import listed
 from auditor.errors import NotFoundError
-from auditor.store.history import listings, runs, summaries
+from auditor.store.history import decisions, listings, runs, summaries
 from auditor.store.history.clauses import Query
 from auditor.store.history.filters import Filters
 from auditor.store.tables.results import predictions
 from auditor.store.types import Real, Timestamp
+from auditor.wording import counted, listed
 
 Row = dict[str, Any]
 """By column, since each question has its own."""
 
-EVERYTHING = "everything"
+DECISIONS, EVERYTHING = "decisions", "everything"
 ROWS_AT_A_TIME = 2000
 OLD_ROWS_PER_RULE = 20
 
 _OF_RUNS = frozenset({"model", "run", "since", "until", "limit", "offset"})
 _OF_RECORDS = _OF_RUNS | {"record", "subject", "decision"}
+_OF_AUDITS = _OF_RECORDS | {"what_if"}
 _BOUNDS = {"principal", "side", "min_influence", "min_sufficiency", "min_necessity", "min_effect"}
 
 
@@ -36,18 +37,19 @@ class Question:
 
 # Filters that are given without a question go to the first that takes them all.
 QUESTIONS = {
-    "predictions": Question(_OF_RECORDS, listings.latest_predictions),
-    "scores": Question(_OF_RECORDS | {"feature", "value"} | _BOUNDS, listings.feature_scores),
-    "trend": Question(_OF_RECORDS | {"feature", "by"}, summaries.trend),
-    "agreement": Question(_OF_RECORDS | {"explainer", "against"}, listings.least_agreement),
-    "explanations": Question(_OF_RECORDS | {"explainer", "feature"}, listings.explanations),
-    "reasons": Question(_OF_RECORDS | {"feature", "verdict"}, listings.reasons_sent),
-    "rules": Question(_OF_RECORDS | {"feature", "value", "unreliable"}, summaries.rules_seen),
+    "predictions": Question(_OF_AUDITS, listings.latest_predictions),
+    DECISIONS: Question(_OF_RECORDS, decisions.latest_decisions),
+    "scores": Question(_OF_AUDITS | {"feature", "value"} | _BOUNDS, listings.feature_scores),
+    "trend": Question(_OF_AUDITS | {"feature", "by"}, summaries.trend),
+    "agreement": Question(_OF_AUDITS | {"explainer", "against"}, listings.least_agreement),
+    "explanations": Question(_OF_AUDITS | {"explainer", "feature"}, listings.explanations),
+    "reasons": Question(_OF_AUDITS | {"feature", "verdict"}, listings.reasons_sent),
+    "rules": Question(_OF_AUDITS | {"feature", "value", "unreliable"}, summaries.rules_seen),
     "not-replayed": Question(_OF_RECORDS, runs.not_replayed),
     "breaks-rule": Question(_OF_RECORDS, runs.breaking_rules),
     "affected": Question(_OF_RECORDS, runs.affected),
     "findings": Question(_OF_RUNS | {"severity"}, runs.latest_findings),
-    "runs": Question(_OF_RUNS, runs.latest_runs),
+    "runs": Question(_OF_RUNS | {"sampled"}, runs.latest_runs),
     "in-force": Question(_OF_RUNS - {"run"}, runs.in_force),
     EVERYTHING: Question(_OF_RECORDS, None),
 }
@@ -68,14 +70,8 @@ def answer(connection: Connection, question: str, filters: Filters) -> QueryResu
     if (build := QUESTIONS[question].query) is None:
         return _everything(connection, filters)
     query = build(filters).limit(filters.limit).offset(filters.offset or None)
-    note = None
-    if question == "breaks-rule":
-        note = _unstored_breaks(connection, filters)
-    elif question == "agreement" and filters.against in (None, "influence"):
-        note = _unmeasured_influence(connection, filters, "ask --against sufficiency")
-    elif filters.given & {"side", "min_influence"}:
-        note = _unmeasured_influence(connection, filters, "ask by --min-effect")
-    return QueryResult(question, _columns(query), _rows(connection, query, filters.limit), note)
+    rows = _rows(connection, question, query, filters.limit)
+    return QueryResult(question, _columns(query), rows, _note(connection, question, filters))
 
 
 def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
@@ -84,6 +80,35 @@ def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
     if (found := connection.scalar(own)) is None:
         raise NotFoundError(f"Run {run_id} holds no prediction for row {row_number}.")
     return int(found)
+
+
+def _note(connection: Connection, question: str, filters: Filters) -> str | None:
+    if question == "breaks-rule":
+        return _unstored_breaks(connection, filters)
+    if question == "trend":
+        return _uncounted_what_ifs(connection, filters)
+    if question == "agreement" and filters.against in (None, "influence"):
+        return _unmeasured_influence(connection, filters, "ask --against sufficiency")
+    if filters.given & {"side", "min_influence"}:
+        return _unmeasured_influence(connection, filters, "ask by --min-effect")
+    if question in ("predictions", "scores", "reasons") and filters.given & {"record", "subject"}:
+        return _unaudited(connection, filters)
+    return None
+
+
+def _uncounted_what_ifs(connection: Connection, filters: Filters) -> str | None:
+    if filters.what_if or not connection.scalar(summaries.any_what_if(filters)):
+        return None
+    return "Audits by a version that did not make the decision are left out; ask with --what-if."
+
+
+def _unaudited(connection: Connection, filters: Filters) -> str | None:
+    if not (count := decisions.unaudited_count(connection, filters)):
+        return None
+    return (
+        f"This leaves out {counted(count, 'kept decision')} with no audit: see `auditor history "
+        "decisions`, and audit with `auditor run NAME --only ID`."
+    )
 
 
 def _unstored_breaks(connection: Connection, filters: Filters) -> str | None:
@@ -112,7 +137,7 @@ def _unmeasured_influence(connection: Connection, filters: Filters, advice: str)
 
 def _everything(connection: Connection, filters: Filters) -> QueryResult:
     """One table after another. Each row names its `part`, and has that part's columns."""
-    parts = dict(listings.all_details(filters))
+    parts = {DECISIONS: decisions.latest_decisions(filters), **dict(listings.all_details(filters))}
     parts |= {
         "not-replayed": runs.not_replayed(filters),
         "breaks-rule": runs.breaking_rules(filters),
@@ -124,7 +149,7 @@ def _everything(connection: Connection, filters: Filters) -> QueryResult:
     rows = (
         {"part": part, **row}
         for part, query in parts.items()
-        for row in connection.execute(query).mappings()
+        for row in _rows(connection, part, query, ROWS_AT_A_TIME)
     )
     end = None if filters.limit is None else filters.offset + filters.limit
     return QueryResult(EVERYTHING, columns, islice(rows, filters.offset, end))
@@ -132,14 +157,16 @@ def _everything(connection: Connection, filters: Filters) -> QueryResult:
 
 def _columns(query: Query) -> dict[str, str | None]:
     dtypes: dict[type, str] = {Real: "float64", Timestamp: "datetime64[us, UTC]"}
-    return {name: dtypes.get(type(each.type)) for name, each in query.selected_columns.items()}
+    shown = {name: each for name, each in query.selected_columns.items() if name != "model_id"}
+    return {name: dtypes.get(type(each.type)) for name, each in shown.items()}
 
 
-def _rows(connection: Connection, query: Query, limit: int | None) -> Iterator[Row]:
+def _rows(connection: Connection, question: str, query: Query, limit: int | None) -> Iterator[Row]:
     # A cursor keeps Postgres from working in parallel, so only what may be long gets one.
     long = "record_id" in query.selected_columns and (limit is None or limit > ROWS_AT_A_TIME)
     result = connection.execute(
         query.execution_options(yield_per=ROWS_AT_A_TIME) if long else query
     )
     names = list(result.keys())
-    return (dict(zip(names, row, strict=True)) for row in result)
+    rows = (dict(zip(names, row, strict=True)) for row in result)
+    return decisions.with_inputs(connection, rows) if question == DECISIONS else rows

@@ -2,11 +2,12 @@
 
 from sqlalchemy import Boolean, case, func, or_, select, type_coerce
 
+from auditor.store.audits import what_if
 from auditor.store.history.clauses import Query, equal, has_id, of_runs
 from auditor.store.history.filters import Filters
 from auditor.store.names import SEVERITIES
 from auditor.store.rows import as_read
-from auditor.store.tables.catalogue import findings, flagged_rows, runs
+from auditor.store.tables.catalogue import findings, flagged_rows, models, runs
 from auditor.store.tables.history import run_history
 from auditor.store.tables.results import predictions
 from auditor.store.types import now
@@ -18,16 +19,18 @@ _PERIOD = _run["first_dated_at", "last_dated_at"]
 
 def latest_runs(filters: Filters) -> Query:
     stored = select(func.count()).where(predictions.c.run_id == _run.run_id)
+    what_ifs = stored.select_from(predictions.join(runs).join(models)).where(what_if)
     to_act_on = select(func.count()).where(
         findings.c.run_id == _run.run_id, findings.c.severity != "note", findings.c.quiet.is_(None)
     )
     return of_runs(
         filters,
         *_LEADING,
-        *_run["kind", "status", "started_at", "finished_at"],
+        *_run["kind", "sampled", "status", "started_at", "finished_at"],
         *_PERIOD,
         *_run["row_count", "planned"],
         stored.scalar_subquery().label("predictions"),
+        what_ifs.scalar_subquery().label("what_ifs"),
         to_act_on.scalar_subquery().label("findings"),
         _run.settings,
     ).order_by(_run.run_id.desc())
@@ -40,17 +43,13 @@ def in_force(filters: Filters) -> Query:
     """
     until = filters.until or max(now(), filters.since or now())
     latest = func.max(_run.last_dated_at).over(partition_by=_run.model)
-    begun = (
-        of_runs(
-            filters.model_copy(update={"since": None, "until": until}),
-            latest.label("latest"),
-            *_LEADING,
-            *_PERIOD,
-            *_run["status", "digest", "policy", "settings"],
-        )
-        .where(_run.sampled)
-        .subquery()
-    )
+    begun = of_runs(
+        filters.model_copy(update={"since": None, "until": until, "sampled": True}),
+        latest.label("latest"),
+        *_LEADING,
+        *_PERIOD,
+        *_run["status", "digest", "policy", "settings"],
+    ).subquery()
     covers = begun.c.last_dated_at >= (filters.since or until)
     return (
         select(*list(begun.c)[1:], type_coerce(covers, Boolean).label("covers"))

@@ -3,28 +3,39 @@
 import math
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, type_coerce
+from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, true, type_coerce
 
+from auditor.store.audits import is_own_span, what_if
 from auditor.store.history.clauses import MODEL, Monday, Query, of_predictions
 from auditor.store.history.filters import Filters
 from auditor.store.rows import as_read
 from auditor.store.tables.catalogue import models, runs
-from auditor.store.tables.history import dated_at
+from auditor.store.tables.decisions import spans
+from auditor.store.tables.history import SAMPLES, dated_at
 from auditor.store.tables.results import predictions, rule_conditions, rules, scores
 from auditor.store.types import Real
+
+_DECISION = func.coalesce(spans.c.first_decision, -predictions.c.id)
+"""What two audits of one decision share."""
 
 
 def trend(filters: Filters) -> Query:
     """One feature's mean scores, for each version and, unless `by` is version, for each week.
 
-    Two methods choose reasons differently, so their predictions are not pooled.
+    Two methods choose reasons differently, so their predictions are not pooled. Each decision
+    counts once, by its latest audit in a sample; and what-ifs count only when they are asked for.
     """
     method = as_read(runs.c.method)
     week = [] if filters.by == "version" else [Monday(dated_at).label("week")]
     is_reason = case((scores.c.reason_rank.is_(None), 0), else_=1)
+    latest = (
+        _in_samples(filters, func.max(predictions.c.id))
+        .where(true() if filters.what_if else ~what_if)
+        .group_by(runs.c.model_id, method, _DECISION)
+    )
     means = (
         of_predictions(
-            filters,
+            Filters(),
             runs.c.model_id,
             *week,
             method,
@@ -36,7 +47,7 @@ def trend(filters: Filters) -> Query:
             ),
         )
         .join(scores, scores.c.prediction_id == predictions.c.id)
-        .where(scores.c.feature == filters.feature)
+        .where(scores.c.feature == filters.feature, predictions.c.id.in_(latest.correlate(None)))
         .group_by(runs.c.model_id, *week, method)
         .subquery()
     )
@@ -44,6 +55,16 @@ def trend(filters: Filters) -> Query:
     weeks = [means.c.week] if week else []
     query = select(*MODEL, *figures).join_from(means, models, models.c.id == model_id)
     return query.order_by(models.c.name, *weeks, models.c.id, means.c.method)
+
+
+def any_what_if(filters: Filters) -> Query:
+    """A row if a trend leaves some out."""
+    return _in_samples(filters, predictions.c.id).where(what_if).limit(1)
+
+
+def _in_samples(filters: Filters, *columns: Any) -> Query:
+    query = of_predictions(filters, *columns).outerjoin(spans, is_own_span)
+    return query.where(predictions.c.failure.is_(None), runs.c.id.in_(SAMPLES))
 
 
 def _weighted_mean(figure: ColumnElement[Any]) -> ColumnElement[float]:
@@ -54,7 +75,7 @@ def _weighted_mean(figure: ColumnElement[Any]) -> ColumnElement[float]:
 
 
 def rules_seen(filters: Filters) -> Query:
-    """Each distinct rule of each version, the most often found first."""
+    """Each distinct rule of each version, first those that were found for the most decisions."""
     rule = (rules.c.conditions, predictions.c.decision, runs.c.model_id)
     seen = (
         of_predictions(
@@ -62,11 +83,12 @@ def rules_seen(filters: Filters) -> Query:
             *reversed(rule),
             func.max(rules.c.same_count).label("same_count"),
             func.max(rules.c.other_count).label("other_count"),
-            func.count().label("predictions"),
+            func.count(_DECISION.distinct()).label("predictions"),
             func.min(dated_at).label("first_seen"),
             func.max(dated_at).label("last_seen"),
         )
         .join(rules, rules.c.prediction_id == predictions.c.id)
+        .outerjoin(spans, is_own_span)
         .group_by(*rule)
     )
     if not filters.unreliable:

@@ -1,6 +1,6 @@
 """The indexes that questions about the history need, and the view of runs that they read."""
 
-from sqlalchemy import Boolean, Index, column, func, table
+from sqlalchemy import Boolean, Index, column, func, select, table
 
 from auditor.store.ids import search_key
 from auditor.store.tables.catalogue import flagged_rows
@@ -36,3 +36,7 @@ run_history = table(
     column("policy", Json),
     column("settings", Json),
 )
+
+is_sample = run_history.c.sampled & (run_history.c.kind != "outcomes")
+"""Whether a run speaks for its model, as neither chosen records nor added outcomes do."""
+SAMPLES = select(run_history.c.run_id).where(is_sample).correlate(None)

@@ -1,0 +1,69 @@
+"""Which decision each prediction is an audit of, and whether that audit is a what-if.
+
+It is one unless its version made the decision. A model that was added again unchanged, as when
+only the wording of its features is mended, still counts as the one that made it.
+"""
+
+from collections.abc import Collection
+
+from sqlalchemy import Boolean, Connection, and_, case, func, select, true, type_coerce
+
+from auditor.store.decisions import KEPT, merged
+from auditor.store.intakes import places
+from auditor.store.tables.catalogue import models, runs
+from auditor.store.tables.decisions import decisions, intakes, spans
+from auditor.store.tables.history import SAMPLES
+from auditor.store.tables.results import predictions
+
+_SAME_MODEL = ("digest", "fingerprint", "policy")
+_maker = models.alias("maker")
+
+is_made = merged["decision"].is_not(None) & func.coalesce(merged["replays"], true())
+"""Of a kept decision: whether its version made it, as `Decision.made_by` has it."""
+
+is_own_span = and_(
+    spans.c.run_id == predictions.c.run_id, spans.c.first_row == predictions.c.row_number
+)
+
+_by_its_maker = (
+    KEPT.with_only_columns(and_(is_made, *(_maker.c[n] == models.c[n] for n in _SAME_MODEL)))
+    .join(_maker, _maker.c.id == merged["model_id"])
+    .join(spans, spans.c.first_decision == decisions.c.id)
+    .where(is_own_span)
+    .correlate(predictions, models)
+    .scalar_subquery()
+)
+_is_real = func.coalesce(_by_its_maker, predictions.c.replays, true())
+
+what_if = type_coerce(case((_is_real, False), else_=True), Boolean).label("what_if")
+"""Of a prediction that is joined to its run and model."""
+
+
+def what_ifs(connection: Connection, run_id: int) -> set[int]:
+    """The ids of those predictions of a run."""
+    query = select(predictions.c.id).select_from(predictions.join(runs).join(models))
+    return set(connection.scalars(query.where(runs.c.id == run_id, what_if)))
+
+
+def audited_decisions(connection: Connection, run_ids: Collection[int]) -> dict[int, int]:
+    """By prediction."""
+    query = select(predictions.c.id, spans.c.first_decision).where(is_own_span)
+    return dict(connection.execute(query.where(predictions.c.run_id.in_(run_ids))).all())
+
+
+def sample_weights(connection: Connection, name: str) -> dict[int, float]:
+    """How many decisions each stands for, of those that only a run's sample has kept."""
+    own = select(runs.c.id).join(models).where(models.c.name == name)
+    passed_over = select(intakes.c.run_id).where(intakes.c.unsampled > 0)
+    partial = own.where(runs.c.format.is_(None) | runs.c.id.in_(passed_over)).correlate(None)
+    query = select(spans.c.first_decision, predictions.c.weight).where(is_own_span)
+    query = query.where(predictions.c.run_id.in_(partial), predictions.c.weight > 1)
+    weights = dict(connection.execute(query.order_by(predictions.c.id)).all())
+    whole = set(connection.scalars(own.where(runs.c.id.not_in(partial), runs.c.id.in_(SAMPLES))))
+    among_all = {each.decision_id for each in places(connection, weights) if each.run_id in whole}
+    return {number: weight for number, weight in weights.items() if number not in among_all}
+
+
+def is_what_if(connection: Connection, prediction_id: int) -> bool:
+    query = select(what_if).select_from(predictions.join(runs).join(models))
+    return bool(connection.scalar(query.where(predictions.c.id == prediction_id)))
