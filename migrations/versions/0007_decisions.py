@@ -74,6 +74,22 @@ VIEWS = {
         LEFT JOIN additions a ON a.id = (SELECT max(id) FROM additions WHERE decision_id = d.id)
         JOIN models m ON m.id = {latest("model_id")}
     """,
+    "audit_history": f"""
+        SELECT p.run_id, m.name AS model, m.version, p.record_id, p.audited_at, d.id AS decision_id,
+               NOT CASE WHEN d.id IS NULL THEN coalesce(p.replays, TRUE)
+                        ELSE {latest("decision")} IS NOT NULL
+                             AND coalesce(a.replays, d.replays, TRUE) AND maker.digest = m.digest
+                             AND maker.fingerprint = m.fingerprint AND maker.policy = m.policy
+                   END AS what_if
+        FROM predictions p
+        JOIN runs r ON r.id = p.run_id
+        JOIN models m ON m.id = r.model_id
+        LEFT JOIN spans s ON s.run_id = p.run_id AND s.first_row = p.row_number
+        LEFT JOIN kept_decisions d ON d.id = s.first_decision
+        LEFT JOIN additions a ON a.id = (SELECT max(id) FROM additions WHERE decision_id = d.id)
+        LEFT JOIN models maker ON maker.id = {latest("model_id")}
+        WHERE p.failure IS NULL
+    """,
     "intake_history": f"""
         SELECT i.run_id, m.name AS model, m.version,
                CAST(sum({" + ".join(f"i.{name}" for name in COUNTS[:-1])}) AS bigint) AS offered,

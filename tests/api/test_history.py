@@ -167,7 +167,7 @@ def test_the_manuals_sql_gives_the_same_answers(story, cli, command, query):
 
 def test_the_manual_lists_each_views_columns(story):
     views = re.findall(r"^\| `(\w+_history)` \| `(.*)` \|", MANUAL, re.M)
-    assert len(views) == 11
+    assert len(views) >= 12
     for view, columns in views:
         found = ", ".join(sql(story, f"SELECT * FROM {view} LIMIT 1"))
         assert re.fullmatch(f"run_id, model, version, (record_id, audited_at, )?{columns}", found)

@@ -27,7 +27,9 @@ def add_lenient_version(db, inputs=("income", "debt"), threshold=0.999):
     """It approves nearly everyone."""
     table = applications().assign(savings=np.arange(400) % 7)
     model = LogisticRegression().fit(table[list(inputs)], table["outcome"])
-    auditor.add_model("lender", model, table, **ROLES, positive="declined", threshold=threshold, db=db)
+    auditor.add_model(
+        "lender", model, table, **ROLES, positive="declined", threshold=threshold, db=db
+    )
 
 
 def unsampled(db, decision="declined"):
@@ -183,6 +185,7 @@ def test_trends_and_latest_runs_are_about_decisions(lender, tmp_path):
     assert trend()["version"].tolist() == ["1"]
     assert trend(what_if=True)[["version", "predictions"]].to_numpy().tolist() == [["2", 3]]
     assert auditor.history("runs", db=lender)["what_ifs"].tolist() == [3, 1, 0, 0, 0, 0]
+    assert set(sql(lender, "SELECT run_id FROM audit_history WHERE what_if")["run_id"]) == {5, 6}
 
 
 def test_decisions_are_listed_by_each_filter(lender):
