@@ -34,7 +34,9 @@ _yes = click.option("--yes", is_flag=True, help="Do it. It cannot be undone.")
 @options.person
 @_model
 @_run
-@click.option("--unsampled", is_flag=True, help="Treat each sampled run as one that held them.")
+@click.option(
+    "--unsampled", is_flag=True, help="Treat each run that kept only a sample as holding them."
+)
 @_yes
 @options.db
 def erase(**arguments: Any) -> None:
