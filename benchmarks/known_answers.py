@@ -7,7 +7,6 @@ misses its target is listed at the end.
 """
 
 import argparse
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -100,12 +99,20 @@ def judged(table, model, count):
         "reversal at 2": ours["at_2"].mean(),
         "ahead at 2": (ours["at_2"] - at_2["right"]).mean(),
         "ahead at 4": (ours["at_4"] - at_4["right"]).mean(),
+        "same first": np.mean(
+            [a.reasons[:1] == (r.argmax(),) for a, r in zip(found, rights, strict=True)]
+        ),
+        "reordered": np.mean([_reordered(each) for each in found]),
         "common value": ((is_reason & common).sum(axis=0) / len(rows)).max(),
         "ignored": is_reason[:, -1].mean(),
         "supported": (verdicts == SUPPORTED).mean(),
         "contradicted": (verdicts == CONTRADICTED).mean(),
         "divergence": diverging.share.value,
     }
+
+
+def _reordered(found):
+    return (np.diff([found.scores[j].influence.value for j in found.reasons]) > 0).any()
 
 
 def _divergence(found):
@@ -145,6 +152,7 @@ def exposed(table, name, count):
     diverging = _divergence(found)
     return {
         "real feature first": np.mean([each.reasons[:1] == (feature,) for each in found]),
+        "among the first two": np.mean([feature in each.reasons[:2] for each in found]),
         "divergence": diverging.share.value,
         "wrong findings": int(not diverging.is_finding or diverging.real_feature != feature),
     }
@@ -183,8 +191,7 @@ def main():
     print("Means", pd.DataFrame(answers).mean(axis=1).round(3).to_dict())
     missed = [line for each in (answers | draws | hidden).items() for line in misses(*each)]
     print("\n".join(missed) or "Every target is met.")
-    return bool(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

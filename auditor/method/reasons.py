@@ -10,13 +10,14 @@ from auditor.method.reversal import reversed_shares
 from auditor.method.scores import FeatureScores, influence_values
 from auditor.method.space import Space
 
+MOST_REASONS, CANDIDATES = 4, 8
 SMALLEST_SHARE = 0.1
 """Of the largest influence. A weaker feature is a reason only where the others need it."""
-FEWEST_OTHERS = 0.05
-"""A weak feature is never one unless this share of the reference holds another value."""
-CANDIDATES, DRAWS = 8, 64
-CLEAR_GAINS = (0.3, 0.1, 0.1, 0.1)
-"""For each place: how much more a feature must reverse, to go before a stronger one."""
+COMMON, SMALLEST_COMMON_SHARE = 0.95, 0.2
+"""A value that so much of the reference holds says little of anyone, and always needs this."""
+DECIDING_EFFECT = 0.8
+DRAWS, CLEAR_GAIN = 64, 0.1
+"""How much more of those draws a feature must reverse, to go before a stronger one."""
 
 SUPPORTED, INCONCLUSIVE = "supported", "inconclusive"
 BACKWARDS, CONTRADICTED = "backwards", "contradicted"
@@ -28,29 +29,39 @@ _BEST_FIRST = (SUPPORTED, INCONCLUSIVE, BACKWARDS, CONTRADICTED)
 def principal_reasons(audited: AuditedRow, scores: Sequence[FeatureScores]) -> tuple[int, ...]:
     """The features whose influence is above 0 with confidence, the strongest first.
 
-    Each place goes to the strongest that is left, unless another does clearly more to
+    Each later place goes to the strongest that is left, unless another does clearly more to
     reverse the decision together with those above it. Two features that say the same thing
     would otherwise fill two places with one reason.
     """
-    values = influence_values(scores)
-    sure = [j for j, each in enumerate(scores) if each.influence and each.influence.low > 0]
-    is_strong = values >= SMALLEST_SHARE * values[sure].max(initial=0)
-    telling = is_strong | (audited.alternatives.shares >= FEWEST_OTHERS)
-    left = sorted((j for j in sure if telling[j]), key=lambda j: -values[j])[:CANDIDATES]
-    chosen: list[int] = []
-    outside = audited.outside_draws(DRAWS, stream=0)
-    for gain in CLEAR_GAINS:
+    strong, weak = _candidates(audited, scores)
+    chosen, outside = strong[:1], audited.outside_draws(DRAWS, stream=0)
+    while len(chosen) < min(MOST_REASONS, len(strong + weak)):
         # In order of preference: a strong feature, no more at all, a weak feature.
-        options = [[j] for j in left if is_strong[j]]
-        options += [[], *([j] for j in left[len(options) :])] if chosen else []
-        shares = np.zeros(len(options))
-        if len(outside) and len(options) > 1:
-            shares = reversed_shares(audited, (chosen + each for each in options), outside)
-        if not options or not (added := options[np.argmax(shares > shares.max() - gain)]):
+        options = [[*chosen, j] for j in strong if j not in chosen] + [chosen]
+        options += [[*chosen, j] for j in weak if j not in chosen]
+        shares = reversed_shares(audited, options, outside) if len(outside) else np.zeros(1)
+        best = options[np.argmax(shares > shares.max() - CLEAR_GAIN)]
+        if best == chosen:
             break
-        chosen += added
-        left.remove(*added)
+        chosen = best
     return tuple(chosen)
+
+
+def _candidates(
+    audited: AuditedRow, scores: Sequence[FeatureScores]
+) -> tuple[list[int], list[int]]:
+    """The strong ones and the weak, by falling influence.
+
+    A strong one that by itself decides nearly every similar case leads, however common it is.
+    """
+    sure = np.array([bool(each.influence and each.influence.low > 0) for each in scores])
+    values = np.where(sure, influence_values(scores), 0)
+    values /= values.max() or 1
+    values[(audited.alternatives.shares < 1 - COMMON) & (values < SMALLEST_COMMON_SHARE)] = 0
+    order = [j for j in np.argsort(-values, stable=True)[:CANDIDATES].tolist() if values[j]]
+    strong = [j for j in order if values[j] >= SMALLEST_SHARE]
+    deciding = [bool(each.effect and each.effect.low >= DECIDING_EFFECT) for each in scores]
+    return sorted(strong, key=lambda j: not deciding[j]), order[len(strong) :]
 
 
 def verdict(scores: FeatureScores, claimed: Side | None = None) -> str:
