@@ -62,8 +62,8 @@ def agreement(
     return replace(
         by_size,
         tau_influence=kendall_tau(_rounded(explanation.signed), _rounded(influence_values(scores))),
-        reversal_2=reversal and reversal.at_2,
-        reversal_4=reversal and reversal.at_4,
+        reversal_2=reversal.at_2 if reversal else None,
+        reversal_4=reversal.at_4 if reversal else None,
     )
 
 

@@ -142,5 +142,7 @@ def _targets(feature: Feature, column: Codes, predictors: Floats) -> Floats:
         return np.eye(MOST_TARGETS)[np.minimum(places, MOST_TARGETS - 1), : len(levels)]
     # Too many for a column each, so a level stands for the predictors that it goes with.
     means = np.array([np.bincount(places, each) / counts for each in predictors])
-    telling = np.argsort(-(means**2 * counts).sum(axis=1), stable=True)[: MOST_TARGETS // 2]
-    return np.asarray(means[telling].T[places] / len(column))
+    between, total = (means**2 * counts).sum(axis=1), (predictors**2).sum(axis=1)
+    beyond_chance = np.maximum(between / np.maximum(total, 1) - len(levels) / len(column), 1e-6)
+    telling = np.argsort(-beyond_chance, stable=True)[: MOST_TARGETS // 2]
+    return np.asarray(means[telling].T[places] * beyond_chance[telling] / len(column))

@@ -17,7 +17,8 @@ COMMON, SMALLEST_COMMON_SHARE = 0.95, 0.2
 """A value that so much of the reference holds says little of anyone, and always needs this."""
 DECIDING_EFFECT = 0.8
 DRAWS, CLEAR_GAIN = 64, 0.1
-"""How much more of those draws a feature must reverse, to go before a stronger one."""
+"""How much more of those draws a feature must reverse, to go before a stronger one.
+Half of it earns a weak feature a place that would be left empty."""
 
 SUPPORTED, INCONCLUSIVE = "supported", "inconclusive"
 BACKWARDS, CONTRADICTED = "backwards", "contradicted"
@@ -40,7 +41,8 @@ def principal_reasons(audited: AuditedRow, scores: Sequence[FeatureScores]) -> t
         options = [[*chosen, j] for j in strong if j not in chosen] + [chosen]
         options += [[*chosen, j] for j in weak if j not in chosen]
         shares = reversed_shares(audited, options, outside) if len(outside) else np.zeros(1)
-        best = options[np.argmax(shares > shares.max() - CLEAR_GAIN)]
+        allowed = [CLEAR_GAIN / 2 if each == chosen else CLEAR_GAIN for each in options]
+        best = options[np.argmax(shares.max() - shares < allowed)]
         if best == chosen:
             break
         chosen = best

@@ -50,7 +50,7 @@ def test_regulation_b_methods_give_a_scorecards_own_points():
     groups = comparison_groups(SPACE, (points >= 45).astype(int), 0, -points)
     narrowly = np.flatnonzero(points >= 45)[points[points >= 45].argsort(kind="stable")[:20]]
     averages = SPACE.reference[narrowly].mean(axis=0), SPACE.reference.mean(axis=0)
-    for found, average in zip(shortfalls(audited, groups, True), averages, strict=True):
+    for found, average in zip(shortfalls(audited, groups), averages, strict=True):
         expected = np.maximum((average - ROW) * WEIGHTS, 0) / 10
         assert found.importance == pytest.approx(expected, abs=1e-9)
 
@@ -79,4 +79,4 @@ def test_regulation_b_average_keeps_long_tails_missing_values_and_rare_levels(po
     audited = audited_row(space, lambda x: x[:, 1], [100, 0], score=score)
     groups = comparison_groups(space, level, 0, score(reference)[:, 0])
     expected = points(numbers[100]) - points(assets).mean(), 5 * level.mean()
-    assert shortfalls(audited, groups, True)[1].importance == pytest.approx(expected, abs=tolerance)
+    assert shortfalls(audited, groups)[1].importance == pytest.approx(expected, abs=tolerance)

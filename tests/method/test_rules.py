@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
 
-from auditor.method.draws import IndependentDraws
+from auditor.method.draws import IndependentDraws, JointDraws
 from auditor.method.rules import (
     Condition,
     Miner,
@@ -244,11 +244,25 @@ def test_a_proxy_that_the_model_ignores_goes_last_and_its_twin_is_dropped():
 
     classes = np.arange(1000) < 300
     assert [features_of(rule) for rule in mine(frame, classes).rules] == [(0,), (2,)]
-    real, stand_in = mine(frame, classes, inside=inside).rules
-    assert calls == [200]
+    real, proxy_rule = mine(frame, classes, inside=inside).rules
+    assert calls == [400]
     assert (features_of(real), real.precision.value, real.reliable) == ((2,), 1, True)
-    assert stand_in.precision.low < 0.1 < stand_in.precision.high
-    assert stand_in.beyond_chance and not stand_in.reliable
+    assert proxy_rule.precision.low < 0.1 < proxy_rule.precision.high
+    assert proxy_rule.beyond_chance and not proxy_rule.reliable
+
+
+def test_a_rule_that_holds_only_through_a_correlate_says_so():
+    used = np.repeat([1, 0], [200, 800])
+    space, rows = encode(pd.DataFrame({"correlate": np.arange(1000) < 80, "used": used}))
+    check = ModelCheck(lambda x: x[:, 1] == 1, JointDraws(space), np.random.default_rng(0))
+    real, correlate = find_rules(Miner(space, used), rows[0], 1, check=check).rules
+    assert (real.precision.value, real.forced_precision.value, real.rests_on_correlate) == (
+        1,
+        1,
+        False,
+    )
+    assert (correlate.precision.value, correlate.rests_on_correlate) == (1, True)
+    assert correlate.forced_precision.low < 0.2 < correlate.forced_precision.high
 
 
 def test_precision_draws_are_reference_values_from_the_whole_interval():

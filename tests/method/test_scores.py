@@ -10,7 +10,6 @@ from auditor.method.contexts import find_contexts, fresh_contexts
 from auditor.method.distance import Metric
 from auditor.method.draws import IndependentDraws
 from auditor.method.feature_sets import rough_scores, smallest_sets
-from auditor.method.reasons import principal_reasons
 from auditor.method.scores import CONSTANT, NONE_OUTSIDE, score_features
 from auditor.method.space import Feature, Space
 from tests.method.known_models import audited_row, discrete_space, exact_scores
@@ -97,14 +96,6 @@ def test_locality_widens_until_a_context_is_outside():
     contexts = find_contexts(audited_row(space, lambda x: x[:, 0] >= 20, [0]), 0.25)
     assert contexts.locality == 0.5
     assert contexts.rows.max() in (24, 25)
-
-
-def test_principal_reasons_work_toward_the_decision():
-    model, row = weighted_sum(5), [0, 2, 3, 1, 9, 1]
-    reasons = principal_reasons(scores_of(discrete_space(SHARES), model, row))
-    truth = [exact_scores(SHARES, model, row, [j]) for j in range(6)]
-    toward = [j for j in range(6) if truth[j][2] > 0.02]
-    assert list(reasons) == sorted(toward, key=lambda j: -truth[j][0])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from auditor.method.batching import IN_CACHE, batches
-from auditor.method.rules.bits import Bitset, intersect
+from auditor.method.rules.bitset import Bitset, intersect
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import NO_BOUND, Terms
 from auditor.method.rules.results import Rule
@@ -78,7 +78,7 @@ def widen(candidates: Candidates) -> Candidates:
     has_interval = np.flatnonzero((candidates.ends != NO_BOUND).any(axis=(1, 2)))
     if not len(has_interval):
         return candidates
-    for part in batches(len(has_interval), candidates.terms.bits.shape[1] + 16, IN_CACHE):
+    for part in batches(len(has_interval), candidates.terms.bitsets.shape[1] + 16, IN_CACHE):
         unsettled = has_interval[part]
         while len(unsettled):
             moving = moved = _loosen_one_end(candidates, unsettled)

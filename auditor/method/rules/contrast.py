@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.method.rules.bits import Bitset, size
+from auditor.method.rules.bitset import Bitset, size
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule
 from auditor.method.space import Bools, Floats, Ints
@@ -29,19 +29,19 @@ class Contrast:
         self.same_total, self.other_total = map(int, self.counts(miner.everything))
         self._rare_share = rare_share
 
-    def same(self, bits: Bitset) -> Bitset:
-        return np.ascontiguousarray(bits[..., self._same])
+    def same(self, bitset: Bitset) -> Bitset:
+        return np.ascontiguousarray(bitset[..., self._same])
 
-    def other(self, bits: Bitset) -> Bitset:
+    def other(self, bitset: Bitset) -> Bitset:
         if self._against is None:
-            return np.delete(bits, self._same, axis=-1)
-        return np.ascontiguousarray(bits[..., self._against])
+            return np.delete(bitset, self._same, axis=-1)
+        return np.ascontiguousarray(bitset[..., self._against])
 
-    def counts(self, bits: Bitset) -> tuple[Ints, Ints]:
-        same = size(bits[..., self._same])
+    def counts(self, bitset: Bitset) -> tuple[Ints, Ints]:
+        same = size(bitset[..., self._same])
         if self._against is None:
-            return same, size(bits) - same
-        return same, size(bits[..., self._against])
+            return same, size(bitset) - same
+        return same, size(bitset[..., self._against])
 
     def is_rare(self, other: Ints) -> Bools:
         rare: Bools = (other == 0) | (other / max(self.other_total, 1) < self._rare_share)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from auditor.method.intervals import Estimate, share_of
-from auditor.method.rules.bits import Bitset
+from auditor.method.rules.bitset import Bitset
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule, RuleSet, meets

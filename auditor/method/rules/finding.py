@@ -5,7 +5,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from auditor.method.rules.bits import intersection_sizes, size
+from auditor.method.rules.bitset import intersection_sizes, size
 from auditor.method.rules.candidates import Candidates, widen
 from auditor.method.rules.contrast import RARE_SHARE, Contrast
 from auditor.method.rules.miner import NO_BOUND, Miner, Terms
@@ -109,7 +109,7 @@ def rarest(
     None are returned where counting them all would pass the budget.
     """
     terms, contrast = Terms(miner, row), Contrast(miner, decision, against)
-    if math.comb(len(row), strength) * (terms.bits.shape[1] + BOOKKEEPING * strength) > budget:
+    if math.comb(len(row), strength) * (terms.bitsets.shape[1] + BOOKKEEPING * strength) > budget:
         return ()
     flat = chain.from_iterable(combinations(range(len(row)), strength))
     features = np.fromiter(flat, np.intp).reshape(-1, strength)
@@ -119,6 +119,6 @@ def rarest(
 
 
 def _counted(terms: Terms, contrast: Contrast, features: Ints) -> Candidates:
-    same = intersection_sizes(contrast.same(terms.bits), features)
-    other = intersection_sizes(contrast.other(terms.bits), features)
+    same = intersection_sizes(contrast.same(terms.bitsets), features)
+    other = intersection_sizes(contrast.other(terms.bitsets), features)
     return Candidates.start(terms, contrast, features, same, other)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.rules.bits import Bitset, pack, size
+from auditor.method.rules.bitset import Bitset, pack, size
 from auditor.method.rules.cut_points import round_cut_points
 from auditor.method.rules.results import Condition
 from auditor.method.space import Codes, Floats, Ints, Space
@@ -26,7 +26,7 @@ class NumericScale:
     values: Floats
     rows_below: Ints
     """Reference rows below each value, and last the number of rows that have a value."""
-    marks: list[float]
+    cut_points: list[float]
     lows: range
     """Its lower bounds in `Miner.bounds`, from the tightest to the open one."""
     highs: range
@@ -45,7 +45,7 @@ class Miner:
             self._order[start : start + count] = np.flatnonzero(classes == index)
         self.everything = pack(self._order >= 0)
         self.code_counts = [np.bincount(column) for column in space.reference.T]
-        self._code_bits: dict[tuple[int, int], Bitset] = {}
+        self._code_bitsets: dict[tuple[int, int], Bitset] = {}
 
         self.bound_values = [np.nan]
         self.scales: dict[int, NumericScale] = {}
@@ -74,12 +74,12 @@ class Miner:
         counts = self.code_counts[feature]
         if code >= len(counts):
             return np.zeros_like(self.everything)
-        bits = self._code_bits.get((feature, code))
-        if bits is None:
-            bits = pack(self.space.reference[self._order, feature] == code) & self.everything
+        bitset = self._code_bitsets.get((feature, code))
+        if bitset is None:
+            bitset = pack(self.space.reference[self._order, feature] == code) & self.everything
             if counts[code] * CACHED_CODES >= len(self.space.reference):
-                self._code_bits[feature, code] = bits
-        return bits
+                self._code_bitsets[feature, code] = bitset
+        return bitset
 
     def number(self, feature: int, code: int) -> float | None:
         """The number behind a value that gives an interval; None for one that is matched."""
@@ -116,14 +116,14 @@ class Miner:
             return []
         codes = codes[numbers[codes].argsort()]
         values = numbers[codes]
-        marks = round_cut_points(values, counts[codes])
-        lows = [*(mark for mark in reversed(marks) if mark > values[0]), -np.inf]
-        highs = [*(mark for mark in marks if mark < values[-1]), np.inf]
+        cut_points = round_cut_points(values, counts[codes])
+        lows = [*(cut for cut in reversed(cut_points) if cut > values[0]), -np.inf]
+        highs = [*(cut for cut in cut_points if cut < values[-1]), np.inf]
         first, middle = len(self.bound_values), len(self.bound_values) + len(lows)
         self.bound_values += lows + highs
         rows_below = np.concatenate([[0], counts[codes].cumsum()])
         bound_tables = range(first, middle), range(middle, middle + len(highs))
-        self.scales[feature] = NumericScale(codes, values, rows_below, marks, *bound_tables)
+        self.scales[feature] = NumericScale(codes, values, rows_below, cut_points, *bound_tables)
         column = numbers[self.space.reference[self._order, feature]]
         return [
             pack(column >= np.array(lows)[:, None]) & self.everything,
@@ -149,7 +149,7 @@ class Terms:
                 self.matched[feature] = miner.rows_with(feature, code)
             else:
                 self.ends[feature], self.choices[feature] = miner.bounds_around(feature, number)
-        self.bits = self.rows(np.arange(len(row) + 1), self.ends)
+        self.bitsets = self.rows(np.arange(len(row) + 1), self.ends)
 
     def rows(self, features: Ints, ends: Ints) -> Bitset:
         """The rows that meet each condition."""

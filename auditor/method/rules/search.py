@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.rules.bits import extension_sizes, intersection_sizes
+from auditor.method.rules.bitset import extension_sizes, intersection_sizes
 from auditor.method.rules.candidates import Candidates
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import Terms
@@ -91,7 +91,7 @@ def minimal_rules(terms: Terms, contrast: Contrast, max_strength: int, budget: i
     for strength in range(1, strongest + 1):
         allowed = frontier.extensions()
         count = int(np.count_nonzero(allowed))
-        budget -= count * (terms.bits.shape[1] + BOOKKEEPING)
+        budget -= count * (terms.bitsets.shape[1] + BOOKKEEPING)
         if budget < 0:
             completed = strength - 1
             break
@@ -114,13 +114,13 @@ def _extend(
 ) -> tuple[Extensions, Ints]:
     """What is still open, and the rules as rows of same count, other count and features."""
     parents, added = np.nonzero(allowed)
-    other = extension_sizes(contrast.other(terms.bits), frontier.features, parents, added)
+    other = extension_sizes(contrast.other(terms.bitsets), frontier.features, parents, added)
     counted = Extensions(frontier, parents, added, other)
     is_open = np.logical_and.reduce([other < frontier.other[each] for each in counted.subsets()])
     # Rows of the same decision matter only where the others are rare, which saves most counting.
     places = np.flatnonzero(is_open & contrast.is_rare(other))
     features = counted[places].features()
-    same = intersection_sizes(contrast.same(terms.bits), features)
+    same = intersection_sizes(contrast.same(terms.bitsets), features)
     holds = contrast.holds(same, other[places])
     is_open[places[holds | (same == 0)]] = False
     rules = np.column_stack([same[holds], other[places[holds]], features[holds]])

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from auditor.method.rules.bits import intersection_sizes, size
+from auditor.method.rules.bitset import intersection_sizes, size
 from auditor.method.rules.miner import Miner, Terms
 from auditor.method.rules.results import Condition, Coverage, Unseen
 from auditor.method.space import Codes, Ints
@@ -31,7 +31,7 @@ def coverage(miner: Miner, strength: int) -> Coverage:
 def unseen_combinations(miner: Miner, row: Codes, *, limit: int = 3) -> tuple[Unseen, ...]:
     """The row's values that no reference row holds, then such pairs, most expected first."""
     terms = Terms(miner, row)
-    counts = size(terms.bits[: len(row)])
+    counts = size(terms.bitsets[: len(row)])
     singles = {
         feature: condition
         for feature in range(len(row))
@@ -60,17 +60,17 @@ def _unseen_value(terms: Terms, feature: int, count: int) -> Condition | None:
 def _disjoint_pairs(terms: Terms, features: Ints) -> Ints:
     pairs = np.argwhere(features[:, None] < features)
     # Most pairs meet within a few words, and need no full count.
-    sieve = np.ascontiguousarray(terms.bits[:, :: max(terms.bits.shape[1] // SIEVE_WORDS, 1)])
+    sieve = np.ascontiguousarray(terms.bitsets[:, :: max(terms.bitsets.shape[1] // SIEVE_WORDS, 1)])
     suspects = features[pairs[intersection_sizes(sieve, features[pairs]) == 0]]
-    disjoint: Ints = suspects[intersection_sizes(terms.bits, suspects) == 0]
+    disjoint: Ints = suspects[intersection_sizes(terms.bitsets, suspects) == 0]
     return disjoint
 
 
 def _levels(miner: Miner, feature: int) -> Codes:
-    """A reference column as levels from 0, a number cut at every second mark."""
+    """A reference column as levels from 0, a number cut at every second cut point."""
     level_of = np.arange(len(miner.code_counts[feature]))
     if scale := miner.scales.get(feature):
-        level_of[scale.codes] = -1 - np.searchsorted(scale.marks[1::2], scale.values)
+        level_of[scale.codes] = -1 - np.searchsorted(scale.cut_points[1::2], scale.values)
     held = np.unique(level_of[miner.code_counts[feature] > 0])
     return held.searchsorted(level_of).astype(np.int32)[miner.space.reference[:, feature]]
 

@@ -13,17 +13,17 @@ def pack(members: Bools) -> Bitset:
     return np.packbits(members, axis=-1).view(np.uint64)
 
 
-def size(bits: Bitset) -> Ints:
-    counts: Ints = np.einsum("...i->...", np.bitwise_count(bits), dtype=np.int32).astype(np.intp)
+def size(bitset: Bitset) -> Ints:
+    counts: Ints = np.einsum("...i->...", np.bitwise_count(bitset), dtype=np.int32).astype(np.intp)
     return counts
 
 
 def intersect(table: Bitset, picks: Ints) -> Bitset:
     """For each row of `picks`, the intersection of those rows of `table`."""
-    bits = table.take(picks[:, 0], axis=0)
+    bitset = table.take(picks[:, 0], axis=0)
     for column in picks.T[1:]:
-        bits &= table.take(column, axis=0)
-    return bits
+        bitset &= table.take(column, axis=0)
+    return bitset
 
 
 def intersection_sizes(table: Bitset, picks: Ints) -> Ints:
@@ -40,7 +40,7 @@ def extension_sizes(table: Bitset, picks: Ints, parents: Ints, added: Ints) -> I
     sizes = np.empty(len(parents), np.intp)
     for part in batches(len(parents), table.shape[1], IN_CACHE):
         own = parents[part]
-        bits = intersect(table, picks[own[0] : own[-1] + 1]).take(own - own[0], axis=0)
-        bits &= table.take(added[part], axis=0)
-        sizes[part] = size(bits)
+        bitset = intersect(table, picks[own[0] : own[-1] + 1]).take(own - own[0], axis=0)
+        bitset &= table.take(added[part], axis=0)
+        sizes[part] = size(bitset)
     return sizes
