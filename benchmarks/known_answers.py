@@ -7,6 +7,8 @@ misses its target is listed at the end.
 """
 
 import argparse
+import pickle
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,13 +18,14 @@ from sklearn.model_selection import cross_val_score
 from xgboost import XGBClassifier
 
 from auditor.method.audit import AuditPlan, RowOptions, audit
-from auditor.method.audited_row import AuditedRow, DrawCache
+from auditor.method.audited_row import BLOCK_DRAWS, AuditedRow, DrawCache
 from auditor.method.draws import DRAWS, JointDraws
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.method.ranking import explainer_fault
 from auditor.method.reasons import CONTRADICTED, SUPPORTED, verdict
 from auditor.method.rules import Miner
 from auditor.method.sensitivity import divergence
+from auditor.method.space import Feature, Space
 from benchmarks.known_models import MODELS, read_tables, two_faced
 from benchmarks.workloads import DATA
 
@@ -158,6 +161,23 @@ def exposed(table, name, count):
     }
 
 
+def fitting_seconds(rows, features):
+    """CPU time to fit joint draws to a synthetic reference, and to make one block of them."""
+    rng = np.random.default_rng(0)
+    steps = rng.integers(-30, 31, (rows, features), np.int32)
+    reference = steps.cumsum(axis=1, dtype=np.int32) % 500
+    space = Space((Feature("x", 500, np.arange(500.0)),) * features, reference)
+    start = time.process_time()
+    draws = JointDraws(space)
+    fitted = time.process_time()
+    draws.sample(BLOCK_DRAWS, rng)
+    return {
+        "fit": fitted - start,
+        "a block": time.process_time() - fitted,
+        "MB": len(pickle.dumps(draws)) / 1e6,
+    }
+
+
 def misses(case, figures):
     exact = {"tau": (EXACT_POINTS, 1)} if case[-1] in ("linear", "scorecard") else {}
     return [
@@ -186,7 +206,11 @@ def main():
         for name, feature in (("adult", "race"), ("adult", "sex"), ("german", "telephone"))
         if name in tables
     }
-    for section in filter(None, (answers, draws, hidden)):
+    sizes = {
+        size: fitting_seconds(*size)
+        for size in ((1000, 20), (10**6, 20), (20_000, 100), (20_000, 1000))
+    }
+    for section in filter(None, (answers, draws, hidden, sizes)):
         print(pd.DataFrame(section).T.round(3).to_string(), end="\n\n")
     print("Means", pd.DataFrame(answers).mean(axis=1).round(3).to_dict())
     missed = [line for each in (answers | draws | hidden).items() for line in misses(*each)]

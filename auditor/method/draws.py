@@ -8,14 +8,11 @@ import numpy as np
 
 from auditor.method.space import RECOMPUTED, Codes, Feature, Floats, Ints, Space
 
-SMALLEST_LEAF = 5
-FITTED_ROWS, FITTED_VALUES = 8000, 1_000_000
-"""The trees are fitted on at most so many reference rows, and rows times features."""
-DONOR_ROWS, DONOR_VALUES = 100_000, 10_000_000
-"""Likewise for the rows whose values fill the leaves."""
-PREDICTORS_IN_ALL = 4000
-PREDICTORS = range(8, 32)
-"""For each tree: its share of the above, within this range."""
+SMALLEST_LEAF, DEEPEST = 5, 30
+# Each limit is shared out among the features, and the result held within the pair that follows.
+FITTED_VALUES, FITTED_ROWS = 250_000, (1000, 8000)
+DONOR_VALUES, DONOR_ROWS = 10_000_000, (10_000, 100_000)
+PREDICTORS_IN_ALL, PREDICTORS = 1200, (8, 32)
 MOST_TARGETS = 16
 POOL_ROWS, POOL_VALUES = 32_768, 4_000_000
 
@@ -60,15 +57,15 @@ class JointDraws:
 
     def __init__(self, space: Space) -> None:
         self._width = space.width
-        count = min(len(space.reference), DONOR_ROWS, DONOR_VALUES // space.width)
+        count = np.clip(DONOR_VALUES // space.width, *DONOR_ROWS)
         picks = np.random.default_rng(0).permutation(len(space.reference))[:count]
         donors = np.ascontiguousarray(space.reference[picks].T)
-        fitted = donors[:, : min(FITTED_ROWS, FITTED_VALUES // space.width)]
+        fitted = donors[:, : np.clip(FITTED_VALUES // space.width, *FITTED_ROWS)]
         ranks = np.array([_ranks(column) for column in fitted])
         association = _association(ranks)
         by_size = np.argsort([np.count_nonzero(np.bincount(each)) for each in donors], stable=True)
         order = by_size[~space.is_derived[by_size]]
-        most = np.clip(PREDICTORS_IN_ALL // space.width, PREDICTORS.start, PREDICTORS.stop)
+        most = np.clip(PREDICTORS_IN_ALL // space.width, *PREDICTORS)
 
         self._steps = []
         for place, feature in enumerate(order):
@@ -101,7 +98,9 @@ class _Step:
         self.feature, self._predictors = feature, predictors
         self._tree: Any = None
         if len(predictors):
-            tree = DecisionTreeRegressor(min_samples_leaf=SMALLEST_LEAF, random_state=0)
+            tree = DecisionTreeRegressor(
+                min_samples_leaf=SMALLEST_LEAF, max_depth=DEEPEST, random_state=0
+            )
             self._tree = tree.fit(donors[predictors, : len(targets)].T, targets)
         leaves = self._leaves(donors)
         self._values = donors[feature, leaves.argsort(stable=True)]
@@ -137,7 +136,8 @@ def _targets(feature: Feature, column: Codes, predictors: Floats) -> Floats:
     """What a feature's tree is to tell apart, as columns of numbers."""
     levels, places, counts = np.unique(column, return_inverse=True, return_counts=True)
     if feature.numbers is not None:
-        return np.column_stack([_ranks(column) / len(column), np.isnan(feature.numbers[column])])
+        ranks, missing = _ranks(column) / len(column), np.isnan(feature.numbers[column])
+        return np.column_stack([ranks, missing] if missing.any() else [ranks])
     if len(levels) <= MOST_TARGETS or not len(predictors):
         return np.eye(MOST_TARGETS)[np.minimum(places, MOST_TARGETS - 1), : len(levels)]
     # Too many for a column each, so a level stands for the predictors that it goes with.

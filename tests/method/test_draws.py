@@ -76,7 +76,7 @@ def test_joint_draws_depend_on_the_reference_and_the_seed_alone():
 
 
 def test_past_the_caps_rare_values_stay_and_the_closest_features_are_kept(monkeypatch):
-    monkeypatch.setattr(draws, "FITTED_ROWS", 300)
+    monkeypatch.setattr(draws, "FITTED_ROWS", (300, 300))
     monkeypatch.setattr(draws, "PREDICTORS_IN_ALL", 0)
     frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(2000, 30)))
     space, _ = encode(frame.assign(twin=frame[20], rare=np.minimum(frame.index, 5)))

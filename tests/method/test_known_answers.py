@@ -32,6 +32,8 @@ def applicants():
 @pytest.mark.parametrize("kind", MODELS)
 def test_right_explanations_pass_and_forged_ones_fail(kind):
     figures = judged(applicants(), MODELS[kind](applicants()), 24)
+    # On so few rows, one of them can move a mean reversal by 0.04.
+    assert min(figures.pop("ahead at 2"), figures.pop("ahead at 4")) > -0.05
     assert misses(("synthetic", kind), figures) == []
     assert figures["supported"] > 0.9 and figures["contradicted"] < 0.03
 
