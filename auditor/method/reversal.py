@@ -1,12 +1,12 @@
 """Reversal: how often the decision changes when some features are as for other decisions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from auditor.method.audited_row import AuditedRow
-from auditor.method.batching import batches
+from auditor.method.batching import batches, distinct
 from auditor.method.space import Codes, Floats
 
 DRAWS = 128
@@ -36,10 +36,13 @@ def reversals(
     return [Reversal(*each) for each in shares.tolist()]
 
 
-def reversed_shares(audited: AuditedRow, sets: Iterable[Sequence[int]], outside: Codes) -> Floats:
+def reversed_shares(audited: AuditedRow, sets: Sequence[Sequence[int]], outside: Codes) -> Floats:
     """For each set of features, the share of `outside` whose values change the decision."""
-    members = np.array([np.isin(np.arange(audited.space.width), each) for each in sets])
-    masks, places = np.unique(members, axis=0, return_inverse=True)
+    members = np.zeros((len(sets), audited.space.width), np.int32)
+    for mask, features in zip(members, sets, strict=True):
+        mask[list(features)] = 1
+    first, places = distinct(members)
+    masks = members[first] > 0
     values = audited.space.rounded(outside)
     inside = [
         audited.inside(np.concatenate(np.where(masks[part, None], values, audited.base)))

@@ -30,9 +30,10 @@ def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> 
     space, rng = miner.space, check.rng
     pool = draw_pool(space, check.draws, rng) if check.pool is None else check.pool
     rounded, samples = space.rounded(pool), []
+    shared = pool[rng.choice(len(pool), DRAWS, replace=False)]
     for rule in rules:
         meeting = np.flatnonzero(meets(space, rounded, rule.conditions))
-        forced = pool[rng.choice(len(pool), DRAWS, replace=False)]
+        forced = shared.copy()
         for condition in rule.conditions:
             forced[:, condition.feature] = _codes_meeting(miner, condition, rng)
         samples += [pool[rng.choice(meeting, min(DRAWS, len(meeting)), replace=False)], forced]
