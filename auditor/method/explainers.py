@@ -97,9 +97,7 @@ def _linear_fit(
 ) -> Explanation:
     if not np.ptp(target):
         return Explanation("lime", neighbourhood, None, "the output is the same on every row")
-    # A number's average is 0, and a category's is the share that holds the row's level.
-    is_number = [feature.numbers is not None for feature in audited.space.features]
-    above_average = np.where(is_number, design[0], audited.alternatives.shares)
+    above_average = design[0] - design.mean(axis=0)
     kernel_width = 0.75 * np.sqrt(design.shape[1])
     weights = np.exp(-((design - design[0]) ** 2).sum(axis=1) / (2 * kernel_width**2))
     design = design - np.average(design, axis=0, weights=weights)

@@ -54,7 +54,10 @@ def influences(
 
     bounds = np.array([(e.value, e.low, e.high) if e else (0, 0, 0) for e in effects], float).T
     estimates = _combined(bounds * audited.alternatives.shares, own, own_margins, counted)
-    used = flipped | (own != 0) | (np.bincount(values.features, fall != 0) > 0)
+    used = (estimates[1] > 0) | (estimates[2] < 0) | (np.bincount(values.features, fall != 0) > 0)
+    if audited.cache.score is None:
+        # Scores are better evidence, since rounding alone can flip a row on the threshold.
+        used |= flipped | (own != 0)
     return list(
         map(
             Influence,

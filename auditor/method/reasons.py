@@ -13,12 +13,11 @@ from auditor.method.space import Space
 MOST_REASONS, CANDIDATES = 4, 8
 SMALLEST_SHARE = 0.1
 """Of the largest influence. A weaker feature is a reason only where the others need it."""
-COMMON, SMALLEST_COMMON_SHARE = 0.95, 0.2
-"""A value that so much of the reference holds says little of anyone, and always needs this."""
+COMMON, COMMON_WEAK, COMMON_STRONG = 0.95, 0.2, 0.5
+"""A value that so much of the reference holds says little of anyone, and needs these instead."""
 DECIDING_EFFECT = 0.8
 DRAWS, CLEAR_GAIN = 64, 0.1
-"""How much more of those draws a feature must reverse, to go before a stronger one.
-Half of it earns a weak feature a place that would be left empty."""
+"""How much more of those draws a feature must reverse, to go before a stronger one."""
 
 SUPPORTED, INCONCLUSIVE = "supported", "inconclusive"
 BACKWARDS, CONTRADICTED = "backwards", "contradicted"
@@ -41,8 +40,7 @@ def principal_reasons(audited: AuditedRow, scores: Sequence[FeatureScores]) -> t
         options = [[*chosen, j] for j in strong if j not in chosen] + [chosen]
         options += [[*chosen, j] for j in weak if j not in chosen]
         shares = reversed_shares(audited, options, outside) if len(outside) else np.zeros(1)
-        allowed = [CLEAR_GAIN / 2 if each == chosen else CLEAR_GAIN for each in options]
-        best = options[np.argmax(shares.max() - shares < allowed)]
+        best = options[np.argmax(shares.max() - shares < CLEAR_GAIN)]
         if best == chosen:
             break
         chosen = best
@@ -59,11 +57,12 @@ def _candidates(
     sure = np.array([bool(each.influence and each.influence.low > 0) for each in scores])
     values = np.where(sure, influence_values(scores), 0)
     values /= values.max() or 1
-    values[(audited.alternatives.shares < 1 - COMMON) & (values < SMALLEST_COMMON_SHARE)] = 0
+    common = audited.alternatives.shares < 1 - COMMON
+    values[common & (values < COMMON_WEAK)] = 0
     order = [j for j in np.argsort(-values, stable=True)[:CANDIDATES].tolist() if values[j]]
-    strong = [j for j in order if values[j] >= SMALLEST_SHARE]
+    strong = [j for j in order if values[j] >= (COMMON_STRONG if common[j] else SMALLEST_SHARE)]
     deciding = [bool(each.effect and each.effect.low >= DECIDING_EFFECT) for each in scores]
-    return sorted(strong, key=lambda j: not deciding[j]), order[len(strong) :]
+    return sorted(strong, key=lambda j: not deciding[j]), [j for j in order if j not in strong]
 
 
 def verdict(scores: FeatureScores, claimed: Side | None = None) -> str:

@@ -36,7 +36,7 @@ class FeatureScores:
     side: Side | None = None
     """For a number that works toward the decision: whether by being high, low or in a band."""
     ignored: bool = False
-    """Whether it moved neither this row, nor a similar case, nor any draw that was tried."""
+    """Whether it has no clear influence, and moved neither this row nor any draw that was tried."""
     changes_decision: bool = False
     """Whether some other value of it alone changes the row's decision."""
 

@@ -93,6 +93,16 @@ def test_a_feature_that_matters_only_elsewhere_is_not_called_ignored():
     assert [verdict(each) for each in scores[:3]] == ["supported", "inconclusive", "contradicted"]
 
 
+def test_rounding_on_the_threshold_does_not_make_a_feature_seem_used():
+    def margin(x):
+        rounding = 1e-12 * (x[:, 2] % 2 - 0.5) * (x[:, 3] < 1) * (x[:, 4] < 5)
+        return x[:, 0] + x[:, 1] - 9 + rounding
+
+    found = [measured(TENS, margin, [9, 8, 3, 5, 0], seed=seed)[1][2] for seed in range(5)]
+    flipped = [each for each in found if each.necessity.value > 0 and each.influence.low < 0]
+    assert {verdict(each) for each in flipped} == {"contradicted"}
+
+
 def test_a_constant_feature_and_a_constant_model_give_no_reason_and_no_verdict():
     space = discrete_space([(0.5, 0.5), (1.0,)])
     audited, scores = measured(space, lambda x: np.ones(len(x)), [0, 0], scored=False)
@@ -106,6 +116,13 @@ def test_a_value_that_nearly_everyone_holds_is_no_reason():
     audited, scores = measured(space, lambda x: x @ [0.6, 0.3, 3] - 7.5, [8, 7, 1])
     assert scores[2].effect.value > scores[1].effect.value
     assert principal_reasons(audited, scores) == (0, 1)
+
+
+def test_a_common_value_with_some_points_does_not_fill_an_empty_place():
+    space = discrete_space([(0.1,) * 10, (0.04, 0.96)], numeric=[0])
+    audited, scores = measured(space, lambda x: x @ [0.2, 8] - 9.1, [6, 1])
+    assert 0.2 < scores[1].influence.value / scores[0].influence.value < 0.5
+    assert principal_reasons(audited, scores) == (0,)
 
 
 def test_the_second_reason_is_one_that_the_first_needs():
