@@ -16,7 +16,7 @@ FEWEST_COMPARED = 10
 """On fewer rows than this, a tie would show only that there is no evidence."""
 
 POOR_AGREEMENT = 0.3
-"""Correct explanations reach twice this, and shuffled ones stay within 0.1 of 0."""
+"""Correct explanations reach at least twice this, and shuffled ones stay within 0.1 of 0."""
 NEARLY_AS_OFTEN, SELDOM = 0.8, 0.2
 """Of the reversal by the principal reasons; and a reversal that is too low to compare with."""
 
