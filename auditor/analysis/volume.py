@@ -1,7 +1,7 @@
 """Whether a job got as many rows as is usual for the day."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
@@ -20,20 +20,20 @@ DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
 
 def check_volume(audit: AuditedRun) -> Iterator[Finding]:
     if job := audit.job:
-        rows: Counter[date] = Counter()
+        sizes = defaultdict(list)
         for each in job.runs:
-            rows[each.day] += each.run.summary.rows
-        today = job.runs[-1].day
+            sizes[each.day].append(each.run.summary.rows)
+        today, is_daily = job.runs[-1].day, job.stored.every_hours >= 24
+        # A large day takes several runs, so it is held to as many of each earlier day's.
+        so_far = len(sizes[today]) if is_daily and audit.summary.rows else None
+        rows = {day: sum(own[:so_far]) for day, own in sizes.items()}
         # A job that is called several times a day cannot judge a day until it is over.
-        if job.stored.every_hours >= 24:
-            yield from on_day(today, rows)
-        elif audit.summary.rows:
-            yield from (f for f in on_day(today - DAY, rows) if f.check_name != NO_ROWS)
-        else:
-            yield from on_day(today - DAY, rows)
+        for found in on_day(today if is_daily else today - DAY, rows):
+            if found.check_name != NO_ROWS or not any(sizes[today]):
+                yield found
 
 
-def on_day(day: date, rows: Counter[date]) -> Iterator[Finding]:
+def on_day(day: date, rows: Mapping[date, int]) -> Iterator[Finding]:
     """`rows` has an entry for each day on which the job was called."""
     if day not in rows or not (earlier := sorted(each for each in rows if each < day)):
         return
@@ -45,7 +45,8 @@ def on_day(day: date, rows: Counter[date]) -> Iterator[Finding]:
     # The silence that is being judged has no say in what is usual.
     known = [each for each in earlier if each <= with_rows[-1]]
     alike = [each for each in known if each.weekday() == day.weekday()][-WEEKS_REMEMBERED:]
-    counts = [rows[each] for each in alike or known[-7:]]
+    compared = alike or known[-7:]
+    counts = [rows[each] for each in compared]
     usual, days = median(counts), f"{day:%A}s" if alike else "earlier days"
     said = f"On {days} it has had about {counted(usual, 'row')}."
     if not rows[day]:
@@ -55,6 +56,8 @@ def on_day(day: date, rows: Counter[date]) -> Iterator[Finding]:
             yield _silence(silent, said)
         elif silent > max(pauses, default=DAY) + WEEK:
             yield _silence(silent, "It has never waited so long.")
+    elif compared == with_rows[:1]:
+        return  # A job's first rows may be a backlog.
     elif usual >= FEWEST_USUAL and not min(counts) / 2 <= rows[day] <= 2 * max(counts):
         few = rows[day] < usual
         yield Finding(

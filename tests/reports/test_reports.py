@@ -149,7 +149,8 @@ def test_a_run_in_which_every_row_failed_is_a_high_finding(sqlite, tmp_path):
     model = LogisticRegression().fit(table[["income", "debt"]], table["outcome"])
     auditor.add_model("lender", model, table, db=sqlite)
     result = auditor.run("lender", table.head(3).assign(income=float("nan")), stock=0, db=sqlite)
-    assert [each.severity for each in result.findings] == ["high"]
+    found = [(each.topic, each.severity) for each in result.findings]
+    assert found == [("income", "high"), ("", "high")]
     assert "says nothing about the model" in first_page(sqlite, tmp_path)
     assert "3 failed" in result._repr_html_()
 
