@@ -43,14 +43,14 @@ def with_gaps(found, *names):
 
 
 def worst_standing(segments, adverse):
-    """As a run judges them: the rates of all segments together, and then their error rates."""
+    """As a run judges them: a family for each segment, in each of the two checks."""
     outcomes = (rng.random(len(adverse)) < np.where(adverse, 0.7, 0.15)).astype(float)
-    rates, errors = [], []
+    judged = []
     for members in segments:
-        rates += with_gaps(decision_rates(members, 0, adverse), DECISION_RATE)
-        found = error_rates(members, 0, adverse, outcomes)
-        errors += with_gaps(found, FALSE_POSITIVES, FALSE_NEGATIVES)
-    return max([*standings(rates), *standings(errors)])
+        found = decision_rates(members, 0, adverse) | error_rates(members, 0, adverse, outcomes)
+        for names in ([DECISION_RATE], [FALSE_POSITIVES, FALSE_NEGATIVES]):
+            judged += standings(with_gaps(found, *names), len(segments))
+    return max(judged)
 
 
 def false():

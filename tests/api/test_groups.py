@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import auditor
 from auditor.errors import TableError, UsageError
@@ -85,6 +86,13 @@ def test_groups_that_are_treated_alike_raise_nothing_and_are_told_what_could_hid
     assert ages == {"under 25": young, "25 to under 62": 2000 - young - old, "62 and over": old}
     pairs = measure(db, "sex × race")
     assert pairs["row_count"]["women, b"] == len(HONEST.query("sex == 'f' and race == 'b'"))
+
+
+def test_a_column_of_many_groups_does_not_hide_the_gap_of_another(sqlite):
+    table = LOG[:400].assign(branch=[f"b{n % 35}" for n in range(400)])
+    found = about_groups(run(add(sqlite), table, segment="branch"))
+    assert found["group_rates", "sex"] == "medium"
+    assert found.get(("group_rates", "branch"), "note") == "note"
 
 
 def test_the_finding_is_the_same_whichever_group_is_the_control(tmp_path):
@@ -215,3 +223,23 @@ def test_a_challenger_is_said_to_narrow_a_gap_at_no_cost_only_if_it_does(sqlite,
     assert "narrowed" in costly and "no clear cost" not in costly
     assert "widened" in compared(by_merit, ("card@2", "card@1")).on_groups
     assert "No gap between groups changed" in compared(LOG, ("card@1", "card@1")).on_groups
+
+
+def three_ways(rows):
+    return np.select([rows["cards"] > 3, rows["debt"] > 30], ["declined", "referred"], "granted")
+
+
+@pytest.mark.parametrize(
+    ("adverse", "said"), [("declined", "“declined”"), (None, "“other than referred”")]
+)
+def test_a_model_of_three_classes_has_its_gap_traced(sqlite, tmp_path, adverse, said):
+    table = LOG[["id", "sex", "cards", "debt"]].assign(debt=LOG["debt"] + 10 * LOG["sex"].eq("f"))
+    tree = DecisionTreeClassifier().fit(table[["cards", "debt"]], three_ways(table))
+    features = {"features": {"sex": {"protected": True, "control": "m"}}}
+    auditor.add_model("card", tree, table, id="id", adverse=adverse, features=features, db=sqlite)
+    run(sqlite, table)
+    decided = pd.Series(three_ways(table))
+    rates = (decided.eq(adverse) if adverse else decided.ne("referred")).groupby(LOG["sex"]).mean()
+    shares = sql(sqlite, "SELECT share FROM disparity_history")["share"]
+    assert shares.sum() == pytest.approx(rates["f"] - rates["m"])
+    assert f"By sex. The decision is {said}" in report(sqlite, tmp_path)

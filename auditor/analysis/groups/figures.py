@@ -45,6 +45,10 @@ class SegmentFigures:
         )
 
     @property
+    def is_compared(self) -> bool:
+        return bool(self.gaps or self.lowest_ratio)
+
+    @property
     def has_outcomes(self) -> bool:
         return any(map(self.has, ("base_rate", "auc", *ERROR_RATES)))
 

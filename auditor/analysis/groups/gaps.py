@@ -1,7 +1,9 @@
 """The gaps between a run's groups and their control groups, the gravest first."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from auditor.method.groups.gaps import Standing, standings
 from auditor.method.groups.results import (
@@ -89,16 +91,17 @@ class Gap:
 
 
 def find_gaps(segments: Sequence[Segment], measures: Sequence[str]) -> list[Gap]:
-    """All that are judged together, so that their number raises the bar for each."""
-    found = [
-        (segment, place, name, own)
-        for segment in segments
-        for place, group in enumerate(segment.groups)
-        for name in measures
-        if (own := group.measures.get(name)) and own.gap
-    ]
-    judged = standings([_as_adverse_rate(name, own) for _, _, name, own in found])
-    gaps = [Gap(*each[:3], standing) for each, standing in zip(found, judged, strict=True)]
+    """Each segment is a family of comparisons, and all the pairs together are one more."""
+    families: dict[str | None, list[tuple[Segment, int, str]]] = defaultdict(list)
+    for segment in segments:
+        for (place, group), name in product(enumerate(segment.groups), measures):
+            if name in group.measures and group.measures[name].gap:
+                families[None if segment.parts else segment.name].append((segment, place, name))
+    gaps = []
+    for family in families.values():
+        rates = [_as_adverse_rate(name, s.groups[n].measures[name]) for s, n, name in family]
+        judged = zip(family, standings(rates, len(families)), strict=True)
+        gaps += [Gap(*each, standing) for each, standing in judged]
     # By the near end of the interval, so that a small group does not come first by luck.
     return sorted(gaps, key=lambda gap: (-gap.standing, -gap.size.low))
 

@@ -3,7 +3,7 @@
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.groups.gaps import Gap
 from auditor.analysis.groups.terms import Terms
-from auditor.method.groups.gaps import FOUR_FIFTHS
+from auditor.method.groups.gaps import FOUR_FIFTHS, Standing
 from auditor.method.groups.results import DECISION_RATE, FALSE_POSITIVES, UNTRUE_REASON
 from auditor.method.intervals import Estimate
 from auditor.wording import figure, listed, percent
@@ -58,6 +58,8 @@ def say_unfound(widest: Gap) -> str:
 
 def say_gap(gap: Gap, audit: AuditedRun) -> str:
     cause = say_sources(gap, audit) if gap.is_material else "Chance could have made it."
+    if gap.is_material and gap.standing == Standing.UNCERTAIN:
+        cause = f"It is not yet certain. {cause}"
     return f"{say_rates(gap, audit)} {cause}"
 
 

@@ -7,7 +7,7 @@ from auditor.method.groups.results import SMALLEST_GROUP, Measure
 
 FOUR_FIFTHS, MANY_POINTS, TIMES_AS_OFTEN = 0.8, 0.1, 2
 FALSE_FINDINGS = 0.025
-"""The chance that any gap in one list is taken for real, where none is."""
+"""The chance that any gap of one check is taken for real, where none is."""
 
 
 class Standing(IntEnum):
@@ -31,9 +31,13 @@ def is_large(rate: float, other: float) -> bool:
     )
 
 
-def standings(rates: Sequence[Measure]) -> list[Standing]:
-    """For rates of the adverse decision that each have a gap, by Bonferroni's correction."""
-    return [_standing(rate, FALSE_FINDINGS / len(rates)) for rate in rates]
+def standings(rates: Sequence[Measure], families: int = 1) -> list[Standing]:
+    """For rates of the adverse decision that each have a gap, by Bonferroni's correction.
+
+    Each of the `families` that are judged in a run has an equal part of the chance of error, so
+    that a column of fifty groups does not hide a gap between the two groups of another.
+    """
+    return [_standing(rate, FALSE_FINDINGS / families / len(rates)) for rate in rates]
 
 
 def _standing(rate: Measure, significance: float) -> Standing:
