@@ -87,7 +87,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         tasks.append(RowTask(prediction, codes[place], decision, options, sent[place] or ()))
 
     # The key holds the baseline as it was named, or NAME@VERSION would next mean this very run.
-    asked = [stored.id, request.kind, request.job_turn, settings.keyed(), settings.keep, grid]
+    asked = [stored.id, request.kind, request.job, settings.keyed(), settings.keep, grid]
     asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
     settings = settings.model_copy(update={"baseline": baseline and str(baseline.id)})
     context = RunContext(

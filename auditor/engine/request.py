@@ -25,9 +25,9 @@ class RunRequest:
     explanations: Mapping[str, Any] = field(default_factory=dict)
     explainers: Sequence[CustomExplainer] = ()
     neighbourhoods: Sequence[CustomNeighbourhood] = ()
-    job_turn: str | None = None
-    """For a job's run, the job's name and its count of earlier runs. Its reasons and explanations
-    then go by row number, since a record may be decided twice in one run."""
+    job: str | None = None
+    """The name of the job that asks. Its reasons and explanations go by row number, since a record
+    may be decided twice in one run."""
     left_out: RowCounts = field(default_factory=RowCounts)
     """Rows that were offered too, but are not in the table."""
     decision_ids: Sequence[int] | None = None

@@ -41,9 +41,7 @@ class SuppliedExplanations:
         }
         reasons = None if sent is None else read_reasons(sent, features, id_column, notation)
         toward = _class_pointed_to(model.stored, request.settings.explanations_class)
-        return cls(
-            attributions, reasons, request.job_turn is not None, toward, request.kept_reasons
-        )
+        return cls(attributions, reasons, request.job is not None, toward, request.kept_reasons)
 
     def _keys(self, rows: pd.DataFrame, attributions: pd.DataFrame | None = None) -> pd.Index:
         """What each row goes by, in these attributions or else in the reasons."""

@@ -1,5 +1,6 @@
 """Writing reports, from the database alone."""
 
+import hashlib
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,13 +13,16 @@ from auditor.reports.letterhead import read_letterhead
 from auditor.reports.model import model_html
 from auditor.reports.prediction import Audience, prediction_html
 from auditor.reports.rendering import check_suffix, save
-from auditor.store import audits, decisions, models, predictions, runs
+from auditor.store import audits, decisions, models, predictions, runs, seen
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.ids import plain_id
 from auditor.wording import counted
 
 log = logging.getLogger(__name__)
+
+LONGEST_NAME = 150
+"""Bytes of a file's name that an id may fill. File systems allow 255 in all."""
 
 
 def report_model(
@@ -112,7 +116,7 @@ def report_predictions(
     Parameters
     ----------
     output, audience
-        As for `report_prediction`, with `{id}` in the file's name.
+        As for `report_prediction`, with `{id}` in the file's name, and `{run}` for a given `run`.
     records
         Their ids. By default, every record of the run.
     model, run, firm, db
@@ -131,15 +135,17 @@ def report_predictions(
     check_suffix(output)
     if "{id}" not in str(output):
         raise UsageError("For several reports the file name must hold {id}, as in out/{id}.pdf.")
-    letterhead = read_letterhead(firm)
+    letterhead, pattern = read_letterhead(firm), str(output)
+    if run is not None:
+        pattern = pattern.replace("{run}", str(run))
     written = []
     with open_database(db) as database, database.reading() as connection:
-        names = _file_names(connection, model, records, run)
+        names = _file_names(connection, model, records, run, "{run}" in str(output))
         if audience == "subject":
             names = {each: names[each] for each in with_letters(connection, list(names))}
         for found, name in progress_bar(names.items(), unit="report"):
             html = prediction_html(connection, found, letterhead, audience)
-            written.append(save(html, _named(output, name)))
+            written.append(save(html, _named(pattern, name)))
     return written
 
 
@@ -165,21 +171,32 @@ def _tell_of_other_decisions(connection: Connection, model: str, record: object)
 
 
 def _file_names(
-    connection: Connection, model: str, records: Iterable[object] | None, run: int | None
+    connection: Connection,
+    model: str,
+    records: Iterable[object] | None,
+    run: int | None,
+    by_run: bool,
 ) -> dict[int, str]:
     """What stands for `{id}`, for each prediction."""
     if records is not None:
         asked = map(plain_id, [records] if isinstance(records, str) else records)
         return {predictions.find_prediction(connection, model, each, run): each for each in asked}
-    rows = predictions.run_predictions(connection, runs.find_run(connection, model, run))
+    chosen = runs.find_run(connection, model, run)
+    rows = predictions.run_predictions(connection, chosen)
     # Ids may repeat, and some file systems do not tell letter case apart.
     ids = plain_ids(rows["record_id"])
     shared = ids.str.casefold().duplicated(keep=False)
     names = ids.mask(shared, ids + " row " + rows["row_number"].astype(str))
+    if not by_run:  # A job's letter must not take the place of one on an earlier decision.
+        again = rows.index.isin(seen.with_earlier_namesakes(connection, chosen.id))
+        names = names.mask(again, names + f" run {chosen.id}")
     return dict(zip(rows.index, names, strict=True))
 
 
 def _named(output: PathLike, record: str) -> str:
     """An id is escaped, so that it can name no other folder."""
     escaped = "".join(c if c.isalnum() or c in "-_ " else f"%{ord(c):02X}" for c in record)
+    if len(whole := escaped.encode()) > LONGEST_NAME:
+        digest = hashlib.sha256(whole).hexdigest()[:16]
+        escaped = f"{whole[: LONGEST_NAME - 17].decode(errors='ignore')}~{digest}"
     return str(output).replace("{id}", escaped)

@@ -3,9 +3,7 @@
 import glob
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from secrets import token_hex
 
 import pandas as pd
 
@@ -13,10 +11,10 @@ from auditor.data.readers.excel import EXCEL_SUFFIXES
 from auditor.data.readers.parquet import PARQUET_SUFFIXES
 from auditor.errors import AuditorError, BusyError, TableError
 from auditor.files import with_home
-from auditor.scheduling.batches import SourceBatch, SourceRead, SourceReader
 from auditor.scheduling.job import Job
-from auditor.scheduling.rows import PLACE
+from auditor.scheduling.source import Chunk, JobColumns, Progress
 from auditor.store import seen
+from auditor.store.database import Database
 from auditor.store.seen import SeenFile
 
 PATIENCE_SECONDS = 3600
@@ -30,39 +28,31 @@ _CANNOT_END_IN_MID_ROW = (
 """A file of these kinds that is cut short cannot be read at all."""
 
 
-def from_files(job: Job, pattern: str, reader: SourceReader) -> SourceRead:
-    with reader.database.reading() as connection:
-        known = seen.list_files(connection, job.name)
-    by_path = {each.path: each for each in known}
-    by_stamp = {each.stamp: each for each in known}
-    batches: list[SourceBatch] = []
-    files: list[SeenFile] = []
-    faults: list[AuditorError] = []
-    for name in _matching(job, pattern):
-        path, earlier = job.path(name), by_path.get(name)
-        stamp = _stamp(path)
-        if stamp is None or (earlier and earlier.stamp == stamp):
+def from_files(
+    database: Database, job: Job, columns: JobColumns, progress: Progress
+) -> Iterator[Chunk]:
+    assert job.source.files
+    names, settling = _matching(job, job.source.files), job.source.settle_seconds
+    with database.reading() as connection:
+        known = seen.files(connection, job.name, names)
+    for name in names:
+        path = job.path(name)
+        if (stamp := _stamp(path)) is None or (file := SeenFile(name, *stamp)) in known:
             continue
-        age, settling = time.time() - stamp[1] / 1e9, job.source.settle_seconds
+        age = time.time() - stamp[1] / 1e9
         if settling and age < settling:
+            progress.unread.append(name)
             continue
         try:
             is_cut = not settling and _ends_in_mid_row(path)
-            batch = _read(path, stamp, is_cut, reader)
+            for rows in _read(path, stamp, columns, _unfinished(path, age) if is_cut else None):
+                yield Chunk(name, rows)
         except (TableError, BusyError) as fault:
-            faults.append(fault)
-            continue
-        file = SeenFile(name, *stamp, earlier.place if earlier else None)
-        earlier = earlier or by_stamp.get(stamp)  # A renamed file keeps its stamp.
-        if batch and not reader.layout.decided_at:
-            batch, file = _placed(batch, file, earlier, reader)
-        if is_cut:
-            faults.append(_unfinished(path, age))
-        if batch:
-            batches.append(replace(batch, same_size=bool(earlier and earlier.size == file.size)))
-        files.append(file.unfinished() if is_cut else file)
-    is_an_empty_file = not batches and any(each.path not in by_path for each in files)
-    return SourceRead(batches, files, is_an_empty_file=is_an_empty_file, faults=faults)
+            progress.faults[name] = fault
+        if name in progress.faults:
+            progress.unread.append(name)
+        else:
+            progress.files.append(file)
 
 
 def _matching(job: Job, pattern: str) -> list[str]:
@@ -100,19 +90,23 @@ def _ends_in_mid_row(path: Path) -> bool:
 
 
 def _read(
-    path: Path, stamp: tuple[int, int], is_cut: bool, reader: SourceReader
-) -> SourceBatch | None:
-    chunks = reader.chunks(path)
+    path: Path, stamp: tuple[int, int], columns: JobColumns, cut: AuditorError | None
+) -> Iterator[pd.DataFrame]:
+    """The chunks that were read before the file changed. `cut` is raised after the whole rows."""
+    chunks = columns.read(path)
     try:
-        batch = reader.batch(_without_last_row(chunks) if is_cut else chunks)
+        for rows in _without_last_row(chunks) if cut else chunks:
+            if _stamp(path) != stamp:
+                break
+            yield rows
+        else:
+            if not cut:
+                return
     except TableError:
-        if is_cut and time.time() - stamp[1] / 1e9 < PATIENCE_SECONDS:
-            return None  # The cut row may lack cells.
-        if _stamp(path) == stamp:
+        # The row that is being written may lack cells.
+        if _stamp(path) == stamp and not isinstance(cut, BusyError):
             raise
-    if _stamp(path) != stamp:
-        raise BusyError(f"{path} changed while it was read; the next call reads it again.")
-    return batch
+    raise cut or BusyError(f"{path} changed while it was read; the next call reads it again.")
 
 
 def _without_last_row(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -129,17 +123,3 @@ def _unfinished(path: Path, age: float) -> AuditorError:
     if age < PATIENCE_SECONDS:
         return BusyError(f"{cause}, so it waits for the next call.")
     return TableError(f"{cause}; end it, or set settle_seconds under [source] to take it as it is.")
-
-
-def _placed(
-    batch: SourceBatch, file: SeenFile, earlier: SeenFile | None, reader: SourceReader
-) -> tuple[SourceBatch, SeenFile]:
-    """Without times, a file's rows share a place with those of the file that it continues."""
-    places = batch.order[PLACE].dropna().unique().tolist()
-    place = places[0] if places else token_hex(8)
-    if earlier and earlier.place:
-        with reader.database.reading() as connection:
-            if earlier.place in places or not seen.is_remembered(connection, earlier.place):
-                place = earlier.place
-    placed = SourceBatch(batch.order.fillna({PLACE: place}), batch.rows.assign(**{PLACE: place}))
-    return placed, replace(file, place=place)

@@ -56,7 +56,7 @@ def status(*, db: Location = None) -> pd.DataFrame:
 
 def _of_job(database: Database, job: StoredJob) -> dict[str, object]:
     with database.reading() as connection:
-        last = next((each.run for each in schedule.list_job_runs(connection, job.name)[::-1]), None)
+        last = next((each.run for each in schedule.list_job_runs(connection, job.name, 1)), None)
         unsent = len(schedule.unsent_alerts(connection, job.name))
         found = runs.run_findings(connection, last) if last else []
     hours_behind = (now() - (job.caught_up_at or job.created_at)) / timedelta(hours=1)

@@ -1,38 +1,43 @@
-"""Auditing each row that reaches a job's source, once.
+"""Keeping and auditing each decision that reaches a job's source, once.
 
-A run takes its rows in the transaction that begins it, and the source is marked as read only when
-the run has ended. So after a kill, the next call finds the same rows and knows whose they are.
+The kept decisions are the job's memory. A file counts as read once the run that took its rows is
+complete, so after a kill the next call finds the same rows, and the decisions say whose they are.
 """
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 
 import pandas as pd
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.checks import check_empty_run
+from auditor.analysis.intake import findings
 from auditor.data.provenance import library_versions
 from auditor.engine.plan import RunPlan, plan_run
-from auditor.engine.request import Budget, RunRequest
+from auditor.engine.request import Budget
 from auditor.engine.run import begin_run, complete_run
-from auditor.errors import AuditorError, BusyError, UsageError
+from auditor.errors import AuditorError, BusyError
 from auditor.method import VERSION
 from auditor.scheduling.baseline import job_baseline
-from auditor.scheduling.batches import SourceRead, SourceReader, joined
 from auditor.scheduling.files import from_files
-from auditor.scheduling.gaps import HeldBack, PlaceKind, hold_back
 from auditor.scheduling.job import Job
 from auditor.scheduling.queries import from_query
-from auditor.scheduling.rows import RowLayout
+from auditor.scheduling.screening import KEPT_AS, Screen, Waiting
+from auditor.scheduling.source import Chunk, Progress
 from auditor.settings import Settings
-from auditor.store import models, runs, schedule, seen
+from auditor.store import intakes, models, runs, schedule, seen
 from auditor.store.database import Connection, Database
-from auditor.store.records import Finding, NewRun, StoredModel, StoredRun, Summary
+from auditor.store.intakes import RowCounts
+from auditor.store.records import Finding, NewRun, StoredRun, Summary
 from auditor.store.types import now
 
 log = logging.getLogger(__name__)
+
+CELLS_IN_A_RUN = 25_000_000
+ROWS_IN_A_RUN = 1_000_000
+"""A greater backlog goes into several runs, since a run's rows wait in memory."""
 
 ABANDONED = Finding(
     "abandoned",
@@ -51,155 +56,154 @@ class Intake:
     day: date
     budget: Budget
 
-    def catch_up(self) -> Sequence[AuditorError]:
+    def catch_up(self) -> list[AuditorError]:
         """Finish the run that was cut short, if any, and then audit what is new.
 
         Returns what is wrong with each file that had to be passed over.
         """
         with self.database.reading() as connection:
             model = models.find_model(connection, self.job.model)
-            earlier = schedule.list_job_runs(connection, self.job.name)
-        cut_short = earlier[-1].run if earlier and not earlier[-1].run.finished_at else None
-        if cut_short and not self._resume(cut_short, turn=len(earlier) - 1).finished_at:
-            return ()
-        layout = self._layout(model)
-        read = self._fetch(layout)
-        table, held = self._new_rows(read)
-        if len(table) and not self._audit(model, layout, table, read, held).finished_at:
-            return read.faults
-        day_is_blank = all(each.day != self.day for each in earlier)
-        nothing_came = not read.faults and (day_is_blank or read.is_an_empty_file)
-        with self.database.writing() as connection:
-            if table.empty and (nothing_came or held.doubtful):
-                self._record_empty(connection, model, held.findings())
-            seen.save_files(connection, self.job.name, read.files)
-            if not read.faults:
-                reached = {"caught_up_at": now(), "watermark": read.watermark}
-                schedule.save_job(connection, self.job.name, **reached)
-        return read.faults
+            latest = next(iter(schedule.list_job_runs(connection, self.job.name, latest=1)), None)
+        screen = Screen(self.database, self.job, model)
+        if latest and not latest.run.finished_at and not self._resume(latest.run).finished_at:
+            return []
+        waiting, progress = Waiting(), Progress()
+        for chunk in self._chunks(screen, progress):
+            if _is_full(waiting, screen):
+                if not self._take(screen, waiting, progress).finished_at:
+                    return list(progress.faults.values())
+                waiting = Waiting()
+            screen.sort(chunk, waiting, progress)
+        day_is_blank = not progress.faults and (latest is None or latest.day != self.day)
+        is_idle = not waiting.to_audit
+        if is_idle and not (waiting.left_out.doubtful or progress.files or day_is_blank):
+            self._log(0, waiting.left_out)  # Such as a query's overlap, on a day that has its run.
+            self._note_end(progress, is_idle)
+        elif self._take(screen, waiting, progress).finished_at:
+            self._note_end(progress, is_idle)
+        return list(progress.faults.values())
 
-    def _layout(self, model: StoredModel) -> RowLayout:
-        """Rows are known as the first run knew them, or all would seem new, erased ones too."""
-        with self.database.reading() as connection:
-            first = schedule.first_run_with_rows(connection, self.job.name)
-            first_model = models.get_model(connection, first.model_id) if first else model
-        if first and bool(first.settings.decided_at) != bool(self.job.settings.decided_at):
-            raise UsageError(
-                "Adding or removing decided_at would make the job take its old rows again; "
-                "undo that, or start a job with a new name on new rows."
-            )
-        return RowLayout.of(self.job, model, first_model)
+    def _chunks(self, screen: Screen, progress: Progress) -> Iterator[Chunk]:
+        source = from_files if self.job.source.files else from_query
+        return source(self.database, self.job, screen.columns, progress)
 
-    def _fetch(self, layout: RowLayout, resuming: int | None = None) -> SourceRead:
-        job = self.job
-        reader = SourceReader(self.database, job.name, layout, resuming)
-        if job.source.files:
-            return from_files(job, job.source.files, reader)
-        return from_query(job.source, reader)
-
-    def _new_rows(self, read: SourceRead) -> tuple[pd.DataFrame, HeldBack]:
-        job = self.job
-        without_times: PlaceKind = "file" if job.source.files else "watermark"
-        kind: PlaceKind = "hour" if job.settings.decided_at else without_times
-        with self.database.reading() as connection:
-            held = hold_back(connection, job.name, read.batches, kind)
-        table = joined(batch.rows for batch in read.batches)
-        if held.digests:
-            table = table.drop(list(held.digests))
-        offered = sum(len(batch.order) for batch in read.batches)
-        counts = {
-            "new_rows": len(table),
-            "repeated_rows": offered - len(table) - len(held.digests),
-            "held_back_rows": len(held.digests),
-        }
-        message = (
-            "Rows in the source: %(new_rows)d new, %(repeated_rows)d met before, "
-            "%(held_back_rows)d held back as erased."
-        )
-        log.info(message, counts, extra={"job": job.name, **counts})
-        return table, held
-
-    def _audit(
-        self,
-        model: StoredModel,
-        layout: RowLayout,
-        table: pd.DataFrame,
-        read: SourceRead,
-        held: HeldBack,
-    ) -> StoredRun:
+    def _note_end(self, progress: Progress, is_idle: bool) -> None:
+        # A file that has yet to settle is worth naming only if nothing else gets through.
+        unread = [each for each in progress.unread if is_idle or each in progress.faults]
         name = self.job.name
+        with self.database.writing() as connection:
+            schedule.save_job(connection, name, unread_files=unread)
+            if not progress.faults:
+                schedule.save_job(
+                    connection, name, caught_up_at=now(), watermark=progress.watermark
+                )
+            # Whoever 0.1.0 erased is on the job's list, once all that it read has been read again.
+            if not seen.files(connection, name, progress.unread):
+                schedule.save_job(connection, name, erased_undated=None)
+
+    def _take(self, screen: Screen, waiting: Waiting, progress: Progress) -> StoredRun:
+        """Make a run of the rows that wait. It is an empty one if they are only to be counted."""
+        if not waiting.to_audit:
+            self._log(0, waiting.left_out)
+            with self.database.writing() as connection:
+                return self._record_empty(connection, screen, waiting, progress)
+        table = screen.each_once(waiting.to_audit)
+        repeats = sum(map(len, waiting.to_audit)) - len(table)
+        left_out = waiting.left_out + RowCounts(already_kept=repeats)
+        waiting.to_audit.clear()
+        self._log(len(table), left_out)
         with self.database.reading() as connection:
-            earlier = [each.run for each in schedule.list_job_runs(connection, name)]
-            baseline, notes = job_baseline(connection, self.job, earlier)
-        plan = self._plan(model, layout, table, baseline, turn=len(earlier))
+            baseline, notes = job_baseline(connection, self.job)
+        plan = self._plan(screen, table, baseline, left_out)
         with self.database.writing() as connection:
             run = begin_run(connection, plan)
-            runs.add_findings(connection, run.id, [*held.findings(), *notes])
-            schedule.add_job_run(connection, name, run, self.day)
-            for rows in layout.remembered(table):
-                seen.take_rows(connection, name, run, rows)
-            seen.save_files(connection, name, [each.unfinished() for each in read.files])
+            runs.add_findings(connection, run.id, notes)
+            self._enrol(connection, run, screen, waiting, progress)
         return complete_run(self.database, plan, run, self.budget)
 
-    def _resume(self, run: StoredRun, turn: int) -> StoredRun:
-        if plan := self._plan_of(run, turn):
+    def _record_empty(
+        self, connection: Connection, screen: Screen, waiting: Waiting, progress: Progress
+    ) -> StoredRun:
+        model, settings, libraries = screen.model, self._settings(None), library_versions()
+        new = NewRun(model.id, "run", settings, [], 0, Summary(0), libraries, VERSION, None)
+        run = runs.insert_run(connection, new)
+        intakes.add(connection, run.id, waiting.left_out)
+        self._enrol(connection, run, screen, waiting, progress)
+        found = check_empty_run(AuditedRun(connection, model, run), [*findings(waiting.left_out)])
+        return runs.finish_run(connection, run, found, "empty")
+
+    def _enrol(
+        self,
+        connection: Connection,
+        run: StoredRun,
+        screen: Screen,
+        waiting: Waiting,
+        progress: Progress,
+    ) -> None:
+        schedule.add_job_run(connection, self.job.name, run, self.day)
+        seen.save_files(connection, self.job.name, progress.files, run.id)
+        progress.files.clear()
+        for rows in (batch for part in waiting.held_back for batch in screen.batches(part)):
+            screen.old_erasures.hold_back(connection, rows)
+
+    def _resume(self, run: StoredRun) -> StoredRun:
+        if plan := self._plan_of(run):
             log.info("Run %d is taken up again.", run.id, extra={"run": run.id})
             return complete_run(self.database, plan, run, self.budget)
         with self.database.writing() as connection:
-            seen.give_back_rows(connection, run)
-            return runs.finish_run(connection, run, [ABANDONED], "abandoned")
+            found = findings(intakes.counts(connection, run.id) or RowCounts())
+            return runs.finish_run(connection, run, [ABANDONED, *found], "abandoned")
 
-    def _plan_of(self, run: StoredRun, turn: int) -> RunPlan | None:
+    def _plan_of(self, run: StoredRun) -> RunPlan | None:
         """With the run's own version and rows, whatever has arrived since; None if they changed."""
-        baseline = run.settings.baseline
+        baseline, size = run.settings.baseline, run.summary.rows
         if (run.method, run.settings.keyed()) != (VERSION, self._settings(baseline).keyed()):
             return None
         with self.database.reading() as connection:
             model = models.get_model(connection, run.model_id)
-            own = pd.Index(seen.rows_taken_by(connection, run))
-        layout = self._layout(model)
-        read = self._fetch(layout, run.id)
-        table = joined(batch.rows for batch in read.batches)
-        positions = table.index.get_indexer(own)
-        if own.empty or (positions < 0).any():
-            for fault in read.faults:
+            numbers = {e: row for row, e in intakes.decision_ids(connection, run.id).items()}
+        screen, waiting, progress = Screen(self.database, self.job, model), Waiting(), Progress()
+        for chunk in self._chunks(screen, progress):
+            own = Waiting()
+            screen.sort(chunk, own, progress)
+            # A run that was killed while it kept its rows had the first of the others too.
+            lacks_some = len(numbers) < size and not _is_full(waiting, screen)
+            for rows in own.to_audit:
+                waiting.to_audit.append(rows[rows[KEPT_AS].isin(numbers) | lacks_some])
+        if not waiting.rows or len(table := screen.each_once(waiting.to_audit)) < size:
+            for fault in progress.faults.values():
                 if isinstance(fault, BusyError):  # The rows may be in a file that is being written.
                     raise fault
             return None
-        plan = self._plan(model, layout, table.iloc[positions], baseline, turn)
+        table = table.sort_values(KEPT_AS, key=lambda ids: ids.map(numbers), kind="stable")
+        plan = self._plan(screen, table.head(size), baseline, RowCounts())
         with self.database.reading() as connection:
             same = runs.runs_with_key(connection, plan.key, plan.fingerprint)
         return plan if run in same else None
 
     def _plan(
-        self,
-        model: StoredModel,
-        layout: RowLayout,
-        table: pd.DataFrame,
-        baseline: str | None,
-        turn: int,
+        self, screen: Screen, table: pd.DataFrame, baseline: str | None, left_out: RowCounts
     ) -> RunPlan:
-        request = RunRequest(
-            "run",
-            table,
-            self._settings(baseline),
-            self.job.execution,
-            reasons=layout.sent_reasons(table),
-            explanations=layout.attributions(table),
-            job_turn=f"{self.job.name} {turn}",
-        )
-        return plan_run(self.database, model, request)
+        request = screen.columns.request(table, self._settings(baseline))
+        return plan_run(self.database, screen.model, replace(request, left_out=left_out))
 
     def _settings(self, baseline: str | None) -> Settings:
         checks = {"baseline": baseline, "significance": self.job.checks.significance}
         return self.job.settings.model_copy(update=checks)
 
-    def _record_empty(
-        self, connection: Connection, model: StoredModel, found: Sequence[Finding]
-    ) -> None:
-        settings, libraries = self._settings(baseline=None), library_versions()
-        new = NewRun(model.id, "run", settings, [], 0, Summary(0), libraries, VERSION, None)
-        run = runs.insert_run(connection, new)
-        schedule.add_job_run(connection, self.job.name, run, self.day)
-        found = check_empty_run(AuditedRun(connection, model, run), found)
-        runs.finish_run(connection, run, found, "empty")
+    def _log(self, new: int, left_out: RowCounts) -> None:
+        counts = {
+            "new_rows": new,
+            "repeated_rows": left_out.already_kept + left_out.unsampled,
+            "held_back_rows": left_out.suppressed,
+            "rejected_rows": left_out.rejected,
+        }
+        message = (
+            "Rows in the source: %(new_rows)d new to the job, %(repeated_rows)d met before, "
+            "%(held_back_rows)d held back as erased, %(rejected_rows)d unusable."
+        )
+        log.info(message, counts, extra={"job": self.job.name, **counts})
+
+
+def _is_full(waiting: Waiting, screen: Screen) -> bool:
+    return waiting.rows >= min(ROWS_IN_A_RUN, CELLS_IN_A_RUN // len(screen.columns.by_name))

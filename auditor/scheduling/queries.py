@@ -6,7 +6,6 @@ it comes. Counting comes before reading: a row that arrives in between is then f
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
@@ -18,18 +17,16 @@ from auditor.data.columns import Column
 from auditor.data.names import folded
 from auditor.data.readers import Query, header, read_table
 from auditor.errors import TableError
-from auditor.scheduling.batches import SourceRead, SourceReader
-from auditor.scheduling.job import JobSource, expanded
-from auditor.scheduling.rows import PLACE, hours
+from auditor.scheduling.job import Job, JobSource, expanded
+from auditor.scheduling.source import Chunk, JobColumns, Progress
 from auditor.store import schedule, source_sql
+from auditor.store.database import Database
 from auditor.store.types import now
 
 OVERLAP_DAYS, OVERLAP_NUMBERS = 7, 10_000
 MOST_SPANS = 32
 BLOCK = 100
 """A number is kept only to this precision, as it may be somebody's id."""
-
-_MARK = "\0watermark"
 
 Mark = Any
 """A number, or a day as text, which every database compares with its own kind of time."""
@@ -43,22 +40,24 @@ class Span(NamedTuple):
     """None until it has been counted."""
 
 
-def from_query(source: JobSource, reader: SourceReader) -> SourceRead:
-    query = _Query(source, reader)
-    with reader.database.reading() as connection:
-        job = schedule.find_job(connection, reader.job)
-    stored, about = job.watermark if job else None, (query.watermark, query.start)
+def from_query(
+    database: Database, job: Job, columns: JobColumns, progress: Progress
+) -> Iterator[Chunk]:
+    source, query = job.source, _Query(job.source, columns)
+    with database.reading() as connection:
+        known = schedule.find_job(connection, job.name)
+    stored, about = known.watermark if known else None, (query.watermark, query.start)
     same = stored and (stored.column, stored.start) == about
     before = [Span(*each) for each in stored.spans] if stored and same else []
     spans = query.counted(before) if source.recount else before
     unchanged = [old == new for old, new in zip(before, spans, strict=True)]
-    batch = reader.batch(query.chunks(spans, unchanged), sort_by=[_MARK, reader.layout.id])
-    batches = [replace(batch, rising=not query.by_time)] if batch else []
+    for rows in query.chunks(spans, unchanged):
+        yield Chunk("the query's result", rows)
     reached = spans[-1].end if spans else query.start
     # The first call may take years of history, which must not all be one span.
     if ends := [end for end in query.new_ends(1 if spans else MOST_SPANS // 2) if end > reached]:
         spans = [*_thinned(spans), *(Span(end, None) for end in ends)]
-    return SourceRead(batches, watermark=schedule.Watermark(*about, spans))
+    progress.watermark = schedule.Watermark(*about, spans)
 
 
 def _thinned(spans: list[Span]) -> list[Span]:
@@ -71,10 +70,10 @@ def _thinned(spans: list[Span]) -> list[Span]:
 
 
 class _Query:
-    def __init__(self, source: JobSource, reader: SourceReader) -> None:
+    def __init__(self, source: JobSource, columns: JobColumns) -> None:
         assert source.url and source.query and source.watermark and source.start is not None
         self.url, self.sql, self.watermark = expanded(source.url), source.query, source.watermark
-        self.overlap, self.reader = source.overlap, reader
+        self.overlap, self.columns = source.overlap, columns
         self.by_time = isinstance(source.start, date)
         self.start: Mark = str(source.start) if self.by_time else source.start
         self._extremes: list[Any] = []  # The least and greatest watermark of each chunk read.
@@ -104,17 +103,17 @@ class _Query:
         sql, marks = self.sql, dict[str, Mark]()
         if left_out:
             sql, marks = source_sql.without(self.url, self.sql, self.spelling, left_out)
-        known = {folded(each.name): each.name for each in self.reader.layout.columns}
-        name = known.get(folded(self.watermark))
+        known = self.columns.by_name.get(folded(self.watermark))
         column = Column(name=self.watermark, kind="timestamp" if self.by_time else "number")
         query = self._query(sql, bounds[first], **marks)
-        for chunk in self.reader.chunks(query, *([] if name else [column])):
-            yield self._marked(chunk, chunk[name] if name else chunk.pop(column.name))
+        for chunk in self.columns.read(query, *([] if known else [column])):
+            self._note(chunk[known.name] if known else chunk.pop(column.name))
+            yield chunk
 
     def _query(self, sql: str, since: Mark, **marks: Mark) -> Query:
         return Query(self.url, sql, {"watermark": since, **marks})
 
-    def _marked(self, chunk: pd.DataFrame, values: "pd.Series[Any]") -> pd.DataFrame:
+    def _note(self, values: "pd.Series[Any]") -> None:
         marks: Any
         try:
             marks = pd.to_datetime(values, utc=True) if self.by_time else pd.to_numeric(values)
@@ -126,10 +125,6 @@ class _Query:
         # One row with a date far ahead would otherwise hide all the rows to come.
         real = marks[marks <= now()] if self.by_time else marks.dropna()
         self._extremes += [real.min(), real.max()] if len(real) else []
-        if PLACE not in chunk:
-            blocks = hours(marks) if self.by_time else (marks // BLOCK).map("block {:.0f}".format)
-            chunk = chunk.assign(**{PLACE: blocks})
-        return chunk.assign(**{_MARK: marks})
 
     def new_ends(self, count: int) -> list[Mark]:
         """Evenly spaced over what has been read. The last is where the overlap begins."""

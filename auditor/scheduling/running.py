@@ -1,31 +1,34 @@
 """One call of a job: audit what is new, tell whom it concerns, and write the reports."""
 
 import logging
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from auditor.display import Shown
 from auditor.engine.request import Budget
-from auditor.errors import BusyError, ExitStatus, StoreError, UsageError
+from auditor.errors import AuditorError, BusyError, ExitStatus, StoreError, UsageError
 from auditor.files import PathLike
-from auditor.reports.prediction import Audience
 from auditor.reports.run_result import RunResult
 from auditor.reports.writing import report_model, report_predictions
-from auditor.scheduling.alert_state import alert_state
+from auditor.scheduling.alert_state import AlertState, alert_state
 from auditor.scheduling.alerts import Recipients
 from auditor.scheduling.intake import Intake
 from auditor.scheduling.job import Job, read_job
 from auditor.store import models, schedule
-from auditor.store.database import Database, open_database
+from auditor.store.database import Connection, Database, open_database
 from auditor.store.engine import Location
 from auditor.store.records import Finding, StoredRun
 from auditor.store.schedule import JobRun
 from auditor.store.types import now
 
 log = logging.getLogger(__name__)
+
+RUNS_BEHIND_AN_ALERT = 60
 
 
 @dataclass(frozen=True)
@@ -111,11 +114,11 @@ def _call(intake: Intake, recipients: Recipients) -> JobResult:
     try:
         faults = intake.catch_up()
         # Read now: those not yet announced are the runs that this call answers for.
-        history = _history(database, job)
+        unanswered = _unanswered(database, job)
     finally:  # What an earlier run found goes out even if today's source is broken.
         _announce(database, job, recipients)
         unsent = recipients.send_stored(database)
-    reports = _report(database, job, history)
+    reports = _report(database, job, unanswered, faults)
     if faults:  # Only now, so that one bad file holds up nothing else.
         gravest, *others = sorted(faults, key=lambda fault: isinstance(fault, BusyError))
         for fault in others:
@@ -123,7 +126,8 @@ def _call(intake: Intake, recipients: Recipients) -> JobResult:
         raise gravest
     with database.writing() as connection:
         schedule.save_job(connection, job.name, failed_at=None, failure_told=False)
-    current = [each.run for each in history if not each.announced] or [history[-1].run]
+        latest = schedule.list_job_runs(connection, job.name, latest=1)
+    current = [each.run for each in [e for e in unanswered if not e.announced] or latest]
     results = [_result(database, run, intake.budget) for run in current]
     return JobResult(job.name, results, _open(database, job, current), reports, unsent)
 
@@ -145,61 +149,65 @@ def _enrol(database: Database, job: Job) -> None:
         )
 
 
-def _history(database: Database, job: Job) -> list[JobRun]:
+def _unanswered(database: Database, job: Job) -> list[JobRun]:
     with database.reading() as connection:
-        return schedule.list_job_runs(connection, job.name)
+        return schedule.unanswered_runs(connection, job.name)
+
+
+def _alert_state(connection: Connection, job: Job, run: StoredRun) -> AlertState:
+    recent = schedule.list_job_runs(connection, job.name, RUNS_BEHIND_AN_ALERT, run.id)
+    return alert_state(connection, run, [each.run for each in recent], job.checks.mute)
 
 
 def _announce(database: Database, job: Job, recipients: Recipients) -> None:
-    history = _history(database, job)
-    of_job = [each.run for each in history]
-    for run in (each.run for each in history if each.run.finished_at and not each.announced):
+    for run in (e.run for e in _unanswered(database, job) if e.run.finished_at and not e.announced):
         with database.writing() as connection:
-            new = alert_state(connection, run, of_job, job.checks.mute).new
+            new = _alert_state(connection, job, run).new
             model = models.get_model(connection, run.model_id)
             schedule.announce(connection, run, recipients.messages(model, run, new))
 
 
-def _report(database: Database, job: Job, history: list[JobRun]) -> list[Path]:
+def _report(
+    database: Database, job: Job, unanswered: list[JobRun], faults: list[AuditorError]
+) -> list[Path]:
+    """One that fails adds to the `faults`, and the next call tries its run's reports again."""
     written = []
-    for each in history:
-        if each.run.status == "complete" and not each.reported:
-            written += _write_reports(database, job, each)
+    for each in (e for e in unanswered if e.run.status == "complete" and not e.reported):
+        before = len(faults)
+        for write in _writers(database, job, each):
+            try:
+                paths = write()
+                written += paths if isinstance(paths, list) else [paths]
+            except AuditorError as fault:
+                faults.append(fault)
+        if len(faults) == before:
             with database.writing() as connection:
                 schedule.mark_reported(connection, each.run)
     return written
 
 
-def _write_reports(database: Database, job: Job, of: JobRun) -> list[Path]:
+def _writers(database: Database, job: Job, of: JobRun) -> Iterator[Callable[[], Path | list[Path]]]:
     wanted, run = job.reports, of.run.id
     name = job.model.partition("@")[0]  # The run knows its own version.
     firm = job.path(wanted.firm) if wanted.firm else None
     db = database.file or database.url.render_as_string(hide_password=False)
 
     def path(pattern: str) -> Path:
-        return job.path(pattern.replace("{day}", str(of.day)).replace("{run}", str(run)))
+        return job.path(pattern.replace("{day}", str(of.day)))
 
-    written = [report_model(name, path(each), run=run, firm=firm, db=db) for each in wanted.model]
-    by_audience: dict[Audience, str | None] = {
-        "reviewer": wanted.predictions,
-        "subject": wanted.subjects,
-    }
-    for audience, pattern in by_audience.items():
-        if pattern:
-            written += report_predictions(
-                name, path(pattern), run=run, audience=audience, firm=firm, db=db
-            )
-    return written
+    for each in wanted.model:
+        output = path(each.replace("{run}", str(run)))
+        yield partial(report_model, name, output, run=run, firm=firm, db=db)
+    for_records = partial(report_predictions, name, run=run, firm=firm, db=db)
+    if wanted.predictions:
+        yield partial(for_records, path(wanted.predictions), audience="reviewer")
+    if wanted.subjects:
+        yield partial(for_records, path(wanted.subjects), audience="subject")
 
 
 def _open(database: Database, job: Job, current: list[StoredRun]) -> list[Finding]:
-    of_job = [each.run for each in _history(database, job)]
     with database.reading() as connection:
-        return [
-            finding
-            for run in current
-            for finding in alert_state(connection, run, of_job, job.checks.mute).open
-        ]
+        return [each for run in current for each in _alert_state(connection, job, run).open]
 
 
 def _result(database: Database, run: StoredRun, budget: Budget) -> RunResult:

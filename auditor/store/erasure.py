@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select
 
 from auditor.method.groups.results import FEWEST_PEOPLE
-from auditor.store import batches, chain, decisions, intakes, seen, suppression
+from auditor.store import batches, chain, decisions, intakes, old_rows, suppression
 from auditor.store.documents import (
     ADDITION,
     BATCHED,
@@ -38,7 +38,7 @@ from auditor.store.tables.catalogue import datasets, findings, models, runs
 from auditor.store.tables.evidence import comments
 from auditor.store.tables.groups import segment_groups
 from auditor.store.tables.results import predictions
-from auditor.store.tables.schedule import alerts, gaps, seen_rows
+from auditor.store.tables.schedule import alerts, job_runs, seen_rows
 
 CROWD = 20
 """Figures over fewer people than this are taken to describe each of them."""
@@ -81,7 +81,7 @@ class Removal:
     run_id: int | None
     items: dict[RecordKind, list[int]] = field(default_factory=dict)
     seen: Rows | None = None
-    """What scheduled jobs are to forget."""
+    """What jobs of version 0.1.0 noted of them."""
     of_person: bool = False
     """Or else it is for their age that the records go."""
 
@@ -138,11 +138,10 @@ def fingerprint(connection: Connection, run: RunState) -> Removal:
 
 def has_unknown_rows(connection: Connection, run: RunState) -> bool:
     """Whether its table had rows of which it is not stored whose they were."""
-    audited, known, erased = (
-        _count(connection, table, table.c.run_id == run.id)
-        for table in (predictions, seen_rows, gaps)
-    )
-    return max(audited, known + erased, intakes.kept_rows(connection, run.id)) < run.table_rows
+    if _count(connection, job_runs, job_runs.c.run_id == run.id):
+        return False
+    audited = _count(connection, predictions, predictions.c.run_id == run.id)
+    return max(audited, intakes.kept_rows(connection, run.id)) < run.table_rows
 
 
 def lost_unlisted_rows(connection: Connection, run_id: int) -> bool:
@@ -209,7 +208,9 @@ def remove(connection: Connection, removal: Removal) -> None:
         # An alert quotes the findings.
         connection.execute(delete(alerts).where(alerts.c.run_id == removal.run_id))
     if removal.seen:
-        seen.forget_rows(connection, removal.seen.within(seen_rows))
+        for name, recipe, traces in old_rows.traces_of(connection, removal.seen.within(seen_rows)):
+            suppression.add_old_rows(connection, name, recipe, traces)
+        connection.execute(delete(seen_rows).where(removal.seen.within(seen_rows)))
 
 
 def _items(connection: Connection, kind: RecordKind, where: ColumnElement[Any]) -> list[int]:

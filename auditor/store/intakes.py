@@ -45,6 +45,9 @@ class RowCounts:
     def __add__(self, other: "RowCounts") -> "RowCounts":
         return RowCounts(*map(plus, astuple(self), astuple(other)))
 
+    def __mul__(self, times: int) -> "RowCounts":
+        return RowCounts(*(count * times for count in astuple(self)))
+
 
 class Place(NamedTuple):
     """Where a run's table held a decision."""

@@ -1,20 +1,22 @@
 """Jobs, their runs and their alerts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import count
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, case, delete, insert, select, update
 
 from auditor.store.records import StoredRun
-from auditor.store.rows import insert_rows, records, select_record
+from auditor.store.rows import as_read, insert_rows, records, select_record
 from auditor.store.runs import RUNS, read_runs
 from auditor.store.tables.catalogue import runs
 from auditor.store.tables.schedule import alerts, job_runs, jobs
 from auditor.store.types import now
 
 RUNS_REMEMBERED = 500
+_RUNS_IN_A_PAGE = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class StoredJob:
     failure_told: bool
     muted: list[str] | None
     unread_files: list[str] | None
+    erased_until: datetime | None
+    erased_undated: bool | None
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,37 @@ class Alert:
     body: str
 
 
+@dataclass(frozen=True)
+class CompleteRuns:
+    """Those of a job, of a model's version, or of both."""
+
+    job: str | None = None
+    model_id: int | None = None
+
+    def methods(self, connection: Connection) -> set[int]:
+        return set(connection.scalars(select(as_read(runs.c.method)).where(*self._own).distinct()))
+
+    def fullest_first(
+        self, connection: Connection, method: int, enough: int
+    ) -> Iterator[list[StoredRun]]:
+        """A few at a time, and none that is purged. Those with enough rows come oldest first."""
+        size = case((runs.c.planned < enough, runs.c.planned), else_=enough)
+        own = RUNS.where(*self._own, runs.c.method == method, runs.c.summary.is_not(None))
+        query = own.order_by(None).order_by(size.desc(), runs.c.id).limit(_RUNS_IN_A_PAGE)
+        for start in count(0, _RUNS_IN_A_PAGE):
+            if not (page := read_runs(connection, query.offset(start))):
+                return
+            yield page
+
+    @property
+    def _own(self) -> Iterator[ColumnElement[bool]]:
+        yield runs.c.status == "complete"
+        if self.job:
+            yield runs.c.id.in_(select(job_runs.c.run_id).filter_by(job=self.job))
+        if self.model_id:
+            yield runs.c.model_id == self.model_id
+
+
 def list_jobs(connection: Connection) -> list[StoredJob]:
     return records(connection, StoredJob, select_record(StoredJob, jobs).order_by(jobs.c.name))
 
@@ -80,13 +115,26 @@ def save_job(connection: Connection, name: str, **values: Any) -> None:
         )
 
 
-def list_job_runs(connection: Connection, job: str) -> list[JobRun]:
-    """Oldest first."""
-    states = {row.run_id: row for row in connection.execute(select(job_runs).filter_by(job=job))}
+def list_job_runs(
+    connection: Connection, job: str, latest: int, up_to: int = 2**63 - 1
+) -> list[JobRun]:
+    """The latest so many up to the run with this number, oldest first."""
+    own = select(job_runs).filter_by(job=job).where(job_runs.c.run_id <= up_to)
+    return _job_runs(connection, own.order_by(job_runs.c.run_id.desc()).limit(latest))
+
+
+def unanswered_runs(connection: Connection, job: str) -> list[JobRun]:
+    """Those whose alerts or reports are yet to be made, oldest first."""
+    unreported = ~job_runs.c.reported & (runs.c.status == "complete")
+    own = select(job_runs).filter_by(job=job).join(runs)
+    return _job_runs(connection, own.where(~job_runs.c.announced | unreported))
+
+
+def _job_runs(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[JobRun]:
+    states = {row.run_id: row for row in connection.execute(query)}
     return [
         JobRun(run, (state := states[run.id]).day, state.announced, state.reported)
-        for run in read_runs(connection, RUNS.join(job_runs).where(job_runs.c.job == job))
-        if run.id in states
+        for run in read_runs(connection, RUNS.where(runs.c.id.in_(states)))
     ]
 
 
@@ -100,11 +148,7 @@ def job_history(connection: Connection, run: StoredRun) -> JobHistory | None:
     name = connection.scalar(select(job_runs.c.job).filter_by(run_id=run.id))
     if not (job := name and find_job(connection, name)):
         return None
-    own = select(job_runs).filter_by(job=name).where(job_runs.c.run_id <= run.id)
-    states = connection.execute(own.order_by(job_runs.c.run_id.desc()).limit(RUNS_REMEMBERED)).all()
-    found = read_runs(connection, RUNS.where(runs.c.id.in_([each.run_id for each in states])))
-    pairs = zip(found, reversed(states), strict=True)
-    return JobHistory(job, [JobRun(run, s.day, s.announced, s.reported) for run, s in pairs])
+    return JobHistory(job, list_job_runs(connection, job.name, RUNS_REMEMBERED, run.id))
 
 
 def add_job_run(connection: Connection, job: str, run: StoredRun, day: date) -> None:

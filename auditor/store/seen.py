@@ -1,28 +1,18 @@
-"""The files and rows that jobs have taken, and the gaps that erased rows leave among them."""
+"""The files that a job has read, and the decisions that it has taken."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import NamedTuple, Self
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 
 from more_itertools import chunked
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Select,
-    delete,
-    insert,
-    null,
-    select,
-    union_all,
-    update,
-)
+from sqlalchemy import Connection, delete, insert, select
 
-from auditor.store.records import StoredRun
+from auditor.store import intakes
+from auditor.store.batches import BATCH_ROWS
+from auditor.store.ids import search_key
 from auditor.store.rows import records, select_record
+from auditor.store.tables.catalogue import runs
 from auditor.store.tables.results import predictions
-from auditor.store.tables.schedule import gaps, job_runs, seen_files, seen_rows
-
-_ROWS_IN_A_STATEMENT = 5000
+from auditor.store.tables.schedule import job_runs, seen_files
 
 
 @dataclass(frozen=True)
@@ -30,100 +20,49 @@ class SeenFile:
     path: str
     size: int
     modified_ns: int | None
-    """None while it has rows that are yet to be audited."""
-    place: str | None
-
-    @property
-    def stamp(self) -> tuple[int, int | None]:
-        return self.size, self.modified_ns
-
-    def unfinished(self) -> Self:
-        return replace(self, modified_ns=None)
+    """None for one that version 0.1.0 began, or that must be read again after an upgrade."""
 
 
-class TakenRow(NamedTuple):
-    row_number: int
-    digest: str
-    place: str
-    record_id: str
-    subject: str | None
+def files(connection: Connection, job: str, paths: Iterable[str]) -> set[SeenFile]:
+    """Those of the paths that have been read, unless the run that took their rows fell short."""
+    own = select_record(SeenFile, seen_files).filter_by(job=job).outerjoin(runs)
+    done = own.where(runs.c.id.is_(None) | runs.c.status.in_(["complete", "empty"]))
+    return {
+        file
+        for page in chunked(paths, BATCH_ROWS)
+        for file in records(connection, SeenFile, done.where(seen_files.c.path.in_(page)))
+    }
 
 
-class SeenRow(NamedTuple):
-    run_id: int
-    place: str
-    digest: str | None
-    """None for a gap."""
-
-
-def list_files(connection: Connection, job: str) -> list[SeenFile]:
-    return records(connection, SeenFile, select_record(SeenFile, seen_files).filter_by(job=job))
-
-
-def save_files(connection: Connection, job: str, files: Iterable[SeenFile]) -> None:
-    for file in files:
+def save_files(connection: Connection, job: str, read: Iterable[SeenFile], run_id: int) -> None:
+    for file in read:
         connection.execute(delete(seen_files).filter_by(job=job, path=file.path))
-        connection.execute(insert(seen_files), {"job": job, **asdict(file)})
+        connection.execute(insert(seen_files), {"job": job, "run_id": run_id, **asdict(file)})
 
 
-def take_rows(connection: Connection, job: str, run: StoredRun, rows: Sequence[TakenRow]) -> None:
-    connection.execute(
-        insert(seen_rows).values(job=job, run_id=run.id), [r._asdict() for r in rows]
+def taken(connection: Connection, job: str, decision_ids: Iterable[int]) -> set[int]:
+    """Those that a complete run of the job held, or that an abandoned one had audited."""
+    places = intakes.places(connection, decision_ids)
+    own = select(*runs.c["id", "status"]).join(job_runs).where(job_runs.c.job == job)
+    statuses = dict(connection.execute(own.where(runs.c.id.in_({e.run_id for e in places}))).all())
+    abandoned = [run_id for run_id, status in statuses.items() if status == "abandoned"]
+    rows = select(*predictions.c["run_id", "row_number"]).where(predictions.c.run_id.in_(abandoned))
+    audited = set(map(tuple, connection.execute(rows)))
+    return {
+        decision
+        for run_id, row, decision in places
+        if statuses.get(run_id) == "complete" or (run_id, row) in audited
+    }
+
+
+def with_earlier_namesakes(connection: Connection, run_id: int) -> list[int]:
+    """The run's predictions whose ids, or ones near them, an earlier run of its job audited."""
+    earlier, job = predictions.alias(), select(job_runs.c.job).filter_by(run_id=run_id)
+    job_then = select(job_runs.c.job).where(job_runs.c.run_id == earlier.c.run_id)
+    namesake = select(earlier.c.id).where(
+        search_key(earlier.c.record_id) == search_key(predictions.c.record_id),
+        earlier.c.run_id < run_id,
+        job_then.scalar_subquery() == job.correlate(None).scalar_subquery(),
     )
-
-
-def give_back_rows(connection: Connection, run: StoredRun) -> None:
-    """Those that the run took and did not audit are left for a later one."""
-    audited = select(predictions.c.row_number).where(predictions.c.run_id == run.id)
-    own = update(seen_rows).filter_by(run_id=run.id)
-    connection.execute(own.where(seen_rows.c.row_number.not_in(audited)).values(job=None))
-
-
-def forget_rows(connection: Connection, where: ColumnElement[bool]) -> None:
-    """Each leaves a gap."""
-    kept = select(*seen_rows.c[*gaps.c.keys()]).where(where)
-    connection.execute(insert(gaps).from_select(gaps.c.keys(), kept))
-    connection.execute(delete(seen_rows).where(where))
-
-
-def taken_rows(connection: Connection, job: str, digests: Sequence[str]) -> dict[str, SeenRow]:
-    """Those of `digests` that the job has taken."""
-    own = select(*seen_rows.c[*SeenRow._fields]).filter_by(job=job)
-    taken: dict[str, SeenRow] = {}
-    for some in chunked(digests, _ROWS_IN_A_STATEMENT):
-        found = connection.execute(own.where(seen_rows.c.digest.in_(some))).all()
-        taken |= {digest: SeenRow(run_id, place, digest) for run_id, place, digest in found}
-    return taken
-
-
-def rows_taken_by(connection: Connection, run: StoredRun) -> list[str]:
-    """Their digests, in the order of the run's table."""
-    query = select(seen_rows.c.digest).filter_by(run_id=run.id).order_by(seen_rows.c.row_number)
-    return list(connection.scalars(query))
-
-
-def is_remembered(connection: Connection, place: str) -> bool:
-    """Whether any row that was taken there is still taken."""
-    own = select(seen_rows).filter_by(place=place).where(seen_rows.c.job.is_not(None))
-    return bool(connection.scalar(select(own.exists())))
-
-
-def places_with_gaps(connection: Connection, job: str, among: Iterable[str]) -> Iterator[str]:
-    own = select(gaps.c.place).distinct().where(gaps.c.run_id.in_(_runs_of(job)))
-    for some in chunked(among, _ROWS_IN_A_STATEMENT):
-        yield from connection.scalars(own.where(gaps.c.place.in_(some))).all()
-
-
-def rows_at(connection: Connection, job: str, place: str) -> list[SeenRow]:
-    """With the gaps, in the order in which they were taken."""
-    both = union_all(
-        select(*seen_rows.c["run_id", "row_number", "digest"]).filter_by(place=place),
-        select(*gaps.c["run_id", "row_number"], null()).filter_by(place=place),
-    ).subquery()
-    query = select(both.c.run_id, both.c.digest).where(both.c.run_id.in_(_runs_of(job)))
-    found = connection.execute(query.order_by(both.c.run_id, both.c.row_number))
-    return [SeenRow(run_id, place, digest) for run_id, digest in found]
-
-
-def _runs_of(job: str) -> Select[int]:
-    return select(job_runs.c.run_id).filter_by(job=job)
+    own = select(predictions.c.id).filter_by(run_id=run_id)
+    return list(connection.scalars(own.where(namesake.exists())))

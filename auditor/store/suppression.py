@@ -25,6 +25,7 @@ from auditor.files import configuration_folder, write_file
 from auditor.store import chain
 from auditor.store.documents import SUPPRESSION_LIST
 from auditor.store.identity import Decision, comparable
+from auditor.store.old_rows import Recipe, Trace
 from auditor.store.rows import insert_rows
 from auditor.store.tables.decisions import suppression_lists, suppressions
 
@@ -44,6 +45,7 @@ class _Shape(NamedTuple):
 
     timed: bool
     inputs: tuple[str, ...]
+    old_rows: bool | None = None
 
 
 class _Key:
@@ -83,8 +85,10 @@ class Suppressions:
 
     @classmethod
     def read(cls, connection: Connection, model: str) -> Self:
-        query = select(*suppression_lists.c["timed", "inputs"]).filter_by(model=model).distinct()
-        shapes = [_Shape(timed, tuple(names)) for timed, names in connection.execute(query)]
+        query = select(*suppression_lists.c[*_Shape._fields]).filter_by(model=model).distinct()
+        shapes = [
+            _Shape(timed, tuple(names), old) for timed, names, old in connection.execute(query)
+        ]
         key = _key(connection, model) if shapes else None
         return cls(model, last_list(connection, model), shapes, key)
 
@@ -113,9 +117,12 @@ class Suppressions:
         if time:
             yield from ((key.of_time(record_id, time, n), "suppressed") for n in (-1, 0, 1))
         for shape in self._shapes:
-            if time and shape.timed:
+            if shape.old_rows:
+                for trace, sure in Recipe(shape.timed, shape.inputs).traces(row):
+                    yield key.digest("old", *trace), "suppressed" if sure else "doubtful"
+            elif time and shape.timed:
                 continue
-            if all(name in row.inputs for name in shape.inputs):
+            elif all(name in row.inputs for name in shape.inputs):
                 ids = (record_id, _ANY_ROW) if row.numbered else (record_id,)
                 yield from ((key.of_inputs(each, shape, row), "suppressed") for each in ids)
             elif not row.numbered:
@@ -139,13 +146,25 @@ def add(
     key = _key(connection, model)
     for shape, rows in shaped.items():
         for page in chunked(rows, _DECISIONS_IN_A_LIST):
-            number = chain.next_id(connection, SUPPRESSION_LIST)
-            about = {"id": number, "model": model, "key_check": key.check, **shape._asdict()}
-            connection.execute(insert(suppression_lists), about)
             digests = {each for row in page for each in _digests(key, shape, row, any_row)}
-            listed = [{"list_id": number, "digest": each} for each in sorted(digests)]
-            insert_rows(connection, suppressions, listed)
-            chain.seal(connection, SUPPRESSION_LIST, [number])
+            _add_list(connection, model, key, shape, digests)
+
+
+def add_old_rows(connection: Connection, model: str, recipe: Recipe, traces: list[Trace]) -> None:
+    key, shape = _key(connection, model), _Shape(*recipe, old_rows=True)
+    for page in chunked(traces, _DECISIONS_IN_A_LIST):
+        _add_list(connection, model, key, shape, {key.digest("old", *each) for each in page})
+
+
+def _add_list(
+    connection: Connection, model: str, key: _Key, shape: _Shape, digests: set[int]
+) -> None:
+    number = chain.next_id(connection, SUPPRESSION_LIST)
+    about = {"id": number, "model": model, "key_check": key.check, **shape._asdict()}
+    connection.execute(insert(suppression_lists), about)
+    listed = [{"list_id": number, "digest": each} for each in sorted(digests)]
+    insert_rows(connection, suppressions, listed)
+    chain.seal(connection, SUPPRESSION_LIST, [number])
 
 
 def _digests(key: _Key, shape: _Shape, row: Decision, any_row: bool) -> Iterator[int]:

@@ -1,4 +1,8 @@
-"""For Airflow 3. The worker's environment holds AUDITOR_DB and MODEL_RISK_ALERT_URL."""
+"""For Airflow 3.
+
+The worker's environment holds AUDITOR_DB, MODEL_RISK_ALERT_URL and the AUDITOR_SUPPRESSION_KEY
+that erase and purge use.
+"""
 
 from datetime import UTC, datetime, timedelta
 

@@ -1,5 +1,7 @@
 # kubectl create configmap auditor-job --from-file=warehouse.toml
-# The secret `auditor` holds AUDITOR_DB (Postgres), WAREHOUSE_URL and MODEL_RISK_ALERT_URL.
+# The secret `auditor` holds AUDITOR_DB (Postgres), WAREHOUSE_URL, MODEL_RISK_ALERT_URL and
+# AUDITOR_SUPPRESSION_KEY. A pod keeps no file, so make that key once (openssl rand -hex 32), and
+# give the same one to whoever runs `auditor erase` or `auditor purge`.
 apiVersion: batch/v1
 kind: CronJob
 metadata:

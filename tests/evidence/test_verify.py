@@ -14,11 +14,11 @@ from auditor.evidence.verifying import verify_database
 from auditor.store import chain, predictions, runs, seals, types
 from auditor.store.documents import BATCHED, FINDING, KINDS, PREDICTION
 from auditor.store.tables import evidence, metadata
-from auditor.store.tables.schedule import alerts, gaps, job_runs, jobs, seen_files, seen_rows
+from auditor.store.tables.schedule import alerts, job_runs, jobs, seen_files, seen_rows
 from tests.lender import applications, sql
 from tests.store.stocked import stock, unguarded
 
-WORKING_STATE = {jobs, job_runs, seen_files, seen_rows, gaps, alerts}
+WORKING_STATE = {jobs, job_runs, seen_files, seen_rows, alerts}
 SEALED = [table for table in metadata.sorted_tables if table not in WORKING_STATE]
 COLUMNS = [column for table in SEALED for column in table.c]
 

@@ -17,6 +17,8 @@ import auditor
 from auditor.store import decisions, runs, schedule, seen
 from auditor.store.database import open_database
 from auditor.store.migration import known_revisions
+from auditor.store.rows import insert_rows
+from auditor.store.tables.schedule import seen_rows
 from tests.lender import FEATURES, applications, lender_model
 
 FOLDER = Path(__file__).parent
@@ -64,16 +66,17 @@ def populate(db):
 
 
 def remember_as_a_job(db, run_id, table):
-    taken = [
-        seen.TakenRow(n, f"{run_id} {n}", "file", row.id, row.customer)
-        for n, row in enumerate(table.itertuples())
+    """With the rows that version 0.1.0 noted."""
+    rows = [
+        dict(zip(seen_rows.c.keys(), (run_id, n, "nightly", own, "file", own, whose), strict=True))
+        for n, (own, whose) in enumerate(table[["id", "customer"]].to_numpy())
     ]
     with open_database(db) as database, database.writing() as connection:
         run = runs.get_run(connection, run_id)
         schedule.save_job(connection, "nightly", model="lender", every_hours=24)
         schedule.add_job_run(connection, "nightly", run, date(2026, 3, 5))
-        seen.save_files(connection, "nightly", [seen.SeenFile("log.csv", 100, 1, "file")])
-        seen.take_rows(connection, "nightly", run, taken)
+        seen.save_files(connection, "nightly", [seen.SeenFile("log.csv", 100, 1)], run_id)
+        insert_rows(connection, seen_rows, rows)
         schedule.announce(connection, run, [schedule.Alert(run_id, "risk", "Run", "Found")])
 
 

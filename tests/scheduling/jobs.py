@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 
 import tomli_w
+from sklearn.base import clone
 
 import auditor
 from auditor.cli import main
@@ -36,6 +37,16 @@ def add_version_that_leans_on_region(db):
     auditor.add_model("lender", model, applications(), **ROLES, db=db)
 
 
+def add_version_without_pets(db):
+    table = applications()
+    model = clone(lender_model()).fit(table[FEATURES[:-1]], table["outcome"])
+    auditor.add_model("lender", model, table, **ROLES, db=db)
+
+
+def check_names(run):
+    return {each.check_name for each in run.findings}
+
+
 class Nightly:
     """A job file in a folder of its own, and the files that arrive for it."""
 
@@ -58,6 +69,9 @@ class Nightly:
 
     def statuses(self):
         return sql(self.db, "SELECT status FROM runs ORDER BY id")["status"].tolist()
+
+    def kept(self):
+        return sorted(sql(self.db, "SELECT record_id FROM decision_history")["record_id"])
 
     def audited(self):
         return sorted(sql(self.db, "SELECT record_id FROM predictions")["record_id"])

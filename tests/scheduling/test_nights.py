@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 import auditor
-from tests.lender import applications, sql
+from tests.lender import applications
 from tests.scheduling.jobs import (
     Nightly,
     Receiver,
@@ -37,7 +37,7 @@ def test_the_history_is_complete_and_the_alert_names_the_change(tmp_path, lender
 
     assert job.statuses() == ["empty" if night == EMPTY else "complete" for night in range(1, 31)]
     assert len(set(job.audited())) == len(job.audited()) == 29 * SAMPLE
-    assert len(sql(lender, "SELECT digest FROM seen_rows")) == 29 * ROWS
+    assert len(set(job.kept())) == len(job.kept()) == 29 * ROWS
     assert statuses == {night: 3 if night >= CHANGED else 0 for night in statuses}
     assert min(alerted) == CHANGED
     assert "lender@2 leans more on region than lender@1 did" in alerted[CHANGED]["title"]

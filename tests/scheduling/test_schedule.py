@@ -11,7 +11,7 @@ import pytest
 import auditor
 from auditor.data.readers import read_chunks
 from auditor.errors import BusyError, TableError
-from auditor.scheduling import batches, queries
+from auditor.scheduling import queries, source
 from auditor.scheduling.job import read_job
 from tests.lender import applications, results, sql
 from tests.scheduling.jobs import Nightly, add_lender, exit_status, kill, paused
@@ -73,7 +73,7 @@ def test_a_run_that_cannot_go_on_gives_back_the_rows_it_did_not_audit(job, cli, 
     if change == "settings":
         job.change(run={"locality": 0.5})
     else:
-        job.deliver("today", ROWS.iloc[1:4].assign(customer="corrected"))
+        job.deliver("today", ROWS.iloc[1:4].assign(outcome=None))
 
     conflicts = ["conflicting_rows"] if change == "rows" else []
     assert [each.check_name for each in job().open_findings] == ["abandoned", *conflicts]
@@ -122,11 +122,12 @@ def test_a_file_that_cannot_be_read_fails_the_job_and_holds_up_no_other(job):
 
 def test_a_file_that_grows_while_it_is_read_is_not_taken(job, monkeypatch):
     def read_as_it_grows(*arguments, **options):
-        yield from read_chunks(*arguments, **options)
+        chunks = list(read_chunks(*arguments, **options))
         job.deliver("today", ROWS.head(3))
+        yield from chunks
 
     job.deliver("today", ROWS.head(2))
-    monkeypatch.setattr(batches, "read_chunks", read_as_it_grows)
+    monkeypatch.setattr(source, "read_chunks", read_as_it_grows)
     with pytest.raises(BusyError, match="changed while it was read"):
         job()
     assert job.statuses() == []
@@ -184,7 +185,7 @@ def test_a_query_finds_a_row_however_late_and_reads_little_else(
 ):
     def night(rows, *times):
         logged = ROWS.iloc[rows].assign(LoggedAt=pd.to_datetime(times))
-        logged.to_sql("decisions", lender, if_exists="append", index=False)
+        logged.to_sql("log", lender, if_exists="append", index=False)
         caplog.clear()
         job()
         [line] = [each for each in caplog.records if hasattr(each, "new_rows")]
@@ -193,7 +194,7 @@ def test_a_query_finds_a_row_however_late_and_reads_little_else(
     caplog.set_level("INFO")
     monkeypatch.setattr(queries, "MOST_SPANS", 3)
     monkeypatch.setenv("WAREHOUSE", lender)
-    query = 'SELECT * FROM decisions WHERE "LoggedAt" >= :watermark; '
+    query = 'SELECT * FROM log WHERE "LoggedAt" >= :watermark; '
     source = {"url": "${WAREHOUSE}", "query": query, "watermark": "loggedat", "overlap": 3}
     job = Nightly(tmp_path / "job", lender, source=source | {"start": date(2020, 1, 5)})
     before_the_start, far_ahead = "2020-01-01", "2199-01-01"
@@ -211,12 +212,12 @@ def test_a_query_finds_a_row_however_late_and_reads_little_else(
 
 @pytest.mark.parametrize(("recount", "audited"), [(True, IDS[:4]), (False, IDS[:3])])
 def test_a_watermark_can_be_a_serial_number(job, recount, audited):
-    query = "SELECT * FROM decisions WHERE serial >= :watermark -- Loaded in order."
+    query = "SELECT * FROM log WHERE serial >= :watermark -- Loaded in order."
     source = {"url": job.db, "query": query, "watermark": "serial", "start": 0, "overlap": 500}
     job.change(source=source | {"recount": recount})
     for rows, serials in ([0, 1], [1000, 2017]), ([], []), ([2, 3], [1600, 1400]):
         logged = ROWS.iloc[rows].assign(serial=serials)
-        logged.to_sql("decisions", job.db, if_exists="append", index=False)
+        logged.to_sql("log", job.db, if_exists="append", index=False)
         job()
     assert job.audited() == audited
     assert "17" not in sql(job.db, "SELECT watermark FROM jobs").iloc[0, 0]
@@ -290,6 +291,7 @@ def test_logs_can_be_json_and_name_no_record(job, cli):
         ({"source": {"files": "*.csv", "url": "sqlite://"}}, "needs either files"),
         ({"source": {"url": "u", "query": "q", "watermark": "w", "start": 0}}, ":watermark"),
         ({"run": {"sampel": 5}}, "sampel is not a known name"),
+        ({"run": {"keep": "sample"}}, "keep cannot be 'sample'"),
         ({"run": {"only": "A"}}, "only cannot be set"),
         ({"checks": {"mute": "drift"}}, "none of driver_drift"),
         ({"reports": {"model": "report.docx"}}, "must end in .pdf"),

@@ -10,11 +10,12 @@ import auditor
 from auditor.errors import StoreError
 from tests.formats.make import QUICK, ROLES
 from tests.lender import applications, lender_model, sql
+from tests.scheduling.jobs import Nightly
 
 MANUAL = Path(__file__).parents[2] / "docs" / "evidence.md"
 
 
-def test_the_documented_roles(postgres):
+def test_the_documented_roles(postgres, tmp_path):
     owner = postgres.new_database()
     auditor.upgrade_database(db=owner)
     sql(owner, "CREATE ROLE auditor_writer LOGIN; CREATE ROLE auditor_reader LOGIN")
@@ -24,6 +25,12 @@ def test_the_documented_roles(postgres):
     auditor.add_model("lender", lender_model(), applications(), **ROLES, db=writer)
     head = auditor.run("lender", applications(1, seed=1), **QUICK, db=writer).head
     auditor.sign_off("lender", "approved", db=writer)
+    job = Nightly(tmp_path, writer, reports={"subjects": "{id}.html"})
+    job.deliver("log", applications(3, seed=2).drop(columns="outcome"))
+    job()
+    auditor.erase("C2-0001", yes=True, db=owner)
+    job.deliver("log", applications(3, seed=2))
+    assert str(job().runs[0].rows_offered) == "2 already kept, 1 suppressed"
     assert auditor.verify(head=head, db=reader).ok
 
     with pytest.raises(StoreError, match="permission denied"):

@@ -88,6 +88,7 @@ suppression_lists = Table(
     required("key_check", Integer),  # Tells whether a key is the one that made the digests.
     required("timed", Boolean),
     required("inputs", Json),  # Their names.
+    Column("old_rows", Boolean),  # Whether they were rows of a job of 0.1.0, and not decisions.
     Index(None, "model"),
 )
 

@@ -7,7 +7,7 @@ Only `seen_rows` is per person: erasure deletes from it by `subject` or `record_
 from sqlalchemy import Boolean, Column, Date, ForeignKey, Index, Table, UniqueConstraint
 
 from auditor.store.tables.base import key, link, metadata, required
-from auditor.store.types import Integer, Json, Real, Text, Timestamp
+from auditor.store.types import Id, Integer, Json, Real, Text, Timestamp
 
 
 def _job(*, primary_key: bool) -> Column[str]:
@@ -27,6 +27,10 @@ jobs = Table(
     required("failure_told", Boolean),
     Column("muted", Json),
     Column("unread_files", Json),  # As the last call left them.
+    # Of the rows that version 0.1.0 erased: the end of the last one's hour, and whether some had
+    # no time and have yet to be looked for in the source.
+    Column("erased_until", Timestamp),
+    Column("erased_undated", Boolean),
 )
 
 job_runs = Table(
@@ -47,11 +51,11 @@ seen_files = Table(
     _job(primary_key=True),
     key("path", Text),
     required("size", Integer),
-    Column("modified_ns", Integer),  # NULL while some of its rows are yet to be audited.
-    Column("place", Text),  # That of its new rows, where they have no times.
+    Column("modified_ns", Integer),
+    Column("run_id", Id, ForeignKey("runs.id")),  # Which took its last rows; NULL from 0.1.0.
 )
 
-# Every row that a run took, sampled or not.
+# Every row that a job of version 0.1.0 took, sampled or not. Nothing is added to it now.
 seen_rows = Table(
     "seen_rows",
     metadata,
@@ -59,20 +63,10 @@ seen_rows = Table(
     key("row_number", Integer),
     Column("job", Text, ForeignKey("jobs.name")),  # NULL once an abandoned run has given it back.
     required("digest", Text),  # Of the record's id with its time, or else with its inputs.
-    required("place", Text),  # Shared by many rows: see scheduling/gaps.py.
+    required("place", Text),  # The hour of the decision, if it has a time.
     required("record_id", Text),
     Column("subject", Text),
     UniqueConstraint("job", "digest"),
-    Index(None, "place"),
-)
-
-# What stays of a seen row that was erased or purged.
-gaps = Table(
-    "gaps",
-    metadata,
-    link("run_id", "runs", primary_key=True),
-    key("row_number", Integer),
-    required("place", Text),
     Index(None, "place"),
 )
 
