@@ -62,6 +62,7 @@ def test_history_keeps_the_methods_apart_and_says_what_it_leaves_out(old, cli):
 def test_a_job_starts_a_new_baseline_and_finds_no_change(old, tmp_path, baseline):
     job = Nightly(tmp_path / "job", old, checks={"baseline": baseline})
     job.change(run={"decided_at": "at", "precision": make.QUICK["precision"]})
+    job(trust=True)  # It holds back what its source has now, since 0.1.0 erased someone.
     found = []
     for night in (3, 4):
         job.deliver(f"night {night}", applications(6, seed=night).assign(at=f"2026-04-0{night}"))
