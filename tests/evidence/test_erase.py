@@ -72,7 +72,7 @@ def test_erasure_leaves_no_trace_and_the_chain_still_verifies(lender, cli):
     ] == []
     assert all(word in said for word in ("1 prediction", "backups", "the model", "reference"))
     assert auditor.verify(head=run.head, db=db).problems == []
-    assert [count(db, each) for each in ("predictions", "seen_rows", "alerts")] == [3, 3, 0]
+    assert [count(db, each) for each in ("predictions", "decision_history", "alerts")] == [3, 3, 0]
 
     report = auditor.report_model("lender", "model.html", db=db).read_text()
     assert "What the checks found has been erased" in report
