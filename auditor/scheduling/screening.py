@@ -64,7 +64,7 @@ class Screen:
         self._database, self._job, self.model = database, job, model
         self.columns = JobColumns(job, model)
         with database.reading() as connection:  # Without the key, the job stops here.
-            Suppressions.read(connection, model.name)
+            self._erased = Suppressions.read(connection, model.name)
             self.old_erasures = OldErasures.read(connection, job)
 
     @cached_property
@@ -121,7 +121,7 @@ class Screen:
         """What a taken row adds to its decision, such as an outcome, is stored on the way."""
         job, name = self._job.name, self.model.name
         with self._database.reading() as connection:
-            erased = Suppressions.read(connection, name).among(connection, rows)
+            erased = self._erased.among(connection, rows)
             erased |= self.old_erasures.held_before(connection, rows)
             matched, fresh, _ = decisions.sort_out(connection, name, rows)
             kept = {each.decision_id for each in matched} - {each.id for each in fresh}

@@ -80,7 +80,7 @@ def traces_of(
     connection: Connection, where: ColumnElement[Any]
 ) -> Iterator[tuple[str, Recipe, list[Trace]]]:
     """Of some of `seen_rows`, by job: the model's name, the recipe, and what they have left."""
-    by_job = defaultdict(list)
+    by_job = defaultdict[str, list[Trace]](list)
     query = select(job_runs.c.job, *_TRACED).where(where, job_runs.c.run_id == seen_rows.c.run_id)
     for job, *traced in connection.execute(query):
         by_job[job] += _traces(*traced)

@@ -44,7 +44,8 @@ def taken(connection: Connection, job: str, decision_ids: Iterable[int]) -> set[
     """Those that a complete run of the job held, or that an abandoned one had audited."""
     places = intakes.places(connection, decision_ids)
     own = select(*runs.c["id", "status"]).join(job_runs).where(job_runs.c.job == job)
-    statuses = dict(connection.execute(own.where(runs.c.id.in_({e.run_id for e in places}))).all())
+    holding = own.where(runs.c.id.in_({each.run_id for each in places}))
+    statuses = {run.id: run.status for run in connection.execute(holding)}
     abandoned = [run_id for run_id, status in statuses.items() if status == "abandoned"]
     rows = select(*predictions.c["run_id", "row_number"]).where(predictions.c.run_id.in_(abandoned))
     audited = set(map(tuple, connection.execute(rows)))
