@@ -168,7 +168,8 @@ def test_a_subjects_bundle_holds_nobody_elses_data(postgres, tmp_path):
         PdfReader(io.BytesIO(v)).pages[0].extract_text() for n, v in files.items() if ".pdf" in n
     ]
     text = b"".join(files.values()).decode("latin-1") + "".join(pages)
-    assert len(pages) == 2 and "A1-0000" in text and "A1-0001" in text
+    assert len(pages) == 1  # The model did not make the other decision.
+    assert "A1-0000" in text and "A1-0001" in text
     others = sql(db, "SELECT record_id, subject FROM predictions WHERE subject != 'C1-0000'")
     assert [each for each in others.to_numpy().flat if each in text] == []
 
