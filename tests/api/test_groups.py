@@ -89,7 +89,11 @@ def test_groups_that_are_treated_alike_raise_nothing_and_are_told_what_could_hid
 
 
 def test_a_column_of_many_groups_does_not_hide_the_gap_of_another(sqlite):
-    table = LOG[:400].assign(branch=[f"b{n % 35}" for n in range(400)])
+    counts = {("f", "declined"): 110, ("f", "granted"): 90}
+    counts |= {("m", "declined"): 78, ("m", "granted"): 122}
+    cells = LOG.groupby(["sex", "decision"])
+    table = pd.concat(cells.get_group(cell).head(count) for cell, count in counts.items())
+    table["branch"] = [f"b{n % 35}" for n in range(400)]
     found = about_groups(run(add(sqlite), table, segment="branch"))
     assert found["group_rates", "sex"] == "medium"
     assert found.get(("group_rates", "branch"), "note") == "note"
