@@ -83,7 +83,7 @@ def as_logged(table):
         owners = [name.partition("_")[0] for name in MODEL[0].get_feature_names_out()]
         return pd.DataFrame(terms, rows.index).T.groupby(owners).sum().T
 
-    own = (points(table) - points(REFERENCE).mean()).reindex(columns=INPUTS, fill_value=0)
+    own = (points(table) - points(REFERENCE).mean()).reindex(columns=INPUTS, fill_value=0.0)
     decisions = decided(table)
     reasons = own.idxmax(axis=1).where(decisions == "declined")
     logged = table.drop(columns="outcome").assign(decision=decisions, reason=reasons)
@@ -202,7 +202,7 @@ def with_rejected(rows):
 
 def rule_breakers(db):
     """Fresh rows that break the rule that is broken most."""
-    pool = fresh(100_000)
+    pool = fresh(50_000)
     run = auditor.run("lender", pool, sample=1, stock=0, keep="sample", progress=False, db=db)
     listed = auditor.history("breaks-rule", run=run.run_id, db=db)
     ids = listed.loc[listed["rule"] == listed["rule"].mode()[0], "record_id"]
@@ -211,8 +211,8 @@ def rule_breakers(db):
 
 def with_rows_of(pool, rows):
     table = fresh()
-    table.loc[: rows - 1, INPUTS] = pool.sample(rows, random_state=next(seeds))[INPUTS].to_numpy()
-    return as_logged(table)
+    both = pd.concat([pool.sample(rows, random_state=next(seeds)), table[rows:]], ignore_index=True)
+    return as_logged(both.assign(id=table["id"], customer=table["customer"]))
 
 
 def other_checks(folder, times):

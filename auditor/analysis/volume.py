@@ -1,7 +1,7 @@
 """Whether a job got as many rows as is usual for the day."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
@@ -69,6 +69,10 @@ def on_day(day: date, rows: Mapping[date, int]) -> Iterator[Finding]:
             f"The job had {counted(rows[day], 'row')} on {day}. {said}",
             {"rows": rows[day], "usual": usual},
         )
+
+
+def is_silent(found: Iterable[Finding]) -> bool:
+    return any(each.check_name == NO_ROWS and each.needs_attention for each in found)
 
 
 def _silence(silent: timedelta, why: str) -> Finding:

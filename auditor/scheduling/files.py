@@ -26,6 +26,8 @@ _CANNOT_END_IN_MID_ROW = (
     *(".gz", ".bz2", ".xz", ".zst", ".zip", ".tar"),
 )
 """A file of these kinds that is cut short cannot be read at all."""
+_NO_TABLES = (".toml", ".html", ".pdf", ".log", ".db", ".db-wal", ".db-shm")
+"""What a job may itself keep beside its source."""
 
 
 def from_files(
@@ -65,6 +67,19 @@ def _matching(job: Job, pattern: str) -> list[str]:
         raise TableError(f"The folder {folder} cannot be read: {error.strerror}.") from error
     names = glob.glob(str(wanted), root_dir=job.folder, recursive=True)  # noqa: PTH207
     return sorted(name for name in names if job.path(name).is_file())
+
+
+def passed_over(job: Job, since: float) -> list[str]:
+    """The files that have come since then to where the pattern looks, and do not match it."""
+    assert job.source.files
+    beside = _matching(job, str(Path(job.source.files).with_name("*")))
+    return [
+        name
+        for name in sorted({*beside} - {*_matching(job, job.source.files)})
+        if not name.endswith(_NO_TABLES)
+        and (stamp := _stamp(job.path(name)))
+        and stamp[1] / 1e9 > since
+    ]
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pandas as pd
 
-from auditor.analysis.volume import NO_ROWS
+from auditor.analysis.volume import is_silent
 from auditor.engine.run import is_being_worked_on
 from auditor.store import models, predictions, runs, schedule
 from auditor.store.database import Database, open_database
@@ -64,7 +64,7 @@ def _of_job(database: Database, job: StoredJob) -> dict[str, object]:
         "stuck": last and _is_stuck(database, last),
         "failing": job.failed_at,
         "overdue": hours_behind > GRACE * job.every_hours,
-        "silent": any(each.check_name == NO_ROWS and each.needs_attention for each in found),
+        "silent": is_silent(found),
         "unread files": job.unread_files,
         "alerts unsent": unsent,
     }

@@ -14,6 +14,7 @@ import pandas as pd
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.checks import check_empty_run
 from auditor.analysis.intake import findings
+from auditor.analysis.volume import is_silent
 from auditor.data.provenance import library_versions
 from auditor.engine.plan import RunPlan, plan_run
 from auditor.engine.request import Budget
@@ -21,7 +22,7 @@ from auditor.engine.run import begin_run, complete_run
 from auditor.errors import AuditorError, BusyError
 from auditor.method import VERSION
 from auditor.scheduling.baseline import job_baseline
-from auditor.scheduling.files import from_files
+from auditor.scheduling.files import from_files, passed_over
 from auditor.scheduling.job import Job
 from auditor.scheduling.queries import from_query
 from auditor.scheduling.screening import KEPT_AS, Screen, Waiting
@@ -92,6 +93,7 @@ class Intake:
         unread = [each for each in progress.unread if is_idle or each in progress.faults]
         name = self.job.name
         with self.database.writing() as connection:
+            unread += self._misnamed_files(connection) if is_idle else []
             schedule.save_job(connection, name, unread_files=unread)
             if not progress.faults:
                 schedule.save_job(
@@ -100,6 +102,15 @@ class Intake:
             # Whoever 0.1.0 erased is on the job's list, once all that it read has been read again.
             if not seen.files(connection, name, progress.unread):
                 schedule.save_job(connection, name, erased_undated=None)
+
+    def _misnamed_files(self, connection: Connection) -> list[str]:
+        """Other files are none of the job's business, until its own stop coming."""
+        recent = schedule.list_job_runs(connection, self.job.name, schedule.RUNS_REMEMBERED)
+        found = runs.run_findings(connection, recent[-1].run) if recent else []
+        if not (self.job.source.files and is_silent(found)):
+            return []
+        fed = [each.run.started_at.timestamp() for each in recent if each.run.summary.rows]
+        return passed_over(self.job, since=max(fed, default=0))
 
     def _take(self, screen: Screen, waiting: Waiting, progress: Progress) -> StoredRun:
         """Make a run of the rows that wait. It is an empty one if they are only to be counted."""

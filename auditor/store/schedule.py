@@ -15,7 +15,7 @@ from auditor.store.tables.catalogue import runs
 from auditor.store.tables.schedule import alerts, job_runs, jobs
 from auditor.store.types import now
 
-RUNS_REMEMBERED = 500
+RUNS_REMEMBERED = 200
 _RUNS_IN_A_PAGE = 5
 
 
