@@ -45,14 +45,14 @@ def on_day(day: date, rows: Mapping[date, int]) -> Iterator[Finding]:
     # The silence that is being judged has no say in what is usual.
     known = [each for each in earlier if each <= with_rows[-1]]
     alike = [each for each in known if each.weekday() == day.weekday()][-WEEKS_REMEMBERED:]
-    compared = alike or known[-7:]
+    compared = alike or with_rows[-7:]
     counts = [rows[each] for each in compared]
     usual, days = median(counts), f"{day:%A}s" if alike else "earlier days"
     said = f"On {days} it has had about {counted(usual, 'row')}."
     if not rows[day]:
         silent = day - with_rows[-1]
         pauses = (b - a for a, b in pairwise(with_rows))
-        if 2 * sum(map(bool, counts)) > len(counts):
+        if 2 * sum(map(bool, counts)) >= len(counts):
             yield _silence(silent, said)
         elif silent > max(pauses, default=DAY) + WEEK:
             yield _silence(silent, "It has never waited so long.")
