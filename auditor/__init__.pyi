@@ -3,6 +3,7 @@ from .api.demo import demo as demo
 from .api.history import history as history
 from .api.neighbourhood import neighbourhood as neighbourhood
 from .api.register import add_model as add_model
+from .api.register import describe_model as describe_model
 from .api.register import init_features as init_features
 from .api.register import list_models as list_models
 from .api.rules import rules as rules

@@ -13,10 +13,17 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.codebook import Codebook
-from auditor.data.feature_file import FeatureFile, first_feature_file, read_feature_file
+from auditor.data.feature_file import (
+    FeatureFile,
+    first_feature_file,
+    read_description,
+    read_feature_file,
+    settle_description,
+)
 from auditor.data.features import as_text
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.readers import Table, for_model
+from auditor.description import Description
 from auditor.engine.registered import probe_rows
 from auditor.errors import UsageError
 from auditor.files import PathLike, with_home, write_file
@@ -34,7 +41,7 @@ from auditor.notation import DecimalMark, notation_of
 from auditor.policy import parse_missing
 from auditor.store import models
 from auditor.store.blobs import pack_frame
-from auditor.store.database import Database, open_database
+from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.records import (
     Coverage,
@@ -117,7 +124,7 @@ def add_model(
     notation = notation_of(decimal, date_format)
     artifact = replace(capture(model, trust=trust), missing=policy.missing)
     loaded = load(artifact)
-    declared = read_feature_file(features)
+    declared, said = read_feature_file(features), read_description(features)
     settle_order(loaded, columns, reference, roles.values())
     place_categories(loaded, reference, declared)
     table = read_reference(reference, loaded, roles, declared, notation)
@@ -127,8 +134,39 @@ def add_model(
     new, answers = _examined(
         name, artifact, loaded, table, policy, Roles(**roles), reference, judged_by
     )
-    with open_database(db, create=True) as database:
-        return _store(database, new, version, table.frame, artifact.content, pack_frame(answers))
+    said = settle_description(said, new.classes)
+    blobs = artifact.content, pack_frame(answers)
+    with open_database(db, create=True) as database, database.writing() as connection:
+        stored = _store(connection, new, version, table.frame, *blobs)
+        return stored if said == Description() else models.describe_model(connection, stored, said)
+
+
+def describe_model(model: str, features: FeatureFile, *, db: Location = None) -> StoredModel:
+    """Give a stored model the `[classes]` and `[model]` of a feature file.
+
+    Reports on its earlier decisions then use these words. No result changes.
+
+    Parameters
+    ----------
+    model, features, db
+        See `help(auditor)`.
+
+    Returns
+    -------
+    StoredModel
+        With its `description`.
+
+    Examples
+    --------
+    >>> words = {"classes": {"declined": "not accepted"}}
+    >>> auditor.describe_model("lender", words).say_class("declined")
+    'not accepted'
+    """
+    if (said := read_description(features)) == Description():
+        raise UsageError("The feature file holds neither [classes] nor [model].")
+    with open_database(db) as database, database.writing() as connection:
+        stored = models.find_model(connection, model)
+        return models.describe_model(connection, stored, settle_description(said, stored.classes))
 
 
 def _examined(
@@ -202,24 +240,21 @@ def _rule_sets(codebook: Codebook, decisions: Ints) -> Iterator[ReferenceRuleSet
 
 
 def _store(
-    database: Database, new: NewModel, version: str | None, frame: pd.DataFrame, *blobs: bytes
+    connection: Connection, new: NewModel, version: str | None, frame: pd.DataFrame, *blobs: bytes
 ) -> StoredModel:
     name, digest = new.name, digest_of(list(column_digests(frame).items()))
     columns = ((column, pack_frame(frame[[column]])) for column in frame.columns)
-    with database.writing() as connection:
-        reference = models.store_reference(connection, digest, len(frame), columns)
-        earlier = models.list_models(connection, name)
-        rivals = [each for each in earlier if each.version == version] if version else earlier[-1:]
-        for each in rivals:
-            if (each.reference_id, _identity(each)) == (reference, _identity(new)):
-                return each
-        if rivals and version:
-            raise UsageError(
-                f"{name}@{version} is already stored, and differs; use a new --version."
-            )
-        numbers = [int(each.version) for each in earlier if each.version.isdecimal()]
-        version = version or str(max([len(earlier), *numbers]) + 1)
-        return models.insert_model(connection, new, version, reference, *blobs)
+    reference = models.store_reference(connection, digest, len(frame), columns)
+    earlier = models.list_models(connection, name)
+    rivals = [each for each in earlier if each.version == version] if version else earlier[-1:]
+    for each in rivals:
+        if (each.reference_id, _identity(each)) == (reference, _identity(new)):
+            return each
+    if rivals and version:
+        raise UsageError(f"{name}@{version} is already stored, and differs; use a new --version.")
+    numbers = [int(each.version) for each in earlier if each.version.isdecimal()]
+    version = version or str(max([len(earlier), *numbers]) + 1)
+    return models.insert_model(connection, new, version, reference, *blobs)
 
 
 def list_models(*, db: Location = None) -> pd.DataFrame:

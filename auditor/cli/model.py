@@ -10,12 +10,12 @@ from auditor.cli.printing import (
     print_frame,
     say,
 )
-from auditor.wording import counted
+from auditor.wording import counted, listed
 
 
 @click.group()
 def model() -> None:
-    """Add and list models."""
+    """Add, describe and list models."""
 
 
 @model.command()
@@ -56,11 +56,26 @@ def add(**arguments: Any) -> None:
 
     added = auditor.add_model(**arguments)
     counts = zip(added.profile.decisions, added.classes, strict=False)
-    decided = ", ".join(f"{count:,} {name}" for count, name in counts)
+    decided = ", ".join(f"{count:,} {added.say_class(name)}" for count, name in counts)
     features = counted(len(added.features), "feature")
     say(f"{added.title} is stored, with {features}. On its reference it decides {decided}.")
     for sentence in say_dependence(added.features):
         say(sentence)
+
+
+@model.command()
+@click.argument("model")
+@click.argument("features")
+@options.db
+def describe(**arguments: Any) -> None:
+    """Give a stored model the [classes] and [model] of a feature file.
+
+    \b
+    auditor model describe credit@1 features.toml
+    """
+    described = auditor.describe_model(**arguments)
+    decisions = listed([described.say_class(name) for name in described.classes])
+    say(f"{described.title} is described. Its decisions read: {decisions}.")
 
 
 @model.command("list")

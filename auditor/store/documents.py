@@ -30,7 +30,7 @@ from sqlalchemy.types import NullType
 
 from auditor.store.rows import all_but
 from auditor.store.seals import Document
-from auditor.store.tables import catalogue, decisions, evidence, groups, inputs
+from auditor.store.tables import catalogue, curves, decisions, evidence, groups, inputs
 from auditor.store.tables.catalogue import datasets, flagged_rows, runs
 from auditor.store.tables.results import DETAILS, predictions
 from auditor.store.types import Text
@@ -102,12 +102,14 @@ DATASET = RecordKind(
 )
 FINGERPRINT = RecordKind("fingerprint", datasets.c.id, only=datasets.c.fingerprint)
 MODEL = RecordKind("model", catalogue.models.c.id)
+DESCRIPTION = RecordKind("description", catalogue.descriptions.c.id)
 RUN = RecordKind("run", runs.c.id, without=["work_key", "summary", "status", "finished_at"])
 WORK_KEY = RecordKind("work key", runs.c.id, only=runs.c.work_key)
 SUMMARY = RecordKind("summary", runs.c.id, only=runs.c.summary)
 GROUPS = _rows_of_run("groups", *groups.TABLES)
 INPUTS = _rows_of_run("inputs", inputs.input_profiles, inputs.input_figures)
 INPUT_COUNTS = _rows_of_run("input counts", inputs.input_counts)
+CURVES = _rows_of_run("curves", curves.response_curves)
 EXPLAINERS = _rows_of_run("explainers", catalogue.explainers)
 WINNERS = _rows_of_run("winners", catalogue.winners)
 STATUS = RecordKind("status", evidence.run_statuses.c.id)
@@ -142,7 +144,7 @@ KINDS = {
     kind.name: kind
     for kind in (
         *(DATASET, FINGERPRINT, MODEL, RUN, WORK_KEY, SUMMARY, STATUS, PREDICTION),
-        *(INPUTS, INPUT_COUNTS),
+        *(DESCRIPTION, INPUTS, INPUT_COUNTS, CURVES),
         *(GROUPS, EXPLAINERS, WINNERS, FINDING, COMMENT, SIGN_OFF, HOLD, RELEASE),
         *(BATCH, ERASED_ROWS, INTAKE, SUPPRESSION_LIST, OLD_FLAGGED_ROW),
     )
@@ -151,7 +153,7 @@ KINDS = {
 ERASABLE = {
     kind.name
     for kind in (
-        *(FINGERPRINT, WORK_KEY, INPUTS, INPUT_COUNTS, SUMMARY, GROUPS),
+        *(FINGERPRINT, WORK_KEY, INPUTS, INPUT_COUNTS, SUMMARY, GROUPS, CURVES),
         *(OLD_FLAGGED_ROW, PREDICTION),
         *(FINDING, COMMENT, HOLD),
     )

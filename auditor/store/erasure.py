@@ -15,6 +15,7 @@ from auditor.store.documents import (
     ADDITION,
     BATCHED,
     COMMENT,
+    CURVES,
     DECISION,
     FINDING,
     FINDINGS_ERASED,
@@ -122,7 +123,7 @@ def run_traces(connection: Connection, run: RunState, rows: Rows) -> Removal:
     )
     # Taking the rows that stay from the summary would leave the figures of those that go.
     if hidden < CROWD or _names_a_tiny_group(connection, rows):
-        traces[SUMMARY] = traces[GROUPS] = traces[INPUTS] = runs.c.id == run.id
+        traces[SUMMARY] = traces[GROUPS] = traces[INPUTS] = traces[CURVES] = runs.c.id == run.id
     if run.planned < CROWD:
         real = findings.c.check_name != FINDINGS_ERASED
         traces[FINDING] = (findings.c.run_id == run.id) & real

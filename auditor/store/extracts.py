@@ -11,6 +11,7 @@ from auditor.store.chain import Link
 from auditor.store.documents import (
     BATCH,
     DATASET,
+    DESCRIPTION,
     FINGERPRINT,
     FLAGGED_ROW,
     MODEL,
@@ -33,8 +34,9 @@ class Extract(NamedTuple):
 def whole_run(connection: Connection, run: StoredRun) -> Extract:
     """With its model, the datasets of both, and the decisions that it audited."""
     datasets = [run.dataset_id, models.get_model(connection, run.model_id).reference_id]
-    shared = [(MODEL, [run.model_id]), (DATASET, datasets), (FINGERPRINT, datasets)]
+    shared = [(DATASET, datasets), (FINGERPRINT, datasets)]
     wanted = [chain.of_run(run.id), *(chain.entries_of(*each) for each in shared)]
+    wanted += [_models(connection, [run.model_id])]
     kept = intakes.decision_ids(connection, run.id)
     audited = {kept[row] for row in stored_row_numbers(connection, run) if row in kept}
     flagged = range(runs.flagged_so_far(connection, run))
@@ -54,7 +56,7 @@ def personal(
             flagged += _rows(connection, FLAGGED_ROW, own.pop(FLAGGED_ROW), run_id)
             wanted += [chain.entries_of(*each) & chain.of_run(run_id) for each in own.items()]
             wanted += [chain.entries_of(RUN, [run_id])]
-            wanted += [chain.entries_of(MODEL, [runs.get_run(connection, run_id).model_id])]
+            wanted += [_models(connection, [runs.get_run(connection, run_id).model_id])]
     return _extract(connection, wanted, decision_ids, flagged)
 
 
@@ -67,10 +69,15 @@ def _extract(
     """A decision takes along its additions, and the versions that name its inputs."""
     own = erasure.of_decisions(connection, decision_ids).items
     rows = [row for kind, items in own.items() for row in _rows(connection, kind, items, None)]
-    versions = chain.entries_of(MODEL, list({row.record["model_id"] for row in rows}))
+    versions = _models(connection, list({row.record["model_id"] for row in rows}))
     rows += flagged
     sealing = chain.entries_of(BATCH, list({row.batch for row in rows}))
     return Extract(_live(connection, *wanted, versions, sealing), rows)
+
+
+def _models(connection: Connection, ids: list[int]) -> ColumnElement[bool]:
+    described = models.description_ids(connection, ids)
+    return chain.entries_of(MODEL, ids) | chain.entries_of(DESCRIPTION, described)
 
 
 def _rows(

@@ -1,15 +1,18 @@
 """Models, and the reference that each was added with."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, Select, func, insert, literal, select
 
+from auditor.description import Description
 from auditor.store import chain
-from auditor.store.documents import DATASET, FINGERPRINT, MODEL
+from auditor.store.documents import DATASET, DESCRIPTION, FINGERPRINT, MODEL
 from auditor.store.names import model_id
 from auditor.store.records import NewModel, StoredModel
 from auditor.store.rows import records, select_record
-from auditor.store.tables.catalogue import dataset_columns, datasets, models
+from auditor.store.tables.catalogue import dataset_columns, datasets, descriptions, models
 from auditor.store.types import now
 
 
@@ -69,19 +72,39 @@ def insert_model(
     return get_model(connection, number)
 
 
+def describe_model(connection: Connection, model: StoredModel, said: Description) -> StoredModel:
+    """Its earlier descriptions stay in the chain."""
+    if said != model.description:
+        chain.add(
+            connection, DESCRIPTION, {"model_id": model.id, "content": said, "created_at": now()}
+        )
+    return replace(model, description=said)
+
+
+def description_ids(connection: Connection, model_ids: Collection[int]) -> list[int]:
+    own = select(descriptions.c.id).where(descriptions.c.model_id.in_(model_ids))
+    return list(connection.scalars(own))
+
+
+def _select_models() -> Select[Any]:
+    own = select(descriptions.c.content).where(descriptions.c.model_id == models.c.id)
+    latest = own.order_by(descriptions.c.id.desc()).limit(1).scalar_subquery()
+    said = func.coalesce(latest, literal({}, descriptions.c.content.type))
+    return select_record(StoredModel, models).add_columns(said.label("description"))
+
+
 def model_blobs(connection: Connection, model: StoredModel, *names: str) -> tuple[bytes, ...]:
     return tuple(connection.execute(select(*models.c[*names]).where(models.c.id == model.id)).one())
 
 
 def list_models(connection: Connection, name: str | None = None) -> list[StoredModel]:
     """In the order in which they were added."""
-    query = select_record(StoredModel, models).order_by(models.c.id)
+    query = _select_models().order_by(models.c.id)
     return records(connection, StoredModel, query.where(models.c.name == name) if name else query)
 
 
 def get_model(connection: Connection, number: int) -> StoredModel:
-    query = select_record(StoredModel, models).where(models.c.id == number)
-    return records(connection, StoredModel, query)[0]
+    return records(connection, StoredModel, _select_models().where(models.c.id == number))[0]
 
 
 def find_model(connection: Connection, title: str) -> StoredModel:

@@ -126,6 +126,14 @@ class Change(NamedTuple):
     decision: str
 
 
+class Curve(NamedTuple):
+    """The record's score, were one principal reason to take each of these values."""
+
+    feature: str
+    points: list[str | None]
+    scores: list[float]
+
+
 class SentReason(NamedTuple):
     """A principal reason that was not sent has the verdict "left out"."""
 
@@ -186,6 +194,7 @@ class Prediction:
     rule_conditions: Sequence[RuleCondition] = ()
     unseen_combinations: Sequence[UnseenCombination] = ()
     changes: Sequence[Change] = ()
+    curves: Sequence[Curve] = ()
     sent_reasons: Sequence[SentReason] = ()
 
 

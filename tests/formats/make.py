@@ -46,6 +46,7 @@ def populate(db):
     reference = with_a_gap(applications())
     auditor.add_model("lender", lender_model(), reference, features=protected, **ROLES, db=db)
     auditor.add_model("unused", lender_model(), applications(), **ROLES, db=db)
+    auditor.describe_model("lender", {"model": {"owner": "Credit risk"}}, db=db)
     table = log()
     reasons = pd.DataFrame({"id": table["id"], "reason": "income"})
     logged = {"logged_decision": "logged", "decided_at": "at", "segment": "region"}

@@ -2,6 +2,7 @@
 
 from auditor.store.tables import (
     catalogue,
+    curves,
     decisions,
     evidence,
     groups,
@@ -14,6 +15,7 @@ from auditor.store.tables.base import metadata
 
 __all__ = [
     "catalogue",
+    "curves",
     "decisions",
     "evidence",
     "groups",

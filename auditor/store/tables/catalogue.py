@@ -49,6 +49,16 @@ models = Table(
     UniqueConstraint("name", "version"),
 )
 
+# A model's latest holds. They are apart from it, so that a sealed model can be given words.
+descriptions = Table(
+    "descriptions",
+    metadata,
+    key("id", Id),
+    link("model_id", "models"),
+    required("content", Json),
+    required("created_at", Timestamp),
+)
+
 runs = Table(
     "runs",
     metadata,

@@ -28,6 +28,7 @@ rules = _detail("rules", results.Rule, "rank")
 rule_conditions = _detail("rule_conditions", results.RuleCondition, "rank", "feature")
 unseen_combinations = _detail("unseen_combinations", results.UnseenCombination, "rank")
 changes = _detail("changes", results.Change, "rank", "feature")
+curves = _detail("curves", results.Curve, "feature")
 sent_reasons = _detail("sent_reasons", results.SentReason, "rank")
 
 predictions = Table(

@@ -1,0 +1,82 @@
+"""Response curves as they are stored: a run's over its table, and a record's own."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.codebook import Domain
+from auditor.engine.registered import RegisteredModel
+from auditor.engine.scan import TableScan
+from auditor.errors import RowsRejectedError
+from auditor.method import curves
+from auditor.method.audited_row import AuditedRow
+from auditor.method.batching import ask
+from auditor.method.space import Codes, Floats
+from auditor.models import Decider
+from auditor.store.curves import ResponseCurve, Stretch
+from auditor.store.results import Curve
+
+PLACES = 6
+
+
+def rows_for_curves(scan: TableScan) -> pd.DataFrame:
+    """The inputs of a random share of the decided rows."""
+    priorities = scan.rows.loc[scan.inputs.index].query("failure.isna()")["priority"]
+    return scan.inputs.loc[priorities.nsmallest(curves.MOST_ROWS).index]
+
+
+def response_curves(
+    model: RegisteredModel, decider: Decider, inputs: pd.DataFrame, people: int, main: Collection[str]
+) -> Iterator[ResponseCurve]:
+    """Of the `main` features, and of each that has a `worse`. `inputs` stand for `people`."""
+    if len(inputs) < curves.FEWEST_ROWS:
+        return
+    codebook, rows = model.codebook.including(inputs)
+    watched = model.stored.class_index(model.stored.watched_class)
+
+    def answer(some: Codes) -> Floats:
+        given = codebook.decode(some)
+        scores = decider.scores(given)
+        return (decider.decide(given) == watched) * 1.0 if scores is None else scores[:, watched]
+
+    spread = float(ask(answer, rows).std())
+    for feature, domain in enumerate(codebook.domains):
+        about = domain.description
+        if about.name in main or about.worse:
+            try:
+                curve = curves.response_curve(codebook.space, rows, feature, partial(ask, answer))
+            except RowsRejectedError:  # The audited rows that meet this are reported as failed.
+                continue
+            if curve:
+                worse = about.worse if model.policy.adverse else None
+                stretches = curves.against(curve, worse, spread) if worse else []
+                yield _stored(curve, stretches, domain, people)
+
+
+def _stored(
+    curve: curves.Curve, stretches: Sequence[curves.Stretch], domain: Domain, people: int
+) -> ResponseCurve:
+    name, effects = domain.description.name, curve.effects.round(PLACES).tolist()
+    shares = curve.shares.round(3).tolist()
+    if domain.numbers is None:
+        return ResponseCurve(name, [*map(domain.text, curve.codes.tolist())], effects, shares, [])
+    points = curves.rounded_points(domain.numbers[curve.codes])
+    against = [
+        Stretch(points[first], points[last], round(share * people), round(size, PLACES))
+        for first, last, share, size in stretches
+    ]
+    return ResponseCurve(name, points, effects, shares, against)
+
+
+def own_curves(audited: AuditedRow, reasons: Sequence[int], model: RegisteredModel) -> list[Curve]:
+    """Of the score that the prediction stores."""
+    positive, found = model.stored.class_index(model.policy.positive), []
+    for feature in reasons:
+        domain = model.codebook.domains[feature]
+        of_class = audited.decision if positive is None else positive
+        codes, scores = curves.own_curve(audited, feature, of_class)
+        points = [domain.text(code) for code in codes.tolist()]
+        found.append(Curve(domain.description.name, points, np.round(scores, PLACES).tolist()))
+    return found
