@@ -5,6 +5,7 @@ from functools import cached_property
 import pandas as pd
 
 from auditor.store import audits, predictions, runs
+from auditor.store.curves import ResponseCurve, run_curves
 from auditor.store.database import Connection
 from auditor.store.groups import Segment, run_segments
 from auditor.store.inputs import InputProfile, run_profile
@@ -77,6 +78,10 @@ class AuditedRun:
     @cached_property
     def inputs(self) -> InputProfile | None:
         return run_profile(self.connection, self.run.id)
+
+    @cached_property
+    def curves(self) -> dict[str, ResponseCurve]:
+        return run_curves(self.connection, self.run.id)
 
     @cached_property
     def job(self) -> JobHistory | None:

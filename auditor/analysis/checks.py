@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.analysis import drivers, explainer_checks, intake, rows, sent_reasons
+from auditor.analysis import directions, drivers, explainer_checks, intake, rows, sent_reasons
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import OF_CHANGE
 from auditor.analysis.drift.findings import check_drift
@@ -22,6 +22,9 @@ CHECKS = (
     sent_reasons.check_contradicted,
     sent_reasons.check_left_out,
     sent_reasons.check_unknown,
+    sent_reasons.check_protected,
+    directions.check_against_worse,
+    directions.check_unstated,
     drivers.check_protected_features,
     groups.check_proxies,
     groups.check_decision_rates,
@@ -41,6 +44,7 @@ ALARMS = (
     *sorted(OF_CHANGE),
     *(UNLIKE, NO_ROWS, ROW_COUNT),
     *("not_replayed", "contradicted_reasons", "reasons_left_out", "protected_feature"),
+    *("protected_reason", "against_worse", "unstated_sides"),
     *("stand_in", "group_rates", "group_errors", "group_reasons"),
     *("imported_explanations", "synthetic_rows", "failed_rows"),
     *("conflicting_rows", "held_back"),

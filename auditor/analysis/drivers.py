@@ -12,7 +12,7 @@ from auditor.store.records import Finding
 from auditor.store.results import Score
 from auditor.wording import counted, percent
 
-LEADING_DRIVERS = 3
+LEADING_DRIVERS, MAIN_FEATURES = 3, 6
 NECESSARY = 0.1
 """A value counts as necessary for a decision where its necessity is above this with confidence."""
 LEAST_TURN = 0.01
@@ -85,6 +85,11 @@ def overall(audit: AuditedRun) -> pd.DataFrame:
     """As from `mean_scores`, by feature, the largest influence in either direction first."""
     means = mean_scores(audit.scores).set_index("feature")
     return means.sort_values("influence_size", ascending=False, kind="stable")
+
+
+def main_features(audit: AuditedRun) -> list[str]:
+    means = overall(audit)
+    return list(means.index[means["reason_share"] > 0][:MAIN_FEATURES])
 
 
 def leading(audit: AuditedRun, means: pd.DataFrame) -> list[str]:

@@ -152,6 +152,20 @@ def check_left_out(audit: AuditedRun) -> Iterator[Finding]:
         )
 
 
+def check_protected(audit: AuditedRun) -> Iterator[Finding]:
+    """True or not, such a reason tells a person that they were judged on it."""
+    for name, count in audit.sent_reasons.dropna(subset="reason").value_counts("feature").items():
+        if (about := audit.features[str(name)]).protected:
+            yield Finding(
+                "protected_reason",
+                about.name,
+                "high",
+                f"{about.title}, a protected feature, was sent as a reason",
+                f"It was sent for {counted(count, 'audited record')}.",
+                {"sent": int(count)},
+            )
+
+
 def check_unknown(audit: AuditedRun) -> Iterator[Finding]:
     if count := int((audit.sent_reasons["verdict"] == UNKNOWN).sum()):
         yield Finding(

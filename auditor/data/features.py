@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, FiniteFloat
 
+from auditor.data.amounts import amount, with_unit
 from auditor.data.formula import Formula
 
 NONE_OF_THESE = "other"
@@ -113,6 +114,15 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
     def numeric(self) -> bool:
         return self.kind in ("number", "timestamp")
 
+    @property
+    def lacks_worse(self) -> bool:
+        """Its text may say "too high" or "too low", and nothing tells which."""
+        return self.numeric and bool(self.reason_text) and not self.worse
+
+    def true_text(self, side: str | None) -> str | None:
+        """Its `reason_text`, if that is true as worded of a value that counts from this side."""
+        return self.reason_text if not self.numeric or (self.worse and side == self.worse) else None
+
     def numbers(self, frame: pd.DataFrame) -> np.ndarray[Any, np.dtype[np.float64]]:
         """Each row's number, NaN where missing. A time counts in seconds from 1970."""
         values = frame[self.columns[0]]
@@ -153,26 +163,28 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
             return "missing"
         if value in self.wording:
             return self.wording[value]
-        return self._with_unit(self._number(float(value))) if self.kind == "number" else value
+        return (
+            with_unit(self.say_number(float(value), rounded=True), self.unit)
+            if self.kind == "number"
+            else value
+        )
 
     def say_term(self, term: Term) -> str:
         if term.value is not None or term.low is term.high is None:
             return f"{self.title} is {self.say(term.value)}"
-        low, high = (None if end is None else self._number(end) for end in (term.low, term.high))
-        if low and high:
-            span = low if low == high else f"{low} to {high}"
-        else:
-            span = f"at least {low}" if low else f"at most {high}"
-        return f"{self.title} is {self._with_unit(span)}"
+        return f"{self.title} is {self.say_range(term)}"
 
-    def _number(self, number: float) -> str:
+    def say_range(self, term: Term) -> str:
+        low, high = (None if end is None else self.say_number(end) for end in (term.low, term.high))
+        if low and high:
+            return with_unit(low if low == high else f"{low} to {high}", self.unit)
+        return with_unit(f"at least {low}" if low else f"at most {high}", self.unit)
+
+    def say_number(self, number: float, *, rounded: bool = False) -> str:
+        """Without a unit that follows it."""
         if self.kind == "timestamp":
             return str(plain(datetime(1970, 1, 1) + pd.Timedelta(seconds=number)))
-        # Four digits stay together, since they may well be a year.
-        return f"{number:,.15g}" if abs(number) >= 10_000 else f"{number:.10g}"
-
-    def _with_unit(self, number: str) -> str:
-        return f"{number} {self.unit}" if self.unit else number
+        return amount(number, self.unit, rounded=rounded)
 
 
 def say_terms(terms: Iterable[Term], features: dict[str, FeatureSpec]) -> str:

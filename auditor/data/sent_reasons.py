@@ -76,6 +76,12 @@ def _listed(cell: str, features: Sequence[FeatureSpec], marks: str = ";|\n,") ->
     return [each for part in cell.split(marks[0]) for each in _listed(part, features, marks[1:])]
 
 
+def is_firms_wording(reason: str, feature: FeatureSpec) -> bool:
+    """Whether the person read the feature's `reason_text`, and not only its name."""
+    own = filter(None, (feature.reason_code, feature.reason_text))
+    return bool(feature.reason_text) and loosely(reason) in map(loosely, own)
+
+
 def features_meant(reason: str, features: Sequence[FeatureSpec]) -> list[int]:
     """The features that a reason names, or whose column it does. A code may cover several."""
     names = [(*each.names, *each.columns) for each in features]

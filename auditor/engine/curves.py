@@ -28,11 +28,13 @@ def rows_for_curves(scan: TableScan) -> pd.DataFrame:
 
 
 def response_curves(
-    model: RegisteredModel, decider: Decider, inputs: pd.DataFrame, people: int, main: Collection[str]
+    model: RegisteredModel,
+    decider: Decider,
+    inputs: pd.DataFrame,
+    people: int,
+    main: Collection[str],
 ) -> Iterator[ResponseCurve]:
     """Of the `main` features, and of each that has a `worse`. `inputs` stand for `people`."""
-    if len(inputs) < curves.FEWEST_ROWS:
-        return
     codebook, rows = model.codebook.including(inputs)
     watched = model.stored.class_index(model.stored.watched_class)
 

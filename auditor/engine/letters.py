@@ -26,7 +26,7 @@ def judge_letter(
     judged = []
     for reason, meant in letter.items():
         claims = {j: _claim(reason, features[j], adverse) for j in meant}
-        judged.append(Judgement(reason, *judge_reason(claims, scores)))
+        judged.append(Judgement(reason, *judge_reason(meant, scores, claims)))
     return judged
 
 

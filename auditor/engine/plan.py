@@ -8,6 +8,7 @@ import pandas as pd
 from auditor.data.features import plain
 from auditor.data.provenance import digest_of
 from auditor.engine.baselines import named_baseline
+from auditor.engine.curves import rows_for_curves
 from auditor.engine.grid import choose_grid, origins
 from auditor.engine.group_figures import group_figures
 from auditor.engine.input_shifts import InputShifts, input_shifts
@@ -52,6 +53,7 @@ class RunPlan:
     flagged: pd.DataFrame
     keeping: Keeping
     shifts: InputShifts | None
+    curve_rows: pd.DataFrame
 
 
 def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> RunPlan:
@@ -108,6 +110,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         segments=group_figures(scan, model, decider, settings.seed),
         flagged=flagged_rows(scan, model, shifts.affected if shifts else None),
         shifts=shifts,
+        curve_rows=rows_for_curves(scan),
         keeping=keeping,
     )
 

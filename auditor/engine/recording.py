@@ -1,6 +1,6 @@
 """From the method's results to the rows that are stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import isnan
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from auditor.data.codebook import Codebook
 from auditor.data.features import say_terms
+from auditor.engine.letters import Letter, judge_letter
 from auditor.method.audit import Audit
 from auditor.method.explainers import Explanation
 from auditor.method.intervals import Estimate
-from auditor.method.reasons import LEFT_OUT, judge_reason, left_out
+from auditor.method.reasons import LEFT_OUT, left_out
 from auditor.method.rules import Condition, Rule
 from auditor.method.scores import FeatureScores
 from auditor.method.space import Codes
@@ -22,12 +23,14 @@ from auditor.store.results import Prediction
 # A pair of values that chance would hardly bring together is not surprising by its absence.
 FEWEST_EXPECTED = 5
 
-Sent = Mapping[str, Sequence[int]]
-"""Each reason that was sent, in order, with the features that it may mean."""
-
 
 def with_audit(
-    prediction: Prediction, audit: Audit, codebook: Codebook, row: Codes, sent: Sent
+    prediction: Prediction,
+    audit: Audit,
+    codebook: Codebook,
+    row: Codes,
+    sent: Letter,
+    adverse: bool,
 ) -> Prediction:
     names, rules = codebook.names, list(enumerate(audit.rules.rules, start=1))
     surprises = [u for u in audit.unseen if len(u.conditions) == 1 or u.expected >= FEWEST_EXPECTED]
@@ -73,7 +76,7 @@ def with_audit(
             results.UnseenCombination(rank, say_conditions(u.conditions, codebook), u.expected)
             for rank, u in enumerate(surprises, start=1)
         ],
-        sent_reasons=_sent_reasons(audit, codebook, sent),
+        sent_reasons=_sent_reasons(audit, codebook, sent, adverse),
     )
 
 
@@ -160,9 +163,12 @@ def _rule(rank: int, rule: Rule, codebook: Codebook) -> results.Rule:
     )
 
 
-def _sent_reasons(audit: Audit, codebook: Codebook, sent: Sent) -> list[results.SentReason]:
+def _sent_reasons(
+    audit: Audit, codebook: Codebook, sent: Letter, adverse: bool
+) -> list[results.SentReason]:
+    features = list(codebook.descriptions.values())
     judged: list[tuple[str | None, str, int | None]] = [
-        (reason, *judge_reason(meant, audit.scores)) for reason, meant in sent.items()
+        *judge_letter(sent, audit.scores, features, adverse)
     ]
     if sent:
         covered = {feature for meant in sent.values() for feature in meant}

@@ -10,8 +10,10 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.checks import run_checks
+from auditor.analysis.drivers import main_features
 from auditor.analysis.explainers import winners
 from auditor.data.provenance import library_versions
+from auditor.engine.curves import response_curves
 from auditor.engine.parallel import audit_rows
 from auditor.engine.plan import RunPlan, plan_run
 from auditor.engine.repeats import earlier_run, refuse_if_erased_from
@@ -20,9 +22,11 @@ from auditor.engine.summary import flagged_records
 from auditor.engine.worker import RowResult, RowTask, Worker
 from auditor.errors import BusyError, IncompleteError
 from auditor.method import VERSION
+from auditor.method.curves import FEWEST_ROWS
 from auditor.progress import progress_bar
 from auditor.store import chain, predictions, runs
 from auditor.store.batches import BATCH_ROWS
+from auditor.store.curves import ResponseCurve, insert_curves
 from auditor.store.database import Connection, Database
 from auditor.store.inputs import insert_profile
 from auditor.store.records import NewRun, StoredModel, StoredRun
@@ -84,6 +88,7 @@ def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budg
                 for batch in _batches(results):
                     _record(database, plan.worker, run, batch)
                     left -= len(batch)
+            curves = [] if left else _curves(database, plan, run)
         except IncompleteError as error:
             if not isinstance(error, BusyError):  # Then the run is another process's.
                 _leave_incomplete(database, run)
@@ -92,7 +97,7 @@ def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budg
         if left:
             log.warning("Run %d met its budget.", run.id, extra={"run": run.id})
             return _leave_incomplete(database, run)
-        return _check(database, plan.model, run)
+        return _check(database, plan.model, run, curves)
 
 
 def _store_rows(database: Database, plan: RunPlan, run: StoredRun, done: set[int]) -> None:
@@ -151,13 +156,30 @@ def _record(database: Database, worker: Worker, run: StoredRun, batch: list[RowR
         predictions.insert_predictions(connection, run, confirmed)
 
 
-def _check(database: Database, model: StoredModel, run: StoredRun) -> StoredRun:
+def _curves(database: Database, plan: RunPlan, run: StoredRun) -> list[ResponseCurve]:
+    """They come last, since the audits show which features are the main ones."""
+    if not run.sampled or len(plan.curve_rows) < FEWEST_ROWS:
+        return []
+    with database.reading() as connection:
+        main = main_features(AuditedRun(connection, plan.model, run))
+    model, people = plan.worker.context.model, plan.summary.rows - plan.summary.rejected
+    curves = list(response_curves(model, plan.decider, plan.curve_rows, people, main))
+    model.check_still_served(plan.decider)
+    return curves
+
+
+def _check(
+    database: Database, model: StoredModel, run: StoredRun, curves: Sequence[ResponseCurve]
+) -> StoredRun:
     with database.reading() as connection:
         audit = AuditedRun(connection, model, run)
+        audit.curves = {each.feature: each for each in curves}
         findings, best = run_checks(audit), winners(audit)
     with database.writing() as connection:
-        run = runs.get_run(connection, run.id)
-        return run if run.finished_at else runs.finish_run(connection, run, findings, best=best)
+        if (run := runs.get_run(connection, run.id)).finished_at:
+            return run
+        insert_curves(connection, run.id, curves)
+        return runs.finish_run(connection, run, findings, best=best)
 
 
 def _leave_incomplete(database: Database, run: StoredRun) -> StoredRun:

@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from auditor.data.provenance import digest_of
 from auditor.data.sent_reasons import features_meant
+from auditor.engine.curves import own_curves
 from auditor.engine.plugins import (
     CustomExplainer,
     CustomNeighbourhood,
@@ -140,11 +141,13 @@ class Worker:
             audited = self.audited(row, task.decision)
             try:
                 found = audit(audited, plan, replace(task.options, sent=meant))
+                curves = own_curves(audited, found.reasons, self.context.model)
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
                 return RowResult(task, replace(prediction, failure=failure), row[None][:0])
         sent = dict(zip(task.sent_reasons, meant, strict=True))
-        prediction = with_audit(prediction, found, self._codebook, row, sent)
+        adverse, prediction = task.decision == plan.adverse, replace(prediction, curves=curves)
+        prediction = with_audit(prediction, found, self._codebook, row, sent, adverse)
         return RowResult(task, prediction, found.changes)
 
     def confirm_changes(self, results: Sequence[RowResult]) -> list[Prediction]:

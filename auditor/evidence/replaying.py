@@ -259,4 +259,6 @@ def _differences(then: Values, now: Values) -> Iterator[ReplayDifference]:
 def _same(old: object, new: object) -> bool:
     if isinstance(old, float) and isinstance(new, float):
         return math.isclose(old, new, abs_tol=TOLERANCE)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_same, old, new))
     return old == new

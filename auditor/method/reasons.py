@@ -1,6 +1,7 @@
 """A decision's principal reasons, and whether the audit bears out those that were sent."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Final, Literal
 
 import numpy as np
 
@@ -22,6 +23,10 @@ DRAWS, CLEAR_GAIN = 64, 0.1
 SUPPORTED, INCONCLUSIVE = "supported", "inconclusive"
 BACKWARDS, CONTRADICTED = "backwards", "contradicted"
 UNKNOWN, LEFT_OUT = "unknown", "left out"
+
+UNSTATED: Final = "unstated"
+Claim = Side | Literal["unstated"] | None
+"""The side that a reason claims; or that it may claim one, but nobody has said which."""
 
 _BEST_FIRST = (SUPPORTED, INCONCLUSIVE, BACKWARDS, CONTRADICTED)
 
@@ -65,7 +70,7 @@ def _candidates(
     return sorted(strong, key=lambda j: not deciding[j]), [j for j in order if j not in strong]
 
 
-def verdict(scores: FeatureScores, claimed: Side | None = None) -> str:
+def verdict(scores: FeatureScores, claimed: Claim = None) -> str:
     """On a reason that names this feature, and that may claim its value to be high or low."""
     if scores.influence is None:
         return INCONCLUSIVE
@@ -78,14 +83,15 @@ def verdict(scores: FeatureScores, claimed: Side | None = None) -> str:
 
 
 def judge_reason(
-    meant: Sequence[int], scores: Sequence[FeatureScores], claimed: Side | None = None
+    meant: Sequence[int], scores: Sequence[FeatureScores], claims: Mapping[int, Claim] = {}
 ) -> tuple[str, int | None]:
     """A reason that covers several features stands on the best of them, which is returned too."""
     if not meant:
         return UNKNOWN, None
     strength = np.nan_to_num(influence_values(scores))
-    best = min(meant, key=lambda j: (_BEST_FIRST.index(verdict(scores[j], claimed)), -strength[j]))
-    return verdict(scores[best], claimed), best
+    verdicts = {j: verdict(scores[j], claims.get(j)) for j in meant}
+    best = min(meant, key=lambda j: (_BEST_FIRST.index(verdicts[j]), -strength[j]))
+    return verdicts[best], best
 
 
 def left_out(space: Space, reasons: Sequence[int], sent: Collection[int]) -> list[int]:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from auditor.data.columns import Column
 from auditor.data.features import FeatureSpec, Term
+from auditor.data.names import loosely
 from auditor.description import Description
 from auditor.display import Shown
 from auditor.method.intervals import Estimate
@@ -114,7 +115,15 @@ class StoredModel(NewModel, Shown):
 
     def say_class(self, name: str) -> str:
         """A class in the firm's words, or else as the model names it."""
-        return self.description.classes.get(name, name)
+        words = self.description.classes
+        if name in self.classes:
+            return words.get(name, name)
+        return {loosely(each): words[each] for each in words}.get(loosely(name), name)  # As logged.
+
+    @property
+    def watched_class(self) -> str:
+        """The one whose score a run's curves follow."""
+        return self.policy.adverse or self.policy.positive or self.classes[-1]
 
     @overload
     def class_index(self, name: str) -> int: ...

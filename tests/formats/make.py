@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import auditor
-from auditor.store import decisions, runs, schedule, seen
+from auditor.store import curves, decisions, runs, schedule, seen
 from auditor.store.database import open_database
 from auditor.store.migration import known_revisions
 from auditor.store.rows import insert_rows
@@ -53,11 +53,13 @@ def populate(db):
     first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
     second = auditor.run("lender", table[4:], **QUICK, db=db)
     crowd = with_a_gap(applications(130, seed=2))
-    auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
+    unfinished = auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
     remember_as_a_job(db, first.run_id, table[:4])
     remember_as_a_job(db, second.run_id, table[4:])
     with open_database(db) as database, database.writing() as connection:
         decisions.add_outcomes(connection, {1: "repaid"})
+        curve = curves.ResponseCurve("income", [20.0, 80.0], [0.4, -0.4], [0.9], [])
+        curves.insert_curves(connection, unfinished.run_id, [curve])
     signer = {"run": first.run_id, "reviewer": "Model risk", "db": db}
     auditor.sign_off("lender", "approved", comment="Annual review.", **signer)
     auditor.sign_off("lender", "rejected", finding=first.findings[0].id, **signer)
