@@ -116,7 +116,7 @@ def by_decision(audit: AuditedRun) -> list[DecisionDrivers]:
 
 def unaudited_decisions(audit: AuditedRun) -> list[str]:
     audited, counts = set(audit.audited["decision"]), audit.summary.decisions
-    return [name for name, count in counts.items() if count and name not in audited]
+    return [audit.model.say_class(name) for name in counts if counts[name] and name not in audited]
 
 
 def never_relied_on(audit: AuditedRun) -> list[str]:

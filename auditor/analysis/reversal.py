@@ -32,7 +32,8 @@ def say_reversal(share: float, what: str, model: StoredModel, decision: str) -> 
 
 def say_mean_reversal(theirs: float, principal: float, what: str, model: StoredModel) -> str:
     adverse = model.policy.adverse
-    other, whom = _other(model, adverse), f"those decided “{adverse}”" if adverse else "records"
+    other = _other(model, adverse)
+    whom = f"those decided “{model.say_class(adverse)}”" if adverse else "records"
     return (
         f"Had {what} been as in cases decided {other}, {percent(theirs)} of {whom} would have been "
         f"decided {other} ({percent(principal)} with the audit’s own first two)."
@@ -41,4 +42,4 @@ def say_mean_reversal(theirs: float, principal: float, what: str, model: StoredM
 
 def _other(model: StoredModel, decision: str | None) -> str:
     others = [name for name in model.classes if name != decision]
-    return f"“{others[0]}”" if decision and len(others) == 1 else "otherwise"
+    return f"“{model.say_class(others[0])}”" if decision and len(others) == 1 else "otherwise"

@@ -95,7 +95,8 @@ def print_run(result: "auditor.RunResult") -> None:
     if result.rows_offered and result.rows_offered.offered:
         say(f"Rows offered: {result.rows_offered}.")
     for decision, drivers in result.drivers[result.drivers["reason_share"] > 0].groupby("decision"):
-        say(f"Decision {decision} rests most on {listed(drivers['feature'].tolist()[:3])}.")
+        leading = listed(drivers["feature"].tolist()[:3])
+        say(f"Decision {result.say_class(str(decision))} rests most on {leading}.")
     if len(result.agreement):
         say()
         _print_agreement(result)

@@ -11,7 +11,7 @@ import pandas as pd
 import tomli_w
 
 from auditor.data.columns import Column
-from auditor.data.features import FeatureSpec, as_text
+from auditor.data.features import FeatureSpec, as_label, as_text
 from auditor.data.formula import Formula
 from auditor.data.names import folded, spelt
 from auditor.data.one_hot import one_hot_groups
@@ -219,8 +219,7 @@ def first_feature_file(features: Sequence[FeatureSpec], frame: pd.DataFrame) -> 
 
 
 def _entry(feature: FeatureSpec, frame: pd.DataFrame) -> dict[str, Any]:
-    label = feature.name.replace("_", " ").strip()
-    entry: dict[str, Any] = {"label": label[:1].upper() + label[1:], "kind": feature.kind}
+    entry: dict[str, Any] = {"label": as_label(feature.name), "kind": feature.kind}
     if feature.columns != (feature.name,):
         entry["columns"] = feature.columns
     if feature.formula:

@@ -38,6 +38,11 @@ def as_text(value: Any) -> str | None:
     return None if cell is None else str(cell)
 
 
+def as_label(name: str) -> str:
+    label = name.replace("_", " ").strip()
+    return label[:1].upper() + label[1:]
+
+
 Level = Annotated[str, BeforeValidator(as_text)]
 
 
@@ -168,6 +173,14 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
             if self.kind == "number"
             else value
         )
+
+    def say_cell(self, column: str, cell: Plain) -> tuple[str, str]:
+        """One of its columns and that column's value, in the reader's words."""
+        if column == self.columns[0] and self.kind != "one_hot":
+            return self.title, self.say(as_text(cell))
+        if isinstance(cell, bool | str | None):
+            return as_label(column), "missing" if cell is None else str(cell)
+        return as_label(column), amount(cell, None, rounded=True)
 
     def say_term(self, term: Term) -> str:
         if term.value is not None or term.low is term.high is None:

@@ -73,7 +73,7 @@ class _DecidedTable:
             name=about.name,
             title=about.title,
             protected=about.protected,
-            counted=self._terms.favourable,
+            counted=self._terms.counted,
             groups=groups,
             control=None if groups[control].too_small else control,
             estimated=grouping.groups is None,

@@ -55,10 +55,15 @@ class Comparison:
         """On decisions, on scores and on rules."""
         return [self._on_decisions(), self._on_turns() + self._on_scores(), self._on_rules()]
 
+    def say_class(self, name: str) -> str:
+        """In the words of the later version, or else of the earlier."""
+        before, after = self.models
+        return (after if after.description.classes else before).say_class(name)
+
     def _on_decisions(self) -> str:
         if not (flips := self.flips):
             shares = [
-                f"“{each['decision']}” {percent(each['before'])} to {percent(each['after'])}"
+                f"“{self.say_class(each['decision'])}” {percent(each['before'])} to {percent(each['after'])}"
                 for each in self.decisions.to_dict("records")
             ]
             moves = f" The shares of the decisions went: {listed(shares, 4)}." if shares else ""

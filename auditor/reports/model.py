@@ -16,6 +16,7 @@ from auditor.analysis.groups.figures import SegmentFigures, segment_figures
 from auditor.analysis.groups.terms import Terms
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
 from auditor.data.features import say_terms
+from auditor.reports.curves import CurveChart, model_charts
 from auditor.reports.evidence import evidence
 from auditor.reports.job_charts import job_charts
 from auditor.reports.letterhead import Letterhead
@@ -34,6 +35,7 @@ class ModelReport:
     overall_drivers: pd.DataFrame
     """As from `mean_scores`, by feature."""
     never_relied_on: list[str]
+    curves: list[CurveChart]
     explainers: Explainers
     study: Explainers | None
     """Of this run if it is a study, or else of the model's latest one before it."""
@@ -50,6 +52,7 @@ def model_report(audit: AuditedRun) -> ModelReport:
         unaudited_decisions=drivers.unaudited_decisions(audit),
         overall_drivers=drivers.overall(audit),
         never_relied_on=drivers.never_relied_on(audit),
+        curves=model_charts(audit),
         explainers=explainers,
         study=explainers if audit.run.kind == "study" else _earlier_study(audit),
         sent=sent,

@@ -13,11 +13,13 @@ from auditor.errors import UsageError
 from auditor.method.explainers import ORDINARY
 from auditor.method.ranking import Cell
 from auditor.method.reasons import LEFT_OUT
+from auditor.reports.curves import CurveChart, record_charts
 from auditor.reports.evidence import evidence
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import audits, decisions, models, predictions, runs
 from auditor.store.database import Connection
+from auditor.store.records import StoredModel
 from auditor.store.results import Change, Importance, Score, SentReason
 
 Audience = Literal["reviewer", "subject"]
@@ -35,8 +37,8 @@ class Input:
 
     @property
     def reason_text(self) -> str | None:
-        """The firm's wording, where it can stand as our finding: a number's may claim a side."""
-        return None if self.about.kind == "number" else self.about.reason_text
+        """The firm's wording, where it can stand as our finding."""
+        return self.about.true_text(self.scores.side)
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,33 @@ class PredictionReport:
         ranked = (each for each in self.strongest if each.scores.reason_rank)
         return sorted(ranked, key=attrgetter("scores.reason_rank"))
 
+    @cached_property
+    def curves(self) -> list[CurveChart]:
+        stored = {each.feature: each for each in self.record.curves}
+        own = [stored[each.about.name] for each in self.reasons if each.about.name in stored]
+        return list(record_charts(own, self.features, self.model.policy.threshold))
+
+    @property
+    def details(self) -> list[tuple[str, str]]:
+        """Every input that the model was given, by title, with its value in words."""
+        cells, found = self.record.inputs, []
+        for about in self.features.values():
+            if audited := self.inputs.get(about.name):
+                found.append((audited.title, audited.said))
+            if not (audited and about.kind == "one_hot"):
+                found += [
+                    about.say_cell(name, cells[name]) for name in about.columns[bool(audited) :]
+                ]
+        return found
+
+    @property
+    def protected(self) -> list[str]:
+        """The titles of the protected features among its reasons, measured or sent."""
+        named = {each.about.name for each in self.reasons} | {each.feature for each in self.sent}
+        return [
+            each.title for each in self.features.values() if each.protected and each.name in named
+        ]
+
     @property
     def against(self) -> list[Input]:
         opposed = working_against(self.record.scores, self.signed_score)
@@ -191,6 +220,17 @@ class PredictionReport:
         return 0 if column.cell in ORDINARY else places.get(self.origins.get(column.cell, ""), 4)
 
 
+def lacking_words(model: StoredModel) -> str | None:
+    """Why a person could not read this model's outcomes, and the remedy."""
+    codes = [name for name in model.classes if model.description.lacks_words(name)]
+    if not codes:
+        return None
+    return (
+        f"an outcome would read “{codes[-1]}”; name the decisions under [classes] in the feature "
+        f"file, and give it to `auditor model describe {model.title} FILE`"
+    )
+
+
 def prediction_html(
     connection: Connection,
     prediction_id: int,
@@ -203,6 +243,8 @@ def prediction_html(
     report = PredictionReport(connection, prediction_id)
     if audience == "subject" and report.what_if:
         raise UsageError(report.why_no_letter)
+    if audience == "subject" and (fault := lacking_words(report.model)):
+        raise UsageError(f"There is no page for the person while {fault}.")
     template = "prediction.html" if audience == "reviewer" else "subject.html"
     context = {"record": report.record, "model": report.model, "run": report.run, **more}
     return render(

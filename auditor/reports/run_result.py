@@ -1,5 +1,6 @@
 """What a run gives back."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -49,6 +50,8 @@ class RunResult:
     """Whose each of those explainers is."""
     agreement_scores: tuple[str, ...] = field(repr=False)
     """The scores whose tau is shown. The first ranks the explainers."""
+    say_class: Callable[[str], str] = field(repr=False, compare=False)
+    """Gives a decision in the words of the feature file's `[classes]`."""
     head: str | None = None
     """Kept outside the database, it lets `verify` show that nothing up to this run was altered."""
     rows_offered: RowCounts | None = None
@@ -75,6 +78,7 @@ class RunResult:
                 mean_agreement(audit),
                 audit.origins,
                 audit.agreement_scores,
+                model.say_class,
                 chain.run_head(connection, run.id),
                 intakes.counts(connection, run.id),
             )
@@ -87,7 +91,9 @@ class RunResult:
         return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {k: v for k, v in vars(self).items() if k not in ("drivers", "origins")}
+        plain = {
+            k: v for k, v in vars(self).items() if k not in ("drivers", "origins", "say_class")
+        }
         return plain | {
             "rows_offered": self.rows_offered and asdict(self.rows_offered),
             "findings": [asdict(each) for each in self.findings],

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from auditor.files import PathLike
 from auditor.progress import progress_bar
 from auditor.reports.letterhead import read_letterhead
 from auditor.reports.model import model_html
-from auditor.reports.prediction import Audience, prediction_html
+from auditor.reports.prediction import Audience, lacking_words, prediction_html
 from auditor.reports.rendering import check_suffix, save
 from auditor.store import audits, decisions, models, predictions, runs, seen
 from auditor.store.database import Connection, open_database
@@ -158,7 +159,10 @@ def with_letters(connection: Connection, prediction_ids: Sequence[int]) -> list[
             "the decision; `auditor history --what-if` lists them.",
             counted(passed_over, "audit"),
         )
-    return real
+    faults = {each: lacking_words(predictions.model_of(connection, each)) for each in real}
+    for fault, count in Counter(filter(None, faults.values())).items():
+        log.warning("No page for the person is written for %s: %s.", counted(count, "audit"), fault)
+    return [each for each in real if not faults[each]]
 
 
 def _tell_of_other_decisions(connection: Connection, model: str, record: object) -> None:

@@ -13,7 +13,7 @@ from auditor.store import chain, decisions
 from auditor.store.audits import what_if
 from auditor.store.documents import PREDICTION
 from auditor.store.ids import same_id
-from auditor.store.models import find_model
+from auditor.store.models import find_model, get_model
 from auditor.store.records import StoredModel, StoredRun
 from auditor.store.results import Prediction
 from auditor.store.rows import all_but, frame, insert_rows, parse, records, values_of
@@ -84,6 +84,11 @@ def get_prediction(connection: Connection, prediction_id: int) -> Prediction:
         own = select(table).filter_by(prediction_id=prediction_id).order_by(*table.primary_key)
         values[name] = [row[1:] for row in connection.execute(own)]
     return parse(Prediction, values)
+
+
+def model_of(connection: Connection, prediction_id: int) -> StoredModel:
+    own = select(runs.c.model_id).join(predictions).where(predictions.c.id == prediction_id)
+    return get_model(connection, connection.execute(own).scalar_one())
 
 
 def find_prediction(

@@ -20,6 +20,9 @@ from auditor.store.names import ANOTHER_CLASS as ANOTHER_CLASS
 from auditor.store.names import SEVERITIES as SEVERITIES
 from auditor.store.names import Severity as Severity
 
+OTHER_THAN = "other than "
+"""Before a class, it names all the others together."""
+
 Cell = tuple[str, str]
 """An explainer, and the neighbourhood that it is given."""
 
@@ -118,6 +121,8 @@ class StoredModel(NewModel, Shown):
         words = self.description.classes
         if name in self.classes:
             return words.get(name, name)
+        if name.startswith(OTHER_THAN):
+            return OTHER_THAN + self.say_class(name.removeprefix(OTHER_THAN))
         return {loosely(each): words[each] for each in words}.get(loosely(name), name)  # As logged.
 
     @property
@@ -136,7 +141,9 @@ class StoredModel(NewModel, Shown):
         return self.classes.index(name) if name in self.classes else len(self.classes)
 
     def _shown(self) -> dict[str, object]:
-        decisions = dict(zip(self.classes, self.profile.decisions, strict=False))
+        decisions = dict(
+            zip(map(self.say_class, self.classes), self.profile.decisions, strict=False)
+        )
         return {
             "Model": f"{self.title} ({self.format})",
             "Features": [each.title for each in self.features],

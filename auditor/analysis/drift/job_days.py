@@ -34,7 +34,7 @@ def job_days(audit: AuditedRun) -> JobDays | None:
     day_of = pd.Series([each.day for each in recent], ids)
     if day_of.nunique() < 2:
         return None
-    decision = audit.model.policy.adverse or audit.model.policy.positive or audit.model.classes[-1]
+    decision = audit.model.watched_class
     by_run = pd.DataFrame([_counts(audit, each, decision) for each in recent], ids)
     days = by_run.groupby(day_of).sum(min_count=1)
     profiles = inputs.profiles_of(audit.connection, ids).set_index("run_id")
@@ -50,7 +50,7 @@ def job_days(audit: AuditedRun) -> JobDays | None:
         for name, own in followed.groupby("feature")
         if name in audit.features
     }
-    return JobDays(job.stored.name, decision, days, features)
+    return JobDays(job.stored.name, audit.model.say_class(decision), days, features)
 
 
 def _counts(audit: AuditedRun, each: JobRun, decision: str) -> dict[str, float]:

@@ -72,7 +72,7 @@ def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
         margin = own_margins(rows, own.signed_score).fillna(0).mean()
         headline = f"The effect of {feature.title} has turned round"
         for key, kind, signs in _kinds_of_value(feature, rows.value, theirs.get(name)):
-            label = f"The {own.signed_score} of {kind} toward “{watched[0]}”"
+            label = f"The {own.signed_score} of {kind} toward “{own.model.say_class(watched[0])}”"
             pushes = WeightedValues(push.to_numpy(float) * signs, weights, margin)
             yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
 
@@ -105,7 +105,7 @@ def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     counts = own.summary.decisions
     for name in _watched_decisions(own, other):
         observed = Count(counts.get(name, 0), sum(counts.values()))
-        yield Measure(DECISIONS, name, f"Rows decided “{name}”", observed)
+        yield Measure(DECISIONS, name, f"Rows decided “{own.model.say_class(name)}”", observed)
 
 
 def _groups(own: AuditedRun) -> Iterator[Measure]:
@@ -123,7 +123,8 @@ def _groups(own: AuditedRun) -> Iterator[Measure]:
         for group, count in zip(groups, counts, strict=True):
             topic = f"{segment.counted} for {segment.name} {group.key}"
             who = f"{segment.title} “{group.name}”"
-            label = f"The rate of “{segment.counted}” for {who} as a share of the others’"
+            decision = own.model.say_class(segment.counted)
+            label = f"The rate of “{decision}” for {who} as a share of the others’"
             ratio = Ratio(count, Count(hits - count.hits, rows - count.total))
             yield Measure(GAPS, topic, label, ratio, segment.protected, headline)
 

@@ -1,0 +1,155 @@
+"""Response curves, laid out for `templates/curves.html`. Places are shares of an axis."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drivers import overall
+from auditor.data.features import FeatureSpec
+from auditor.store.curves import ResponseCurve
+from auditor.store.results import Curve
+from auditor.wording import percent
+
+MOST_CHARTS, MOST_INTERVALS = 8, 4
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, values: Sequence[float], margin: float = 0.06) -> "Axis":
+        room = margin * (max(values) - min(values)) or 0.5
+        return cls(min(values) - room, max(values) + room)
+
+    def place(self, value: float) -> float:
+        return (value - self.low) / (self.high - self.low)
+
+    def ticks(self, say: Callable[[float], str], finest: float = 0) -> list[tuple[float, str]]:
+        least = max((self.high - self.low) / MOST_INTERVALS, finest)
+        steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
+        step = steps[steps >= least][0]
+        values = np.arange(np.ceil(self.low / step), self.high / step) * step + 0.0
+        return [(self.place(each), say(float(f"{each:.12g}"))) for each in values.tolist()]
+
+
+class Level(NamedTuple):
+    name: str
+    score: float
+    own: bool = False
+    share: str = ""
+
+
+@dataclass(frozen=True)
+class CurveChart:
+    """Of a number it has a `line`, and of a category `levels`."""
+
+    title: str
+    scores: list[tuple[float, str]]
+    """The ticks of that axis."""
+    mark: float | None
+    """The threshold, or else the average."""
+    levels: list[Level] = field(default_factory=list)
+    line: list[tuple[float, float]] = field(default_factory=list)
+    numbers: list[tuple[float, str]] = field(default_factory=list)
+    own: tuple[float | None, float] | None = None
+    """The record itself. A missing number has a score, and no place among the numbers."""
+    bars: list[tuple[float, float, float]] = field(default_factory=list)
+    """From where to where, and how dense the rows are against the densest."""
+    stretches: list[tuple[float, float]] = field(default_factory=list)
+
+
+def model_charts(audit: AuditedRun) -> list[CurveChart]:
+    """On one scale. Those that run the wrong way come first, and then the most influential."""
+    if not audit.curves:
+        return []
+    curves = [audit.curves[name] for name in overall(audit).index if name in audit.curves]
+    curves = sorted(curves, key=lambda each: not each.stretches)[:MOST_CHARTS]
+    scores = Axis.around([0, *(effect for each in curves for effect in each.effects)])
+    return [_model_chart(each, audit.features[each.feature], scores) for each in curves]
+
+
+def _model_chart(curve: ResponseCurve, about: FeatureSpec, scores: Axis) -> CurveChart:
+    heights, zero = list(map(scores.place, curve.effects)), scores.place(0)
+    ticks = scores.ticks(lambda effect: f"{effect:+g}".replace("-", "−") if effect else "0")
+    if not about.numeric:
+        names = map(about.say, cast("list[str | None]", curve.points))
+        levels = [
+            Level(name, height, share=percent(share))
+            for name, height, share in zip(names, heights, curve.shares, strict=True)
+        ]
+        return CurveChart(about.title, ticks, zero, _highest_first(levels))
+    points = cast("list[float]", curve.points)
+    axis = Axis.around(points, 0.02)
+    places = list(map(axis.place, points))
+    density = np.array(curve.shares) / np.diff(places)
+    return CurveChart(
+        _with_unit(about),
+        ticks,
+        zero,
+        line=list(zip(places, heights, strict=True)),
+        numbers=_number_ticks(about, axis, points),
+        bars=[
+            (*ends, d) for ends, d in zip(pairwise(places), density / density.max(), strict=True)
+        ],
+        stretches=[(axis.place(each.low), axis.place(each.high)) for each in curve.stretches],
+    )
+
+
+def record_charts(
+    curves: Sequence[Curve], features: dict[str, FeatureSpec], threshold: float | None
+) -> Iterator[CurveChart]:
+    """On one scale. A curve's first point is the record's own."""
+    marks = [] if threshold is None else [threshold]
+    scores = Axis.around([*marks, *(score for each in curves for score in each.scores)] or [0])
+    ticks = scores.ticks(lambda score: f"{score:g}".replace("-", "−"))
+    mark = None if threshold is None else scores.place(threshold)
+    for curve in curves:
+        about, heights = features[curve.feature], list(map(scores.place, curve.scores))
+        if not about.numeric:
+            levels = [
+                Level(about.say(point), height, own=not place)
+                for place, (point, height) in enumerate(zip(curve.points, heights, strict=True))
+            ]
+            yield CurveChart(about.title, ticks, mark, _highest_first(levels))
+            continue
+        numbers = _numbers(about, curve.points)
+        known = sorted(each for each in zip(numbers, heights, strict=True) if np.isfinite(each[0]))
+        points = [number for number, _ in known]
+        axis = Axis.around(points or [0], 0.03)
+        yield CurveChart(
+            f"{about.title}: {about.say(curve.points[0])}",
+            ticks,
+            mark,
+            line=[(axis.place(number), height) for number, height in known],
+            numbers=_number_ticks(about, axis, points),
+            own=(axis.place(numbers[0]) if np.isfinite(numbers[0]) else None, heights[0]),
+        )
+
+
+def _numbers(about: FeatureSpec, points: Sequence[str | None]) -> list[float]:
+    cells = pd.Series(points)
+    is_time = about.kind == "timestamp"
+    values = pd.to_datetime(cells, format="ISO8601", utc=True) if is_time else cells.astype(float)
+    return list(about.numbers(pd.DataFrame({about.columns[0]: values})))
+
+
+def _number_ticks(about: FeatureSpec, axis: Axis, points: list[float]) -> list[tuple[float, str]]:
+    if about.kind == "timestamp":
+        return [
+            (at, about.say_number(axis.low + at * (axis.high - axis.low))[:10]) for at in (0.2, 0.8)
+        ]
+    return axis.ticks(about.say_number, finest=all(float(each).is_integer() for each in points))
+
+
+def _with_unit(about: FeatureSpec) -> str:
+    return f"{about.title} ({about.unit})" if about.unit else about.title
+
+
+def _highest_first(levels: Sequence[Level]) -> list[Level]:
+    return sorted(levels, key=lambda each: -each.score)
