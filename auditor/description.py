@@ -17,5 +17,5 @@ class Description(BaseModel, frozen=True, extra="forbid"):
     """The words for each class, by the model's own name for it."""
 
     def lacks_words(self, name: str) -> bool:
-        """Whether a class would read as a code, such as 1, True or Y, that tells a person nothing."""
+        """Whether a class would read as a code, such as 1, True or Y."""
         return name not in self.classes and bool(_CODE.fullmatch(name))

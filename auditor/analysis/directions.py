@@ -24,7 +24,7 @@ def check_against_worse(audit: AuditedRun) -> Iterator[Finding]:
             "against_worse",
             name,
             "medium",
-            f"A {claimed} {about.title} helps where it is meant to count against a person",
+            f"The model runs the wrong way on {about.title}",
             f"From {listed(ranges)}, the score for “{model.say_class(model.watched_class)}” falls "
             f"by {'up to ' * (len(ranges) > 1)}{figure(size)} as the value gets {claimed}, "
             f"although the feature file says that {about.worse} is worse. "

@@ -21,6 +21,7 @@ from auditor.data.feature_file import (
     settle_description,
 )
 from auditor.data.features import as_text
+from auditor.data.names import loosely
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.readers import Table, for_model
 from auditor.description import Description
@@ -300,6 +301,7 @@ def init_features(
     target: str | None = None,
     id: str | None = None,
     subject: str | None = None,
+    adverse: object = None,
     decimal: DecimalMark | None = None,
     date_format: str | None = None,
     trust: bool = False,
@@ -314,6 +316,8 @@ def init_features(
         Describe only the columns that this model takes. As for `add_model`.
     target, id, subject
         The columns of outcomes, record ids and people, which are not features.
+    adverse
+        The outcome that goes against a person. With it, each number's `worse` is proposed.
     decimal, date_format, trust
         See `help(auditor)`.
 
@@ -336,4 +340,21 @@ def init_features(
             settle_order(loaded, AS_IN_REFERENCE, table, roles.values())
     notation = notation_of(decimal, date_format)
     reference = read_reference(table, loaded, roles, (), notation, is_draft=True)
-    return write_file(output, first_feature_file(reference.features, reference.frame).encode())
+    marked = _adverse_rows(reference.frame, target, as_text(adverse))
+    draft = first_feature_file(reference.features, reference.frame, marked)
+    return write_file(output, draft.encode())
+
+
+def _adverse_rows(
+    frame: pd.DataFrame, target: str | None, adverse: str | None
+) -> "pd.Series[bool] | None":
+    if target is None:
+        if adverse is not None:
+            raise UsageError("--adverse names an outcome, so it needs --target.")
+        return None
+    if adverse is None:
+        log.info("With --adverse, each number's worse side is proposed from the outcomes.")
+        return None
+    if not (marked := frame[target].dropna().map(loosely) == loosely(adverse)).any():
+        raise UsageError(f"No outcome in {target!r} is the --adverse {adverse!r}.")
+    return marked

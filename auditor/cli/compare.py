@@ -76,8 +76,8 @@ def _print_flips(found: "Comparison") -> None:
         ids = found.flips.records.groupby(["before", "after"])["record_id"]
         examples = ids.agg(lambda own: ", ".join(own.head(RECORDS_PRINTED)))
         lines = (
-            (before, after, f"{count:,}", percent(share), examples.get((before, after), ""))
-            for before, after, count, share in found.flips.kinds.to_numpy()
+            (*map(found.say_class, kind), f"{count:,}", percent(share), examples.get((*kind,), ""))
+            for *kind, count, share in found.flips.kinds.to_numpy()
         )
         print_table(["From", "To", "Rows", "Share", "Such as"], lines)
 
@@ -95,7 +95,13 @@ def _print_moves(found: "Comparison") -> None:
 def _print_rules(found: "Comparison") -> None:
     if found.rules:
         lines = (
-            (r.change, r.decision, r.before or "no input", r.after or "no input", r.conditions)
+            (
+                r.change,
+                found.say_class(r.decision),
+                r.before or "no input",
+                r.after or "no input",
+                r.conditions,
+            )
             for r in found.rules
         )
         print_table(["Rule", "Decision", "Before", "After", "Where"], lines)

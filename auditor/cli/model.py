@@ -101,12 +101,13 @@ def features() -> None:
 @click.option("--model", help="Describe only the columns that this model takes.")
 @options.target_and_id
 @options.subject
+@click.option("--adverse", metavar="OUTCOME", help="Propose each number's worse side from it.")
 @options.trust
 def init(**arguments: Any) -> None:
     """Write a first feature file, to edit and give to `model add`.
 
     \b
-    auditor features init train.csv --target risk --id application_id
+    auditor features init train.csv --target risk --adverse bad --id application_id
     """
     say(str(auditor.init_features(**arguments)))
 

@@ -19,6 +19,7 @@ from auditor.data.readers import MISSING_WORDS
 from auditor.description import Description
 from auditor.display import listed
 from auditor.errors import UsageError
+from auditor.method.curves import worse_side
 from auditor.validation import read_toml, validated
 
 FeatureFile = str | PathLike[str] | Mapping[str, Any]
@@ -29,6 +30,14 @@ MOST_LEVELS_LISTED = 30
 _NOT_TEXT = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|True|False")
 
 _GUIDE = """\
+# [model]
+# purpose = "Unsecured personal loans"
+# owner = "Retail credit risk"
+
+# [classes]                              each decision in words
+# "1" = "declined"
+# "0" = "approved"
+
 # Every key is optional. Beside those below, a feature may have:
 #   kind = "text"                        a category that is read as written, with its 007 or NA
 #   unit = "months"
@@ -36,7 +45,7 @@ _GUIDE = """\
 #   zone = "Europe/Paris"                the time zone of a timestamp
 #   reason_code = "R01"
 #   reason_text = "Length of the loan"
-#   worse = "high"                       or "low": the side of a number that counts against one
+#   worse = "high"                       or "low": the side of a number that counts against a person
 #   direction = "up"                     or "down": the only way that it can move
 #   range = [6, 72]                      the values that a suggested change may take
 #   bands = [25, 62]                     its groups: under 25, 25 to under 62, 62 and over
@@ -214,8 +223,16 @@ def _fault_in_levels(levels: Sequence[str], found: set[str | None]) -> str | Non
     return None if found & set(levels) else "has none of its levels in the reference"
 
 
-def first_feature_file(features: Sequence[FeatureSpec], frame: pd.DataFrame) -> str:
-    return _GUIDE + tomli_w.dumps({"features": {f.name: _entry(f, frame) for f in features}})
+def first_feature_file(
+    features: Sequence[FeatureSpec], frame: pd.DataFrame, adverse: "pd.Series[bool] | None" = None
+) -> str:
+    """`adverse` says of each row that has an outcome whether it is the adverse one."""
+    entries = {each.name: _entry(each, frame) for each in features}
+    for each in features:
+        if adverse is not None and each.kind == "number":
+            side = worse_side(each.numbers(frame.loc[adverse.index]), adverse.to_numpy(bool))
+            entries[each.name] |= {"worse": side} if side else {}
+    return _GUIDE + tomli_w.dumps({"features": entries})
 
 
 def _entry(feature: FeatureSpec, frame: pd.DataFrame) -> dict[str, Any]:

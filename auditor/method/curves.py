@@ -11,10 +11,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.optimize import isotonic_regression
+from scipy.stats import mannwhitneyu
 
 from auditor.method.audited_row import AuditedRow
 from auditor.method.points import with_each
-from auditor.method.space import Codes, Floats, Space
+from auditor.method.space import Bools, Codes, Floats, Space
 
 Score = Callable[[Codes], Floats]
 
@@ -24,6 +25,7 @@ TAIL, FEWEST_SHARING = 0.01, 10
 """No point lies in a tail of this share or this many rows, and no level has fewer rows."""
 MOST_LEVELS, ROWS_FOR_LEVELS = 8, 250
 OWN_POINTS = 25
+CHANCE = 0.01
 
 REAL_PART = 0.15
 """Of the rows. A curve that runs the wrong way over fewer is let be."""
@@ -117,6 +119,14 @@ def against(curve: Curve, worse: Literal["high", "low"], spread: float) -> list[
         if share >= REAL_PART and np.sqrt(weights[start:stop] @ beyond**2) > REAL_SIZE * spread:
             found.append(Stretch(first, last, share, float(rising[first] - rising[last])))
     return found
+
+
+def worse_side(numbers: Floats, adverse: Bools) -> Literal["high", "low"] | None:
+    """The side that goes with the adverse outcome, where that is beyond chance."""
+    theirs, others = (numbers[rows & ~np.isnan(numbers)] for rows in (adverse, ~adverse))
+    if not (len(theirs) and len(others) and (test := mannwhitneyu(theirs, others)).pvalue < CHANCE):
+        return None
+    return "high" if test.statistic > len(theirs) * len(others) / 2 else "low"
 
 
 def rounded_points(numbers: Floats) -> list[float]:

@@ -62,9 +62,10 @@ class Comparison:
 
     def _on_decisions(self) -> str:
         if not (flips := self.flips):
+            rows = self.decisions[["decision", "before", "after"]].to_numpy()
             shares = [
-                f"“{self.say_class(each['decision'])}” {percent(each['before'])} to {percent(each['after'])}"
-                for each in self.decisions.to_dict("records")
+                f"“{self.say_class(name)}” {percent(before)} to {percent(after)}"
+                for name, before, after in rows
             ]
             moves = f" The shares of the decisions went: {listed(shares, 4)}." if shares else ""
             return f"No flips can be counted, since the rows are not the same.{moves}"

@@ -1,4 +1,4 @@
-"""Builds a synthetic lender with four planted faults, or its faultless twin.
+"""Builds a synthetic lender with five planted faults, or its faultless twin.
 
 Usage: python build.py FOLDER [--faultless] [--seed N]
 """
@@ -56,6 +56,10 @@ def with_outcomes(
     return table.assign(outcome=np.where(standing > CUT_OFF, "approved", "declined"))
 
 
+def scaled(points: np.ndarray, feature: str, factor: float) -> np.ndarray:
+    return points * np.where(np.array(FEATURES) == feature, factor, 1)
+
+
 def trained(table: pd.DataFrame) -> Pipeline:
     scaler = make_column_transformer((StandardScaler(), FEATURES))
     return make_pipeline(scaler, LogisticRegression()).fit(table[FEATURES], table["outcome"])
@@ -84,12 +88,14 @@ def letters(log: pd.DataFrame, model: Pipeline, codes: dict[str, str]) -> pd.Dat
 def build(folder: Path, faulty: bool, seed: int) -> None:
     rng = np.random.default_rng(seed)
     # Fault 1: the number of store cards all but gives away the applicant's sex.
-    past = with_outcomes(rng, applicants(rng, 4000, "P", proxy=faulty), POINTS)
-    log = with_outcomes(rng, applicants(rng, 1500, "A", proxy=faulty), POINTS)
+    # Fault 5: the labels count years in work against an applicant, and the letters say "too short".
+    points = scaled(POINTS, "years_employed", -1 if faulty else 1)
+    past = with_outcomes(rng, applicants(rng, 4000, "P", proxy=faulty), points)
+    log = with_outcomes(rng, applicants(rng, 1500, "A", proxy=faulty), points)
     log["decided_at"] = pd.date_range("2026-03-01", "2026-03-31", len(log)).floor("min")
 
     # Fault 2: version 2 learns from labels in which the debt ratio counts three times over.
-    leaning = POINTS * np.where(np.array(FEATURES) == "debt_ratio", 3, 1)
+    leaning = scaled(points, "debt_ratio", 3)
     first = trained(past.head(3500))
     second = trained(with_outcomes(rng, past, leaning) if faulty else past)
 

@@ -80,7 +80,8 @@ def _direction(audit: AuditedRun, own: InputFigures) -> str:
         return ""
     most = max(counts, key=counts.__getitem__)
     share = counts[most] / sum(counts.values())
-    return f" {'All' if share == 1 else percent(share)} of those are now “{audit.model.say_class(most)}”."
+    decision = audit.model.say_class(most)
+    return f" {'All' if share == 1 else percent(share)} of those are now “{decision}”."
 
 
 def _name(audit: AuditedRun, own: InputFigures) -> str:

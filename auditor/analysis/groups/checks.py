@@ -20,7 +20,7 @@ _UNCERTAIN = "Among all the comparisons made, chance could have given this; more
 
 def check_decision_rates(audit: AuditedRun) -> Iterator[Finding]:
     for gap, *others in _to_raise(audit.segments, [DECISION_RATE]):
-        said, ratio = [say_ratio(gap)], gap.ratio
+        said, ratio = [say_ratio(gap, audit)], gap.ratio
         if gap.standing == Standing.UNCERTAIN:
             said.append(_UNCERTAIN)
         elif sources := main_sources(gap):

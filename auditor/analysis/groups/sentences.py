@@ -63,10 +63,11 @@ def say_gap(gap: Gap, audit: AuditedRun) -> str:
     return f"{say_rates(gap, audit)} {cause}"
 
 
-def say_ratio(gap: Gap) -> str:
+def say_ratio(gap: Gap, audit: AuditedRun) -> str:
     low, high = (percent(1 - each) for each in gap.rates)
+    decision = audit.model.say_class(gap.segment.counted)
     said = (
-        f"The decision is “{gap.segment.counted}” for {low} in the group “{gap.higher.name}” and "
+        f"The decision is “{decision}” for {low} in the group “{gap.higher.name}” and "
         f"{high} in “{gap.lower.name}”"
     )
     if not (ratio := gap.ratio):
