@@ -47,9 +47,9 @@ def walk(tmp_path, monkeypatch):
 def test_the_walk_through_finds_each_planted_fault(walk):
     statuses, printed, first_page = walk()
     assert statuses == [0, 0, 3, 3, 0, 0]
-    assert len(QUOTED) == 5
+    assert len(QUOTED) == 7
     assert [quote for quote in QUOTED if quote not in printed] == []
-    assert [quote for quote in QUOTED[:4] if quote not in first_page] == []
+    assert [quote for quote in QUOTED[:4] + QUOTED[5:] if quote not in first_page] == []
     assert "Debt payments is a principal reason and was not sent" in first_page
     assert re.search(
         r"By Sex\. .* a gap of \d+ points \(.*?\)\. Store cards alone makes", first_page
@@ -57,7 +57,8 @@ def test_the_walk_through_finds_each_planted_fault(walk):
 
     findings = sql("sqlite:///auditor.db", "SELECT * FROM findings WHERE severity != 'note'")
     topics = findings.groupby("check_name")["topic"].agg(set)
-    assert topics["contradicted_reasons"] == {"R05"}
+    assert topics["contradicted_reasons"] == {"R04", "R05"}
+    assert topics["against_worse"] == {"years_employed"}
     assert topics["stand_in"] == {"store_cards for sex"}
     ids = "|".join(pd.read_csv("march.csv")["application"])
     assert not (findings["headline"] + findings["evidence"]).str.contains(ids).any()
