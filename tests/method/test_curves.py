@@ -36,7 +36,7 @@ def test_rows_are_moved_only_to_where_such_rows_are():
     table = correlated(1) * [1, 1, 0]
     table[:, 1] = table[:, 0] + 0.01 * table[:, 1]
     curve, points, _ = measured(table, lambda x: x[:, 0] * x[:, 1])
-    assert np.ptp(curve.effects - points**2 / 2) < 0.1
+    assert np.ptp((curve.effects - points**2 / 2)[1:-1]) < 0.03
 
 
 @pytest.mark.parametrize(("worse", "sign"), [("high", 1), ("low", -1)])
