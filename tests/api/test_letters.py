@@ -150,7 +150,7 @@ def test_erasing_a_run_s_people_takes_its_curves(sqlite):
     add(sqlite, {})
     audited(sqlite, TABLE, "debt", sample=4)
     assert len(sql(sqlite, "SELECT * FROM response_curves"))
-    auditor.purge(before="2999-01-01", yes=True, db=sqlite)
+    auditor.purge(older_than="0d", yes=True, db=sqlite)
     for table in ("curves", "response_curves"):
         assert sql(sqlite, f"SELECT * FROM {table}").empty
     assert auditor.verify(db=sqlite).ok
