@@ -146,13 +146,13 @@ def test_no_report_names_a_class_by_its_code(backwards, tmp_path):
     assert auditor.verify(db=db).ok and result.say_class("1") == "declined"
 
 
-def test_erasing_a_run_s_people_takes_its_curves(sqlite):
+def test_a_purge_takes_each_persons_curves_and_leaves_the_models(sqlite):
     add(sqlite, {})
     audited(sqlite, TABLE, "debt", sample=4)
+    assert len(sql(sqlite, "SELECT * FROM curves"))
+    auditor.purge(0, yes=True, db=sqlite)
+    assert sql(sqlite, "SELECT * FROM curves").empty
     assert len(sql(sqlite, "SELECT * FROM response_curves"))
-    auditor.purge(older_than="0d", yes=True, db=sqlite)
-    for table in ("curves", "response_curves"):
-        assert sql(sqlite, f"SELECT * FROM {table}").empty
     assert auditor.verify(db=sqlite).ok
 
 
