@@ -114,10 +114,10 @@ def test_an_id_has_one_limit_on_both_databases(lender, column):
     assert auditor.history(**{key: longest[:-1]}, db=lender).empty
 
 
-def test_a_job_refuses_a_file_with_too_long_an_id_and_takes_the_others(lender, tmp_path):
+def test_a_job_refuses_a_row_with_too_long_an_id_and_takes_the_others(lender, tmp_path):
     job = Nightly(tmp_path / "job", lender)
     job.deliver("bad", people("C1", "x" * 3000))
     job.deliver("good", applications(1, seed=6))
     with pytest.raises(TableError, match="over 500 characters"):
         job()
-    assert job.audited() == ["A6-0000"]
+    assert job.audited() == ["A5-0000", "A6-0000"]

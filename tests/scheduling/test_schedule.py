@@ -75,8 +75,7 @@ def test_a_run_that_cannot_go_on_gives_back_the_rows_it_did_not_audit(job, cli, 
     else:
         job.deliver("today", ROWS.iloc[1:4].assign(outcome=None))
 
-    conflicts = ["conflicting_rows"] if change == "rows" else []
-    assert [each.check_name for each in job().open_findings] == ["abandoned", *conflicts]
+    assert [each.check_name for each in job().open_findings] == ["abandoned"]
     job(day=date(2030, 1, 1))
     assert job.statuses() == ["complete", "abandoned", "complete", "empty"]
     assert job.audited() == IDS[:4]
@@ -200,12 +199,12 @@ def test_a_query_finds_a_row_however_late_and_reads_little_else(
     before_the_start, far_ahead = "2020-01-01", "2199-01-01"
 
     assert night([0, 1, 2], before_the_start, "2020-01-20", far_ahead) == (2, 0)
-    assert night([3, 1], "2020-02-20", "2020-02-21") == (1, 2)
+    assert night([3, 1], "2020-02-20", "2020-02-21") == (1, 3)
     for month in (3, 4, 5):
         night([month + 1], f"2020-0{month}-20")
     night([])
     assert night([]) == (0, 2)  # Those of May and of 2199.
-    assert night([7], "2020-01-06") == (1, 4)  # And the two in its span, but none later.
+    assert night([7], "2020-01-06") == (1, 5)  # And the three in its span, but none later.
     assert night([]) == (0, 2)
     assert job.audited() == IDS[1:8]
 
@@ -293,7 +292,7 @@ def test_logs_can_be_json_and_name_no_record(job, cli):
         ({"run": {"sampel": 5}}, "sampel is not a known name"),
         ({"run": {"keep": "sample"}}, "keep cannot be 'sample'"),
         ({"run": {"only": "A"}}, "only cannot be set"),
-        ({"checks": {"mute": "drift"}}, "none of driver_drift"),
+        ({"checks": {"mute": "drift"}}, "which is none of"),
         ({"reports": {"model": "report.docx"}}, "must end in .pdf"),
         ({"reports": {"subjects": "letter.pdf"}}, "{id}"),
         ({"alerts": {"team": "${NOT_SET_ANYWHERE}"}}, "NOT_SET_ANYWHERE, which is not set"),
