@@ -2,6 +2,7 @@ from .api.compare import compare as compare
 from .api.demo import demo as demo
 from .api.history import history as history
 from .api.neighbourhood import neighbourhood as neighbourhood
+from .api.outcomes import outcomes as outcomes
 from .api.register import add_model as add_model
 from .api.register import describe_model as describe_model
 from .api.register import init_features as init_features

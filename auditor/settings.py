@@ -81,6 +81,19 @@ class Settings(Notation, frozen=True):
         return self.model_dump(mode="json", include=_IN_EVERY_KEY) | changed
 
 
+class OutcomeColumns(Notation, frozen=True):
+    """How a table of outcomes is read."""
+
+    id: str | None = Field(None, description="Column of record ids, if not the model's.")
+    outcome: str | None = Field(None, description="Column of outcomes, if not the model's target.")
+    decided_at: str | None = Field(None, description="Column of the decisions' times or dates.")
+    decision_id: str | None = Field(None, description="Column of the kept decisions' numbers.")
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(decimal=self.decimal, date_format=self.date_format)
+
+
 class Execution(BaseModel, frozen=True, extra="forbid"):
     """How a run is carried out. None of this changes a result."""
 

@@ -8,6 +8,7 @@ from auditor.analysis.drift.changes import OF_CHANGE
 from auditor.analysis.drift.findings import check_drift
 from auditor.analysis.drift.inputs import UNLIKE, check_inputs
 from auditor.analysis.groups import checks as groups
+from auditor.analysis.outcomes import OF_OUTCOMES
 from auditor.analysis.standing import settled
 from auditor.analysis.volume import NO_ROWS, ROW_COUNT, check_volume
 from auditor.analysis.what_ifs import check_what_ifs
@@ -42,6 +43,7 @@ CHECKS = (
 
 ALARMS = (
     *sorted(OF_CHANGE),
+    *OF_OUTCOMES,
     *(UNLIKE, NO_ROWS, ROW_COUNT),
     *("not_replayed", "contradicted_reasons", "reasons_left_out", "protected_feature"),
     *("protected_reason", "against_worse", "unstated_sides"),
@@ -52,8 +54,9 @@ ALARMS = (
 """The names of the findings that can be graver than a note."""
 
 
-def run_checks(audit: AuditedRun) -> list[Finding]:
-    return settled(audit, [finding for check in CHECKS for finding in check(audit)])
+def run_checks(audit: AuditedRun, found: Sequence[Finding] = ()) -> list[Finding]:
+    """`found` is what a job has to say besides."""
+    return settled(audit, [*(each for check in CHECKS for each in check(audit)), *found])
 
 
 def check_empty_run(audit: AuditedRun, found: Sequence[Finding]) -> list[Finding]:

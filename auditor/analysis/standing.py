@@ -6,13 +6,14 @@ from dataclasses import replace
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import OF_CHANGE, baseline_of
 from auditor.analysis.drift.inputs import UNLIKE
+from auditor.analysis.outcomes import OF_OUTCOMES
 from auditor.analysis.volume import NO_ROWS, ROW_COUNT
 from auditor.store import runs
 from auditor.store.records import SEVERITIES, Finding
 
 RUNS_THAT_STAND = 30
 
-ALWAYS_OPEN = {*OF_CHANGE, "not_replayed", "conflicting_rows", NO_ROWS, ROW_COUNT}
+ALWAYS_OPEN = {*OF_CHANGE, *OF_OUTCOMES, "not_replayed", "conflicting_rows", NO_ROWS, ROW_COUNT}
 """The other checks hold a figure against a fixed bar. Near the bar they come, go and change
 severity by chance, so any worsening is left to the checks of change."""
 

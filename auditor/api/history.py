@@ -1,4 +1,4 @@
-"""Asking the history a question. Only `history` itself needs pandas, which is slow to import."""
+"""Asking the history a question. pandas is slow to import, so it waits until it is needed."""
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
@@ -11,7 +11,7 @@ from auditor.store import names
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.history.filters import Filters
-from auditor.store.history.questions import EVERYTHING, QUESTIONS, QueryResult, answer
+from auditor.store.history.questions import EVERYTHING, PERFORMANCE, QUESTIONS, QueryResult, answer
 from auditor.validation import validated
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MOST_NAMES_OFFERED = 30
+_STEPS = {"trend": ("week", "version"), PERFORMANCE: ("day", "week", "month")}
 
 
 def history(question: str | None = None, *, db: Location = None, **filters: Any) -> "pd.DataFrame":
@@ -63,7 +64,12 @@ def ask(connection: Connection, question: str | None, given: Mapping[str, Any]) 
     filters = _read_filters(given)
     question = question or _implied_question(filters)
     _check_fit(question, filters)
-    return answer(connection, question, _with_known_names(connection, filters))
+    filters = _with_known_names(connection, filters)
+    if question == PERFORMANCE:
+        from auditor.api.outcomes import performance
+
+        return performance(connection, filters)
+    return answer(connection, question, filters)
 
 
 def _read_filters(given: Mapping[str, Any]) -> Filters:
@@ -89,6 +95,8 @@ def _check_fit(question: str, filters: Filters) -> None:
         raise UsageError(f"--{flag} does not narrow {question}; it is for {', '.join(others)}.")
     if question == "trend" and filters.feature is None:
         raise UsageError("A trend is of one feature; name it with --feature.")
+    if filters.by and filters.by not in (steps := _STEPS[question]):
+        raise UsageError(f"For {question}, --by is one of {', '.join(steps)}.")
     if question == EVERYTHING and not filters.given & {"record", "subject"}:
         raise UsageError("Name a --record or a --subject to see everything about.")
 

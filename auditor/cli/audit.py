@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import auditor
 from auditor.cli import options
 from auditor.cli.printing import (
+    print_findings,
     print_more,
     print_result,
     print_run,
@@ -19,8 +20,12 @@ from auditor.cli.printing import (
 )
 from auditor.cli.schedule import run_job
 from auditor.errors import ExitStatus
-from auditor.settings import Execution, Settings
+from auditor.exports import write_table
+from auditor.settings import Execution, OutcomeColumns, Settings
 from auditor.wording import counted, figure, percent
+
+if TYPE_CHECKING:
+    from auditor.api.outcomes import OutcomesResult
 
 RULES_PRINTED = 25
 
@@ -121,6 +126,39 @@ def study(**arguments: Any) -> None:
 
 
 @click.command()
+@click.argument("model", metavar="NAME")
+@click.argument("table")
+@options.query("table")
+@options.fields_of(OutcomeColumns)
+@click.option(
+    "-o", "--output", metavar="FILE", help="Write each row's status, as .csv or .parquet."
+)
+@options.as_json
+@options.db
+def outcomes(output: str | None, as_json: bool, **rest: Any) -> None:
+    """Add outcomes that arrived later, and check whether performance fell.
+
+    \b
+    auditor outcomes credit defaults.csv
+    auditor outcomes credit defaults.csv --decided-at applied_on -o statuses.csv
+    """
+    result = auditor.outcomes(**rest)
+    print_result(result, as_json, _print_outcomes)
+    if output:
+        write_table(result.rows, output)
+    raise SystemExit(result.exit_status)
+
+
+def _print_outcomes(result: "OutcomesResult") -> None:
+    say(f"Run {result.run_id} added outcomes." if result.run_id else "Nothing new was stored.")
+    print_findings(result.findings)
+    say()
+    say("`auditor history performance` gives the figures by period.")
+    if result.head:
+        say(f"Head: {result.head}")
+
+
+@click.command()
 @click.argument("table")
 @options.query("table")
 @options.notation
@@ -179,4 +217,4 @@ def _print_rules(found: "auditor.Rules") -> None:
         print_table([title, *counts], ((r.conditions, r.same_count, r.other_count) for r in own))
 
 
-COMMANDS = (demo, run, study, rules)
+COMMANDS = (demo, run, study, outcomes, rules)

@@ -40,7 +40,9 @@ TABLE_ROWS = 50
 @click.option("--min-sufficiency", type=float, help="Scores of at least this sufficiency.")
 @click.option("--min-necessity", type=float, help="Scores of at least this necessity.")
 @click.option("--min-effect", type=float, help="Scores of at least this effect.")
-@click.option("--by", metavar="week|version", help="The steps of a trend.  [default: week]")
+@click.option(
+    "--by", metavar="STEP", help="trend: week or version. performance: day, week or month."
+)
 @click.option("--explainer", metavar="NAME", help="One explainer, such as shap.")
 @click.option("--against", metavar="SCORE", help="influence (default), sufficiency or necessity.")
 @click.option("--verdict", metavar="WORD", help="Reasons with this verdict, such as contradicted.")
@@ -74,6 +76,7 @@ def history(
     not-replayed  logged rows that the model decides or scores otherwise
     breaks-rule   rows that break a stored rule
     affected      decisions that a shift in the inputs may have changed
+    performance   AUC, Gini, KS and error rates by period of decision
     findings      what the checks found
     runs          the latest runs
     in-force      the version and settings in force --on a date

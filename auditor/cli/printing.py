@@ -13,6 +13,8 @@ from auditor.wording import NOTHING, counted, figure, listed, moment, percent
 if TYPE_CHECKING:
     import pandas as pd
 
+    from auditor.store.records import Finding
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -100,10 +102,15 @@ def print_run(result: "auditor.RunResult") -> None:
     if len(result.agreement):
         say()
         _print_agreement(result)
-    for finding in result.findings:
-        say()
-        quiet = f", {finding.quiet}" if finding.quiet else ""
-        say(f"[{finding.severity}{quiet}] {finding.headline} (finding {finding.id})")
-        say(f"  {finding.evidence}")
+    print_findings(result.findings)
     say()
     say(f"Head: {result.head}")
+
+
+def print_findings(findings: Iterable["Finding"]) -> None:
+    for finding in findings:
+        say()
+        quiet = f", {finding.quiet}" if finding.quiet else ""
+        number = f" (finding {finding.id})" if finding.id else ""
+        say(f"[{finding.severity}{quiet}] {finding.headline}{number}")
+        say(f"  {finding.evidence}")

@@ -65,7 +65,7 @@ def _fault(run: StoredRun, settings: Settings) -> str | None:
     if run.status != "complete":
         return f"it is {run.status}"
     if not run.sampled:
-        return "it holds chosen records, not a sample"
+        return f"it holds {'chosen records' if run.chosen else 'outcomes'}, not a sample"
     if run.method != VERSION:
         return f"its method is version {run.method}, not {VERSION}"
     for name in MUST_MATCH:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 from more_itertools import unique_everseen
@@ -96,7 +97,7 @@ def _ambiguity(fault: str, among: Sequence[Decision]) -> UsageError:
     )
 
 
-def _facts(model: StoredModel, kept: Sequence[Decision]) -> dict[str, list[object]]:
+def _facts(model: StoredModel, kept: Sequence[Decision]) -> dict[str, list[Any]]:
     """By the setting that names its column. A log is left out where it is in other terms."""
     classes = set(map(loosely, model.classes))
     stated = {

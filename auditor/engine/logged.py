@@ -44,7 +44,7 @@ def compare_with_log(
     logged, other_decision, other_score = np.zeros((3, len(rows)), bool)
     if "logged_decision" in rows:
         logged = rows["logged_decision"].notna().to_numpy()
-        other_decision = logged & (_class_indices(rows["logged_decision"], model) != decisions)
+        other_decision = logged & (class_indices(rows["logged_decision"], model) != decisions)
     if "logged_score" in rows and scores is not None:
         written = rows["logged_score"].to_numpy(float, na_value=np.nan)
         own_scores, other_score = replay_scores(written, scores, decisions)
@@ -57,7 +57,7 @@ def check_log(rows: pd.DataFrame, model: StoredModel, settings: Settings) -> Non
     """Refuse a log that is in other terms than the model's."""
     if settings.logged_decision:
         written = rows["logged_decision"].dropna()
-        if len(written) and (_class_indices(written, model) == UNKNOWN).all():
+        if len(written) and (class_indices(written, model) == UNKNOWN).all():
             raise TableError(
                 f"No logged decision in {settings.logged_decision!r} is one of the model's "
                 f"classes: {', '.join(model.classes)}."
@@ -76,7 +76,7 @@ def read_outcomes(rows: pd.DataFrame, model: StoredModel, settings: Settings) ->
     unknown = np.full(len(rows), UNKNOWN)
     if "outcome" not in rows:
         return unknown
-    outcomes = _class_indices(rows["outcome"], model)
+    outcomes = class_indices(rows["outcome"], model)
     foreign = (outcomes == UNKNOWN) & rows["outcome"].notna().to_numpy()
     if foreign.mean() <= MOST_FOREIGN_OUTCOMES:
         return outcomes
@@ -88,7 +88,7 @@ def read_outcomes(rows: pd.DataFrame, model: StoredModel, settings: Settings) ->
     return unknown  # The model's own target may well be in other words than its classes.
 
 
-def _class_indices(labels: "pd.Series[str]", model: StoredModel) -> Ints:
+def class_indices(labels: "pd.Series[str]", model: StoredModel) -> Ints:
     """Letter case aside, and with 1.0 as 1; UNKNOWN for a blank or any other text."""
     places = {loosely(name): place for place, name in enumerate(model.classes)}
     places |= {name: place for place, name in enumerate(model.classes)}

@@ -32,7 +32,8 @@ class RegisteredModel:
     artifact: Artifact
     codebook: Codebook
     answers: pd.DataFrame
-    """For each reference row in use: its `row`, its `decision` and perhaps an `adverse_score`."""
+    """For each reference row in use: its `row` and `decision`, and perhaps an `adverse_score`
+    or, where no class is adverse, a `favourable_score`."""
 
     @classmethod
     def read(cls, database: Database, stored: StoredModel) -> Self:

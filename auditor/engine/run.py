@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from more_itertools import chunked
@@ -29,7 +29,7 @@ from auditor.store.batches import BATCH_ROWS
 from auditor.store.curves import ResponseCurve, insert_curves
 from auditor.store.database import Connection, Database
 from auditor.store.inputs import insert_profile
-from auditor.store.records import NewRun, StoredModel, StoredRun
+from auditor.store.records import Finding, NewRun, StoredModel, StoredRun
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +72,17 @@ def begin_run(connection: Connection, plan: RunPlan) -> StoredRun:
     return run
 
 
-def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budget) -> StoredRun:
-    """Store and audit what the run lacks, then check it. BusyError if another process is."""
+def complete_run(
+    database: Database,
+    plan: RunPlan,
+    run: StoredRun,
+    budget: Budget,
+    last_step: Callable[[StoredRun], Sequence[Finding]] | None = None,
+) -> StoredRun:
+    """Store and audit what the run lacks, then check it. BusyError if another process is.
+
+    `last_step` comes just before the checks, and its findings join theirs.
+    """
     with _locked(database, run):
         with database.writing() as connection:
             if (run := runs.get_run(connection, run.id)).finished_at:
@@ -97,7 +106,7 @@ def complete_run(database: Database, plan: RunPlan, run: StoredRun, budget: Budg
         if left:
             log.warning("Run %d met its budget.", run.id, extra={"run": run.id})
             return _leave_incomplete(database, run)
-        return _check(database, plan.model, run, curves)
+        return _check(database, plan.model, run, curves, last_step(run) if last_step else ())
 
 
 def _store_rows(database: Database, plan: RunPlan, run: StoredRun, done: set[int]) -> None:
@@ -169,12 +178,16 @@ def _curves(database: Database, plan: RunPlan, run: StoredRun) -> list[ResponseC
 
 
 def _check(
-    database: Database, model: StoredModel, run: StoredRun, curves: Sequence[ResponseCurve]
+    database: Database,
+    model: StoredModel,
+    run: StoredRun,
+    curves: Sequence[ResponseCurve],
+    found: Sequence[Finding],
 ) -> StoredRun:
     with database.reading() as connection:
         audit = AuditedRun(connection, model, run)
         audit.curves = {each.feature: each for each in curves}
-        findings, best = run_checks(audit), winners(audit)
+        findings, best = run_checks(audit, found), winners(audit)
     with database.writing() as connection:
         if (run := runs.get_run(connection, run.id)).finished_at:
             return run

@@ -16,10 +16,12 @@ from auditor.analysis.groups.figures import SegmentFigures, segment_figures
 from auditor.analysis.groups.terms import Terms
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
 from auditor.data.features import say_terms
+from auditor.engine.track_record import track_record
 from auditor.reports.curves import CurveChart, model_charts
 from auditor.reports.evidence import evidence
 from auditor.reports.job_charts import job_charts
 from auditor.reports.letterhead import Letterhead
+from auditor.reports.outcomes import OutcomesSection
 from auditor.reports.rendering import render
 from auditor.store import runs
 from auditor.store.database import Connection
@@ -73,6 +75,7 @@ def model_html(
     audit = AuditedRun(connection, model, run)
     report = model_report(audit)
     job = job_days(audit)
+    record = track_record(connection, model)
     return render(
         "model.html",
         firm,
@@ -83,6 +86,7 @@ def model_html(
         report=report,
         origins={**(report.study.origins if report.study else {}), **audit.origins},
         drift=since_baseline(audit),
+        outcomes=OutcomesSection(record) if record else None,
         job=job,
         job_charts=list(job_charts(audit, job)) if job else [],
         say_symptom=say_symptom,

@@ -34,12 +34,12 @@ def from_files(
     database: Database, job: Job, columns: JobColumns, progress: Progress
 ) -> Iterator[Chunk]:
     assert job.source.files
-    names, settling = _matching(job, job.source.files), job.source.settle_seconds
+    names, settling = matching(job, job.source.files), job.source.settle_seconds
     with database.reading() as connection:
         known = seen.files(connection, job.name, names)
     for name in names:
         path = job.path(name)
-        if (stamp := _stamp(path)) is None or (file := SeenFile(name, *stamp)) in known:
+        if (stamp := stamp_of(path)) is None or (file := SeenFile(name, *stamp)) in known:
             continue
         age = time.time() - stamp[1] / 1e9
         if settling and age < settling:
@@ -57,7 +57,7 @@ def from_files(
             progress.files.append(file)
 
 
-def _matching(job: Job, pattern: str) -> list[str]:
+def matching(job: Job, pattern: str) -> list[str]:
     """Hidden files are left out, since programs write to them before they rename."""
     wanted = with_home(pattern)
     folder = job.folder / next((p for p in wanted.parents if not glob.has_magic(str(p))), "")
@@ -72,17 +72,17 @@ def _matching(job: Job, pattern: str) -> list[str]:
 def passed_over(job: Job, since: float) -> list[str]:
     """The files that have come since then to where the pattern looks, and do not match it."""
     assert job.source.files
-    beside = _matching(job, str(Path(job.source.files).with_name("*")))
+    beside = matching(job, str(Path(job.source.files).with_name("*")))
     return [
         name
-        for name in sorted({*beside} - {*_matching(job, job.source.files)})
+        for name in sorted({*beside} - {*matching(job, job.source.files)})
         if not name.endswith(_NO_TABLES)
-        and (stamp := _stamp(job.path(name)))
+        and (stamp := stamp_of(job.path(name)))
         and stamp[1] / 1e9 > since
     ]
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def stamp_of(path: Path) -> tuple[int, int] | None:
     """None for a file that has been moved away since it was listed."""
     try:
         found = path.stat()
@@ -111,7 +111,7 @@ def _read(
     chunks = columns.read(path)
     try:
         for rows in _without_last_row(chunks) if cut else chunks:
-            if _stamp(path) != stamp:
+            if stamp_of(path) != stamp:
                 break
             yield rows
         else:
@@ -119,7 +119,7 @@ def _read(
                 return
     except TableError:
         # The row that is being written may lack cells.
-        if _stamp(path) == stamp and not isinstance(cut, BusyError):
+        if stamp_of(path) == stamp and not isinstance(cut, BusyError):
             raise
     raise cut or BusyError(f"{path} changed while it was read; the next call reads it again.")
 

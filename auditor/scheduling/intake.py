@@ -24,6 +24,7 @@ from auditor.method import VERSION
 from auditor.scheduling.baseline import job_baseline
 from auditor.scheduling.files import from_files, passed_over
 from auditor.scheduling.job import Job
+from auditor.scheduling.outcomes import LateOutcomes
 from auditor.scheduling.queries import from_query
 from auditor.scheduling.screening import KEPT_AS, Screen, Waiting
 from auditor.scheduling.source import Chunk, Progress
@@ -69,6 +70,7 @@ class Intake:
         if latest and not latest.run.finished_at and not self._resume(latest.run).finished_at:
             return []
         waiting, progress = Waiting(), Progress()
+        late = LateOutcomes(self.database, self.job, model, progress)
         for chunk in self._chunks(screen, progress):
             if _is_full(waiting, screen):
                 if not self._take(screen, waiting, progress).finished_at:
@@ -77,10 +79,12 @@ class Intake:
             screen.sort(chunk, waiting, progress)
         day_is_blank = not progress.faults and (latest is None or latest.day != self.day)
         is_idle = not waiting.to_audit
-        if is_idle and not (waiting.left_out.doubtful or progress.files or day_is_blank):
+        if is_idle and not (
+            late.findings or waiting.left_out.doubtful or progress.files or day_is_blank
+        ):
             self._log(0, waiting.left_out)  # Such as a query's overlap, on a day that has its run.
             self._note_end(progress, is_idle)
-        elif self._take(screen, waiting, progress).finished_at:
+        elif self._take(screen, waiting, progress, late).finished_at:
             self._note_end(progress, is_idle)
         return list(progress.faults.values())
 
@@ -112,12 +116,18 @@ class Intake:
         fed = [each.run.started_at.timestamp() for each in recent if each.run.summary.rows]
         return passed_over(self.job, since=max(fed, default=0))
 
-    def _take(self, screen: Screen, waiting: Waiting, progress: Progress) -> StoredRun:
+    def _take(
+        self, screen: Screen, waiting: Waiting, progress: Progress, late: LateOutcomes | None = None
+    ) -> StoredRun:
         """Make a run of the rows that wait. It is an empty one if they are only to be counted."""
         if not waiting.to_audit:
             self._log(0, waiting.left_out)
+            found = [*findings(waiting.left_out), *(late.findings if late else ())]
             with self.database.writing() as connection:
-                return self._record_empty(connection, screen, waiting, progress)
+                run = self._record_empty(connection, screen, waiting, progress, found)
+                if late:
+                    late.mark_read(connection, run)
+                return run
         table = screen.each_once(waiting.to_audit)
         repeats = sum(map(len, waiting.to_audit)) - len(table)
         left_out = waiting.left_out + RowCounts(already_kept=repeats)
@@ -130,17 +140,22 @@ class Intake:
             run = begin_run(connection, plan)
             runs.add_findings(connection, run.id, notes)
             self._enrol(connection, run, screen, waiting, progress)
-        return complete_run(self.database, plan, run, self.budget)
+        return complete_run(self.database, plan, run, self.budget, late and late.findings_for)
 
     def _record_empty(
-        self, connection: Connection, screen: Screen, waiting: Waiting, progress: Progress
+        self,
+        connection: Connection,
+        screen: Screen,
+        waiting: Waiting,
+        progress: Progress,
+        found: list[Finding],
     ) -> StoredRun:
         model, settings, libraries = screen.model, self._settings(None), library_versions()
         new = NewRun(model.id, "run", settings, [], 0, Summary(0), libraries, VERSION, None)
         run = runs.insert_run(connection, new)
         intakes.add(connection, run.id, waiting.left_out)
         self._enrol(connection, run, screen, waiting, progress)
-        found = check_empty_run(AuditedRun(connection, model, run), [*findings(waiting.left_out)])
+        found = check_empty_run(AuditedRun(connection, model, run), found)
         return runs.finish_run(connection, run, found, "empty")
 
     def _enrol(

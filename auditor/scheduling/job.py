@@ -12,7 +12,7 @@ from auditor.analysis.checks import ALARMS
 from auditor.errors import UsageError
 from auditor.files import PathLike, with_home
 from auditor.reports.rendering import check_suffix
-from auditor.settings import Execution, Names, Settings
+from auditor.settings import Execution, Names, OutcomeColumns, Settings
 from auditor.validation import read_toml, validated
 
 FIRST, NONE = "first", "none"
@@ -61,6 +61,10 @@ class JobSource(Section, frozen=True):
         return self
 
 
+class JobOutcomes(OutcomeColumns, frozen=True):
+    files: str = Field(min_length=1)
+
+
 class Checks(Section, frozen=True):
     baseline: str = Field(FIRST, coerce_numbers_to_str=True)
     significance: float = Field(Settings().significance, gt=0, le=0.5)
@@ -89,6 +93,7 @@ class Job(Section, frozen=True):
     db: str | None = Field(None, repr=False)
     every_hours: float = Field(24, gt=0)
     source: JobSource
+    outcomes: JobOutcomes | None = None
     settings: Settings
     execution: Execution
     checks: Checks = Checks()

@@ -123,9 +123,9 @@ def candidates(
     """
     found = defaultdict(list)
     timed, untimed = [r for r in rows if r.decided_at], [r for r in rows if not r.decided_at]
-    searches = [[has_id_of(connection, untimed)]] if untimed else []
+    searches = [[has_id_among(connection, (r.record_id for r in untimed))]] if untimed else []
     if times := [row.decided_at for row in timed if row.decided_at]:
-        named, time = has_id_of(connection, timed), decisions.c.decided_at
+        named, time = has_id_among(connection, (r.record_id for r in timed)), decisions.c.decided_at
         near = time.between(min(times) - SAME_TIME, max(times) + SAME_TIME)
         searches += [[named, near], [named, time.is_(None)]]
     kept = {e.id: e for where in searches for e in read(connection, of_model(name), *where)}
@@ -134,13 +134,13 @@ def candidates(
     return found
 
 
-def has_id_of(
+def has_id_among(
     connection: Connection,
-    rows: Iterable[Decision],
+    record_ids: Iterable[str],
     column: ColumnElement[str] = decisions.c.record_id,
 ) -> ColumnElement[bool]:
     """The database makes the keys, since each kind has its own idea of letter case."""
-    ids, stored = list({row.record_id for row in rows}), search_key(column)
+    ids, stored = list(set(record_ids)), search_key(column)
     if connection.dialect.name == "sqlite":
         listed = func.json_each(json.dumps(ids)).table_valued("value")
         return stored.in_(select(search_key(listed.c.value)))
@@ -208,6 +208,10 @@ def _additions(connection: Connection, grown: Sequence[Decision]) -> Iterator[Va
 
 def _values(decision: Decision) -> Values:
     return decision._asdict() | {"inputs": msgpack.packb(list(decision.inputs.values()))}
+
+
+def next_addition(connection: Connection) -> int:
+    return batches.next_item(connection, ADDITION)
 
 
 def addition_ids(connection: Connection, ids: Iterable[int]) -> list[int]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, select
 
 from auditor.store import models, schedule
-from auditor.store.decisions import has_id_of
+from auditor.store.decisions import has_id_among
 from auditor.store.identity import Decision
 from auditor.store.ids import plain_id
 from auditor.store.tables.catalogue import runs
@@ -66,7 +66,7 @@ def among(connection: Connection, job: str, rows: Sequence[Decision]) -> dict[in
     """The places of those rows that the job may have taken then, and whether that is sure."""
     if not connection.scalar(select(select(seen_rows).filter_by(job=job).exists())):
         return {}
-    named = has_id_of(connection, rows, seen_rows.c.record_id)
+    named = has_id_among(connection, (r.record_id for r in rows), seen_rows.c.record_id)
     own = select(*_TRACED, seen_rows.c.job).join(runs).where(named, runs.c.status != "abandoned")
     # The job is not in the query, where it would draw the planner away from the index of ids.
     found = (traced for *traced, whose in connection.execute(own) if whose == job)

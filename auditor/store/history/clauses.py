@@ -105,3 +105,19 @@ def _sqlite_monday(element: Monday, compiler: SQLCompiler, **options: Any) -> st
 def _postgres_monday(element: Monday, compiler: SQLCompiler, **options: Any) -> str:
     time = compiler.process(element.clauses, **options)
     return f"date_trunc('week', {time} AT TIME ZONE 'UTC')::date"
+
+
+class Day(FunctionElement[Any]):
+    """A time's date, in UTC."""
+
+    type, inherit_cache = Date(), True
+
+
+@compiles(Day, "sqlite")
+def _sqlite_day(element: Day, compiler: SQLCompiler, **options: Any) -> str:
+    return f"substr({compiler.process(element.clauses, **options)}, 1, 10)"
+
+
+@compiles(Day, "postgresql")
+def _postgres_day(element: Day, compiler: SQLCompiler, **options: Any) -> str:
+    return f"({compiler.process(element.clauses, **options)} AT TIME ZONE 'UTC')::date"

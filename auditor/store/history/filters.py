@@ -54,7 +54,7 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     against: Literal["influence", "sufficiency", "necessity"] | None = None
     verdict: Verdict | None = None
     severity: Severity | None = None
-    by: Literal["week", "version"] | None = None
+    by: Literal["day", "week", "month", "version"] | None = None
     unreliable: bool = False
     what_if: bool = False
     sampled: bool = False

@@ -18,7 +18,7 @@ from auditor.wording import counted, listed
 Row = dict[str, Any]
 """By column, since each question has its own."""
 
-DECISIONS, EVERYTHING = "decisions", "everything"
+DECISIONS, EVERYTHING, PERFORMANCE = "decisions", "everything", "performance"
 ROWS_AT_A_TIME = 2000
 OLD_ROWS_PER_RULE = 20
 
@@ -32,7 +32,7 @@ _BOUNDS = {"principal", "side", "min_influence", "min_sufficiency", "min_necessi
 class Question:
     takes: frozenset[str]
     query: Callable[[Filters], Query] | None
-    """None for the one question that takes several queries."""
+    """None where one query is not enough."""
 
 
 # Filters that are given without a question go to the first that takes them all.
@@ -51,6 +51,7 @@ QUESTIONS = {
     "findings": Question(_OF_RUNS | {"severity"}, runs.latest_findings),
     "runs": Question(_OF_RUNS | {"sampled"}, runs.latest_runs),
     "in-force": Question(_OF_RUNS - {"run"}, runs.in_force),
+    PERFORMANCE: Question(_OF_RUNS - {"run"} | {"by"}, None),
     EVERYTHING: Question(_OF_RECORDS, None),
 }
 

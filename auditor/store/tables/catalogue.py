@@ -65,7 +65,7 @@ runs = Table(
     key("id", Id),
     link("model_id", "models"),
     link("dataset_id", "datasets"),
-    required("kind", Text),  # run or study
+    required("kind", Text),  # run, study or outcomes
     Column("work_key", Text),  # The same key and the same table are the same run.
     required("settings", Json),
     required("seed", Integer),

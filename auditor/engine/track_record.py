@@ -1,0 +1,171 @@
+"""Gathering a version's decisions that have outcomes, and its reference, to set side by side."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from auditor.analysis.groups.terms import Terms
+from auditor.analysis.outcomes import GroupName, PeriodFigures, Step, TrackRecord, find_falls
+from auditor.data.codebook import Codebook
+from auditor.data.features import FeatureSpec
+from auditor.engine.logged import UNKNOWN, class_indices
+from auditor.engine.segments import groupings
+from auditor.engine.table_columns import TableColumns
+from auditor.method.groups.proxies import predictability
+from auditor.method.intervals import Estimate
+from auditor.method.outcomes import KnownOutcomes
+from auditor.method.space import Bools, Floats, Ints
+from auditor.settings import Settings
+from auditor.store import audits, models, outcomes
+from auditor.store.blobs import unpack_frame
+from auditor.store.database import Connection
+from auditor.store.history.filters import Filters
+from auditor.store.records import StoredModel
+
+LONGEST_BY_DAY, LONGEST_BY_WEEK = 14, 84
+SELDOM = 0.25
+"""A decision is left out if its share of those with outcomes is under this much of its share of
+all. Whoever was declined and still has an outcome is unlike the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    table: pd.DataFrame
+    known: KnownOutcomes
+
+    def take(self, rows: Bools) -> "_Rows":
+        return _Rows(self.table[rows], self.known.take(rows))
+
+
+def track_record(
+    connection: Connection,
+    model: StoredModel,
+    step: Step | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> TrackRecord | None:
+    """None if no decision that this version made has an outcome. The model is not loaded."""
+    filters = Filters.model_construct(model=model.title, since=since, until=until)
+    if not (decided := _decided(connection, model, filters)):
+        return None
+    reference = _reference(connection, model)
+    counts, terms = outcomes.decision_counts(connection, filters), Terms.of(model)
+    adverse_share = np.average(terms.is_named_adverse(counts["decision"]), weights=counts["count"])
+    known_share, only = decided.known.adverse.mean(), None
+    if known_share < SELDOM * adverse_share or 1 - known_share < SELDOM * (1 - adverse_share):
+        side = known_share > adverse_share
+        only = terms.adverse if side else terms.favourable
+        decided, reference = (e.take(e.known.adverse == side) for e in (decided, reference))
+    days = decided.table["day"]
+    step = step or _fitting_step((days.max() - days.min()).days)
+    totals = counts["count"].groupby(_periods(counts["day"], step)).sum()
+    places = decided.table.groupby(_periods(days, step)).indices
+    periods: dict[date, Ints] = {day: places[day] for day in sorted(places)}  # type: ignore[misc, type-var]
+
+    lines = []
+    for group, in_reference, in_decided in _groups(model, reference.table, decided.table):
+        own = {None: reference.known.take(in_reference)} | {
+            period: decided.known.take(rows[in_decided[rows]]) for period, rows in periods.items()
+        }
+        for period, known in own.items():
+            if (figures := known.figures(only is None)).measures or (period and not group):
+                total = int(totals[period]) if period and not group else None
+                lines.append(PeriodFigures(period, group, total, figures))
+    falls = find_falls(lines, cache(partial(_held_out_auc, model, reference)))
+    return TrackRecord(model, step, only, lines, falls)
+
+
+def _decided(connection: Connection, model: StoredModel, filters: Filters) -> _Rows | None:
+    table, terms = outcomes.known_outcomes(connection, filters), Terms.of(model)
+    happened = class_indices(table["outcome"], model)
+    if (happened == UNKNOWN).all():
+        return None
+    weights = table["id"].map(audits.sample_weights(connection, model.name)).fillna(1)
+    adverse = terms.is_named_adverse(table["decision"])
+    scores = _toward_adverse(table["score"].to_numpy(), adverse, model)
+    known = KnownOutcomes(adverse, terms.is_adverse(happened), scores, np.asarray(weights, float))
+    return _Rows(table, known).take(happened != UNKNOWN)
+
+
+def _toward_adverse(scores: Floats, adverse: Bools, model: StoredModel) -> Floats | None:
+    """A kept score is for the positive class, or without one for the class that was decided."""
+    positive, terms = model.class_index(model.policy.positive), Terms.of(model)
+    if np.isnan(scores).any() or (len(model.classes) > 2 and positive != terms.index):
+        return None
+    is_for_adverse = adverse if positive is None else terms.is_adverse(np.array([positive]))
+    return np.where(is_for_adverse, scores, -scores)
+
+
+def _reference(connection: Connection, model: StoredModel) -> _Rows:
+    """Its rows that have an outcome, which may be none."""
+    answers, terms = (
+        unpack_frame(*models.model_blobs(connection, model, "answers")),
+        Terms.of(model),
+    )
+    used = answers["row"].to_numpy()
+    columns = [
+        unpack_frame(each).iloc[used] for each in models.reference_columns(connection, model)
+    ]
+    table, happened = pd.concat(columns, axis=1), np.full(len(used), UNKNOWN)
+    if (target := model.roles.target) and target in table:
+        happened = class_indices(table[target].astype("string"), model)
+    scores = None
+    if "adverse_score" in answers:
+        scores = answers["adverse_score"].to_numpy(float)
+    elif "favourable_score" in answers:
+        scores = -answers["favourable_score"].to_numpy(float)
+    adverse = terms.is_adverse(answers["decision"].to_numpy())
+    known = KnownOutcomes(adverse, terms.is_adverse(happened), scores, np.ones(len(used)))
+    return _Rows(table.reset_index(drop=True), known).take(happened != UNKNOWN)
+
+
+def _held_out_auc(model: StoredModel, reference: _Rows) -> Estimate | None:
+    codebook = Codebook.of(reference.table, model.inputs, model.features)
+    features, people = list(range(codebook.space.width)), np.arange(len(reference.table))
+    happened, rng = reference.known.happened, np.random.default_rng(0)
+    found = predictability(codebook.space, codebook.reference, features, happened, people, rng)
+    return found.auc if found else None
+
+
+def _fitting_step(days: int) -> Step:
+    return "day" if days < LONGEST_BY_DAY else "week" if days < LONGEST_BY_WEEK else "month"
+
+
+def _periods(days: "pd.Series[date]", step: Step) -> "pd.Series[date]":
+    firsts = {day: pd.Period(day, step[0].upper()).start_time.date() for day in days.unique()}
+    return days.map(firsts)
+
+
+def _groups(
+    model: StoredModel, reference: pd.DataFrame, decided: pd.DataFrame
+) -> Iterator[tuple[GroupName | None, Bools, Bools]]:
+    """Everyone, and then each group, with its rows of both. They are cut into groups together."""
+    yield None, np.ones(len(reference), bool), np.ones(len(decided), bool)
+    codes, distinct = pd.factorize(decided["segments"].fillna("{}"))
+    stated = pd.DataFrame(list(map(json.loads, distinct)), dtype=object)
+    segments = TableColumns.of(model, Settings(segment=tuple(stated))).segments
+    rows = pd.DataFrame({"record_id": range(len(reference) + len(decided))})
+    for about in (each for each in segments if each.name in stated and not each.probabilities):
+        values = np.concatenate([_texts(about, reference), stated[about.name].to_numpy()[codes]])
+        column = pd.DataFrame({about.name: values}, dtype=object)
+        for grouping in groupings([about], [column], rows, model.features_by_name):
+            assert grouping.groups is not None
+            in_reference, in_decided = np.split(grouping.groups, [len(reference)])
+            for place in np.unique(in_decided):
+                name = GroupName(about.name, about.title, grouping.names[place])
+                yield name, (in_reference == place) & _holds(about, reference), in_decided == place
+
+
+def _holds(about: FeatureSpec, table: pd.DataFrame) -> bool:
+    return len(table) > 0 and about.columns[0] in table
+
+
+def _texts(
+    about: FeatureSpec, table: pd.DataFrame
+) -> "np.ndarray[tuple[int], np.dtype[np.object_]]":
+    return about.texts(table) if _holds(about, table) else np.full(len(table), None)

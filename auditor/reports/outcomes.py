@@ -1,0 +1,120 @@
+"""A version's performance by period, laid out for the model report."""
+
+import math
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from auditor.analysis.outcomes import GroupName, PeriodFigures, TrackRecord, findings
+from auditor.method.groups.results import FALSE_NEGATIVES, FALSE_POSITIVES
+from auditor.method.intervals import Estimate
+from auditor.method.outcomes import AUC, BASE_RATE
+from auditor.reports.job_charts import MOST_TICKS, Ticks
+from auditor.store.records import Finding
+from auditor.wording import figure, percent
+
+PERIODS_LISTED, PERIODS_OF_A_GROUP, GROUPS_LISTED = 18, 4, 24
+
+_TITLES = {
+    AUC: "AUC",
+    BASE_RATE: "Share with the adverse outcome",
+    FALSE_POSITIVES: "False positive rate",
+    FALSE_NEGATIVES: "False negative rate",
+}
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: Estimate
+    """Both run from 0 to 1."""
+    fell: bool
+
+
+@dataclass(frozen=True)
+class PeriodChart:
+    title: str
+    marks: list[Mark]
+    reference: float | None
+    x_ticks: Ticks
+    y_ticks: Ticks
+
+
+@dataclass(frozen=True)
+class OutcomesSection:
+    record: TrackRecord
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return list(findings(self.record))
+
+    @cached_property
+    def periods(self) -> list[PeriodFigures]:
+        return [each for each in self.record.of(None) if each.period]
+
+    @cached_property
+    def reference(self) -> PeriodFigures | None:
+        return next((each for each in self.record.of(None) if not each.period), None)
+
+    @property
+    def listed(self) -> list[PeriodFigures]:
+        return [*filter(None, [self.reference]), *self.periods[-PERIODS_LISTED:]]
+
+    @property
+    def group_periods(self) -> list[date | None]:
+        return [each.period for each in self.listed if not each.period] + [
+            each.period for each in self.periods[-PERIODS_OF_A_GROUP:]
+        ]
+
+    @cached_property
+    def groups(self) -> dict[GroupName, dict[date | None, PeriodFigures]]:
+        """If there are too many, those whose errors rose are kept."""
+        named = dict.fromkeys(e.group for e in self.record.lines if e.group and e.period)
+        fallen = {each.line.group for each in self.record.falls}
+        shown = sorted(named, key=lambda group: group not in fallen)[:GROUPS_LISTED]
+        return {g: {e.period: e for e in self.record.of(g)} for g in named if g in shown}
+
+    def label(self, period: date | None) -> str:
+        if period is None:
+            return "Reference"
+        return f"{period:%b %Y}" if self.record.step == "month" else f"{period.day} {period:%b %Y}"
+
+    @property
+    def charts(self) -> list[PeriodChart]:
+        drawn = (
+            name for name in _TITLES if sum(name in e.figures.measures for e in self.periods) > 1
+        )
+        return list(map(self._chart, drawn))
+
+    def _chart(self, measure: str) -> PeriodChart:
+        days = [each.period.toordinal() for each in self.periods if each.period]
+        places = [0.1 + 0.8 * (day - days[0]) / (days[-1] - days[0]) for day in days]
+        shown = [
+            e.figures.measures[measure]
+            for e in self.record.of(None)
+            if measure in e.figures.measures
+        ]
+        least, most = min(e.low for e in shown), max(e.high for e in shown)
+        bottom, top = 0.0, max(math.ceil(most * 10), 1) / 10
+        if measure == AUC:
+            bottom, top = min(math.floor(least * 10) / 10, 0.5), 1.0
+
+        def height(value: float) -> float:
+            return (value - bottom) / (top - bottom)
+
+        marks = [
+            Mark(x, Estimate(*map(height, vars(own).values())), measure in self.record.fell(line))
+            for x, line in zip(places, self.periods, strict=True)
+            if (own := line.figures.measures.get(measure))
+        ]
+        reference = self.reference.figures.measures.get(measure) if self.reference else None
+        every = math.ceil(len(days) / MOST_TICKS)
+        labels = (" ".join(self.label(each.period).split()[:2]) for each in self.periods)
+        say = figure if measure == AUC else percent
+        return PeriodChart(
+            _TITLES[measure],
+            marks,
+            height(reference.value) if reference else None,
+            list(zip(places, labels, strict=True))[::every],
+            [(at, say(bottom + at * (top - bottom))) for at in (0, 0.5, 1)],
+        )
