@@ -165,7 +165,9 @@ def _finding(record: TrackRecord, fall: Fall, others: int) -> Finding:
     among = f" where {group.title} is {group.name}" if group else ""
     return Finding(
         GROUP_ERRORS_ROSE if group else PERFORMANCE_FELL,
-        " ".join([record.model.version, fall.measure, *([group.segment] if group else [])]),
+        " ".join(
+            [record.model.version, fall.measure, *([group.segment, group.name] if group else [])]
+        ),
         "note" if fall.recovered else "high" if fall.size >= GRAVE_FALL else "medium",
         f"The {_NAMES[fall.measure]}{among} {'fell' if fall.measure == AUC else 'rose'} to "
         f"{say(own.value)} in {record.when(line.period)}, from {say(fall.yardstick.value)} in "

@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 
 from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.what_ifs import is_asked_what_if
 from auditor.store.records import Finding
 from auditor.wording import counted, listed, percent
 
 
 def check_not_replayed(audit: AuditedRun) -> Iterator[Finding]:
     replay = audit.summary.replay
-    if not replay or not (replay.decisions_differ or replay.scores_differ):
+    if (
+        not replay
+        or not (replay.decisions_differ or replay.scores_differ)
+        or is_asked_what_if(audit)
+    ):
         return
     decisions, scores, compared = replay.decisions_differ, replay.scores_differ, replay.compared
     what = counted(decisions, "logged decision") if decisions else counted(scores, "logged score")

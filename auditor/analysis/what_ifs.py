@@ -3,8 +3,20 @@
 from collections.abc import Iterator
 
 from auditor.analysis.audited_run import AuditedRun
+from auditor.store import audits, decisions
 from auditor.store.records import Finding
 from auditor.wording import counted
+
+
+def is_asked_what_if(audit: AuditedRun) -> bool:
+    """Whether the records were chosen, and some version is known to have made each decision.
+
+    It is then no fault that this version differs from the log.
+    """
+    if audit.run.sampled:
+        return False
+    ids = audits.audited_decisions(audit.connection, [audit.run.id]).values()
+    return all(each.made_by for each in decisions.get(audit.connection, ids))
 
 
 def check_what_ifs(audit: AuditedRun) -> Iterator[Finding]:
@@ -14,8 +26,7 @@ def check_what_ifs(audit: AuditedRun) -> Iterator[Finding]:
             "",
             "note",
             f"{counted(count, 'audit is a what-if', 'audits are what-ifs')}",
-            f"{audit.model.title} is not known to have made {count:,} of the "
-            f"{counted(len(audit.audited), 'decision')} that it audited. There the audit shows "
-            "what it would decide: no sent reason is judged, and there is no page for the person.",
+            f"A what-if shows what {audit.model.title} would decide, where it is not known to have "
+            "made the decision. No sent reason is judged, and there is no page for the person.",
             {"rows": count},
         )

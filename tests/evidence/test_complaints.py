@@ -89,6 +89,7 @@ def test_a_complaint_by_an_unsampled_person_is_answered_without_the_source(lende
     assert auditor.verify(made.path, head=night.head).ok
     assert auditor.verify(head=night.head, db=lender).ok
     assert len(auditor.history("decisions", db=lender)) == len(table)
+    assert auditor.run("lender@2", only=record, **QUICK, db=lender).exit_status == 0
 
 
 def test_a_kept_decision_is_audited_as_its_row_of_the_table_would_be(decided):

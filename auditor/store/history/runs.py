@@ -8,7 +8,7 @@ from auditor.store.history.filters import Filters
 from auditor.store.names import SEVERITIES
 from auditor.store.rows import as_read
 from auditor.store.tables.catalogue import findings, flagged_rows, models, runs
-from auditor.store.tables.history import run_history
+from auditor.store.tables.history import is_sample, run_history
 from auditor.store.tables.results import predictions
 from auditor.store.types import now
 
@@ -26,7 +26,9 @@ def latest_runs(filters: Filters) -> Query:
     return of_runs(
         filters,
         *_LEADING,
-        *_run["kind", "sampled", "status", "started_at", "finished_at"],
+        _run.kind,
+        is_sample.label("sampled"),
+        *_run["status", "started_at", "finished_at"],
         *_PERIOD,
         *_run["row_count", "planned"],
         stored.scalar_subquery().label("predictions"),
