@@ -126,7 +126,7 @@ def speed(rows=1_000_000):
         auditor.run("m", wide.head(2000), sample=10, stock=0, db=db)
         for name, given in [("no protected columns", table), ("three protected columns", wide)]:
             start = time.process_time()
-            auditor.run("m", given, sample=10, stock=0, jobs=1, db=db)
+            auditor.run("m", given, sample=10, stock=0, jobs=1, keep="sample", db=db)
             print(f"{rows:,} rows with {name}: {time.process_time() - start:.0f} s")
 
 
