@@ -41,6 +41,7 @@ class History:
         self.rows, self.files = {}, {}
         """Each decision by its mark, which it logs as its score; and the marks in each file."""
         self.kept, self.gone, self.written = set(), set(), set()
+        self.narrowed = False
         self.columns = ["id", "customer", *FEATURES, "logged", "mark", "at"]
 
     def _add(self, row):
@@ -125,6 +126,7 @@ class History:
 
     def add_version(self):
         add_version_without_pets(self.job.db)
+        self.narrowed = True
 
     def kill(self):
         """The call dies before one of its commits, or runs out of its budget."""
@@ -154,14 +156,23 @@ class History:
     def _in_files(self):
         return {each for marks in self.files.values() for each in marks}
 
+    def _like_erased_ones(self):
+        """With no time, and under a version that lacks an input, only the id can be compared."""
+        ids = {self.rows[each]["id"] for each in self.gone if self.narrowed and not self.timed}
+        return {mark for mark, row in self.rows.items() if row["id"] in ids}
+
     def _offered(self):
         return sql(self.job.db, "SELECT offered FROM intake_history")["offered"].sum()
 
     def night(self, undisturbed):
         before = self._offered()
         self.job()
-        self.kept |= self._in_files() - self.gone
-        assert self._stored() == Counter(self.kept)
+        stored = self._stored()
+        if held_back := self._in_files() - self.gone - stored.keys():
+            assert held_back <= self._like_erased_ones()
+            assert sql(self.job.db, "SELECT doubtful FROM intakes")["doubtful"].any()
+        self.kept |= self._in_files() - self.gone - held_back
+        assert stored == Counter(self.kept)
         if undisturbed:
             rows = sum(len(self.files.get(name, ())) for name in self.written)
             assert self._offered() - before == rows
