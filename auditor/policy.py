@@ -1,6 +1,7 @@
 """The decision policy, which a model is added with and stored with."""
 
 import math
+from collections.abc import Sequence
 
 from pydantic import BaseModel
 
@@ -14,11 +15,19 @@ class Policy(BaseModel, frozen=True):
     threshold: float | None = None
     """The decision is `positive` where its score is at least this."""
     adverse: str | None = None
+    worst_to_best: tuple[str, ...] = ()
+    """Every class, as a person would rank them."""
     missing: float | None = None
     """The number that the model is told to take for a missing value."""
     built_in: bool = False
     """The threshold is held inside the estimator, whose own `predict` applies it."""
     labels_only: bool = False
+
+    def sought(self, decision: str, classes: Sequence[str]) -> list[str]:
+        """What a change may lead to: a class known to be better; with none adverse, any other."""
+        if decision in self.worst_to_best:
+            return list(self.worst_to_best[self.worst_to_best.index(decision) + 1 :])
+        return [each for each in classes if each != decision and self.adverse in (None, decision)]
 
 
 def parse_missing(given: float | str | None) -> float | None:

@@ -52,7 +52,7 @@ def audits(table, model, count):
     space, rng = table.space, np.random.default_rng(0)
     cache = DrawCache(space, JointDraws(space), model.decide, model.score, seed=0)
     miner = Miner(space, model.decide(space.reference))
-    plan = AuditPlan(miner, [None] * space.width, max_strength=1, grid=())
+    plan = AuditPlan(miner, max_strength=1, grid=())
     decisions = model.decide(table.unseen)
     usual = decisions == np.bincount(decisions).argmax()
     for place in [*np.flatnonzero(~usual)[: count // 2], *np.flatnonzero(usual)][:count]:

@@ -75,6 +75,7 @@ def add_model(
     positive: object = None,
     threshold: float | None = None,
     adverse: object = None,
+    worst_to_best: str | Sequence[object] | None = None,
     features: FeatureFile | None = None,
     decimal: DecimalMark | None = None,
     date_format: str | None = None,
@@ -100,6 +101,8 @@ def add_model(
         The number that an XGBoost file or Booster takes for a missing value, or "none".
     positive, threshold, adverse
         Decide `positive` from the score `threshold` up. `adverse` goes against a person.
+    worst_to_best
+        Every class in that order, so that changes are suggested from a middle one too.
     allow_chance
         Add it even if it predicts `target` no better than chance.
     features, decimal, date_format, trust, db
@@ -120,7 +123,12 @@ def add_model(
         if not re.fullmatch(r"[^@\x00-\x1f\ud800-\udfff]{1,200}", word):
             raise UsageError(f"A name or version needs 1 to 200 characters and no @, not {word!r}.")
     asked = {"positive": as_text(positive), "threshold": threshold, "adverse": as_text(adverse)}
-    policy = validated(Policy, asked | {"missing": parse_missing(missing)}, "the decision policy")
+    ranked = worst_to_best.split(",") if isinstance(worst_to_best, str) else worst_to_best
+    more = {
+        "worst_to_best": [] if ranked is None else [str(as_text(each)).strip() for each in ranked],
+        "missing": parse_missing(missing),
+    }
+    policy = validated(Policy, asked | more, "the decision policy")
     roles = {"id": id, "subject": subject, "target": target}
     notation = notation_of(decimal, date_format)
     artifact = replace(capture(model, trust=trust), missing=policy.missing)

@@ -40,6 +40,7 @@ def model() -> None:
 @click.option("--positive", metavar="CLASS", help="The class that the threshold is for.")
 @click.option("--threshold", type=float, help="Decide --positive from this score up.")
 @click.option("--adverse", metavar="CLASS", help="The decision that goes against a person.")
+@click.option("--worst-to-best", metavar="A,B,C", help="Every class, as a person would rank them.")
 @options.features
 @click.option("--allow-chance", is_flag=True, help="Add it even if it does not predict --target.")
 @options.trust

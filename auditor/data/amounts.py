@@ -10,19 +10,22 @@ _CURRENCY_CODE = re.compile(r"[A-Z]{3}|DM|kr|zł")
 _PERIODS = re.compile(r"1 (year|month|week|day|hour)s$")
 
 
+def shortened(number: float, unit: str | None) -> float:
+    """Without the long decimals that a page leaves out."""
+    if abs(number) >= 1 and (_is_money(unit) or abs(number) >= 10 ** (DIGITS - 2)):
+        return round(number, 2)
+    return float(f"{number:.{DIGITS}g}")
+
+
 def amount(number: float, unit: str | None, *, rounded: bool = False) -> str:
     """With a currency's sign, but no other unit. If `rounded`, long decimals are cut short."""
-    size, is_money = abs(number), _leads(unit) or _CURRENCY_CODE.fullmatch(unit or "")
-    if not np.isfinite(size):
+    if not np.isfinite(number):
         return str(number)
-    if rounded and size >= 1 and (is_money or size >= 10 ** (DIGITS - 2)):
-        size = round(size, 2)
-    else:
-        size = float(f"{size:.{DIGITS if rounded else 15}g}")
+    size = abs(shortened(number, unit) if rounded else float(f"{number:.15g}"))
     whole, _, decimals = np.format_float_positional(size, trim="-").partition(".")
     if unit or len(whole) > 4:  # Four digits with no unit may well be a year.
         whole = f"{int(whole):,}"
-    decimals = decimals and "." + decimals.ljust(2 if is_money else 0, "0")
+    decimals = decimals and "." + decimals.ljust(2 if _is_money(unit) else 0, "0")
     return f"{'-' if number < 0 else ''}{unit if _leads(unit) else ''}{whole}{decimals}"
 
 
@@ -31,6 +34,10 @@ def with_unit(amounts: str, unit: str | None) -> str:
         return amounts
     said = f"{amounts}{'' if unit == '%' else ' '}{unit}"
     return said.removesuffix("s") if _PERIODS.fullmatch(said) else said
+
+
+def _is_money(unit: str | None) -> bool:
+    return _leads(unit) or bool(_CURRENCY_CODE.fullmatch(unit or ""))
 
 
 def _leads(unit: str | None) -> bool:

@@ -12,11 +12,8 @@ from auditor.data.columns import Column
 from auditor.data.derivation import Derivation, floats, formulas_in_order
 from auditor.data.features import FeatureSpec, Plain, Term, plain
 from auditor.data.readers import for_model
-from auditor.method.recourse import FeatureConstraint, constraint
 from auditor.method.rules import Condition
 from auditor.method.space import RECOMPUTED, Codes, Derived, Feature, Floats, Space
-
-_DIRECTIONS = {"up": 1, "down": -1, None: 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +38,8 @@ class Domain:
         return {name: self.values[name].array for name in self.description.columns}
 
     @cached_property
-    def _range(self) -> tuple[float, float]:
+    def range(self) -> tuple[float, float]:
+        """Of the reference."""
         assert self.numbers is not None
         seen = self.numbers[: self.seen]
         return np.nanmin(seen, initial=np.inf), np.nanmax(seen, initial=-np.inf)
@@ -70,25 +68,15 @@ class Domain:
             return "missing"
         if self.numbers is None:
             return "unseen" if code >= self.seen else None
-        return None if self._range[0] <= self.numbers[code] <= self._range[1] else "out of range"
+        return None if self.range[0] <= self.numbers[code] <= self.range[1] else "out of range"
 
-    def constraint(self, space: Space, feature: int) -> FeatureConstraint | None:
-        about = self.description
-        if about.immutable or about.protected or about.formula:
-            return None
-        position = self.numbers
-        if about.levels:
-            places = {level: float(place) for place, level in enumerate(about.levels)}
-            position = np.array([places.get(level, np.nan) for level in self._levels])
-        return constraint(
-            space,
-            feature,
-            position,
-            direction=_DIRECTIONS[about.direction],
-            bounds=about.range or (-np.inf, np.inf),
-            # Nobody is told to leave a value out.
-            barred=np.flatnonzero(self.values.iloc[:, 0].isna()).tolist(),
-        )
+    def including(self, frame: pd.DataFrame) -> tuple["Domain", Codes]:
+        """A domain that also holds the values of `frame`, and the codes of its rows."""
+        known = self.values
+        both = pd.DataFrame({name: _joined(known[name], frame[name]) for name in known})
+        codes, values = _number(both, sort=False)
+        wider = replace(self, values=values) if len(values) > len(known) else self
+        return wider, codes[len(known) :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,15 +108,8 @@ class Codebook:
 
     def including(self, frame: pd.DataFrame) -> tuple["Codebook", Codes]:
         """A codebook that also holds the values of `frame`, and the codes of its rows."""
-        codes = np.empty((len(frame), len(self.domains)), np.int32)
-        domains = []
-        for index, domain in enumerate(self.domains):
-            known = domain.values
-            both = pd.DataFrame({name: _joined(known[name], frame[name]) for name in known})
-            numbered, values = _number(both, sort=False)
-            codes[:, index] = numbered[len(known) :]
-            domains.append(replace(domain, values=values) if len(values) > len(known) else domain)
-        return replace(self, domains=tuple(domains)), codes
+        domains, codes = zip(*(each.including(frame) for each in self.domains), strict=True)
+        return replace(self, domains=domains), np.column_stack(codes)
 
     @cached_property
     def space(self) -> Space:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, FiniteFloat
 
-from auditor.data.amounts import amount, with_unit
+from auditor.data.amounts import amount, shortened, with_unit
 from auditor.data.formula import Formula
 
 NONE_OF_THESE = "other"
@@ -181,6 +181,11 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
         if isinstance(cell, bool | str | None):
             return as_label(column), "missing" if cell is None else str(cell)
         return as_label(column), amount(cell, None, rounded=True)
+
+    def as_printed(self, column: str, number: float) -> float:
+        """What a reader takes a number in one of its columns to be. Only the first is rounded."""
+        is_rounded = column == self.columns[0] and self.kind == "number"
+        return shortened(float(str(number)), self.unit) if is_rounded else number
 
     def say_term(self, term: Term) -> str:
         if term.value is not None or term.low is term.high is None:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import isnan
 
-import numpy as np
-
 from auditor.data.codebook import Codebook
 from auditor.data.features import say_terms
 from auditor.engine.letters import Letter, judge_letter
 from auditor.method.audit import Audit
 from auditor.method.explainers import Explanation
 from auditor.method.intervals import Estimate
+from auditor.method.plausibility import FEWEST_EXPECTED
 from auditor.method.reasons import LEFT_OUT, left_out
 from auditor.method.rules import Condition, Rule
 from auditor.method.scores import FeatureScores
@@ -19,9 +18,6 @@ from auditor.method.space import Codes
 from auditor.store import results
 from auditor.store.blobs import pack_neighbourhood
 from auditor.store.results import Prediction
-
-# A pair of values that chance would hardly bring together is not surprising by its absence.
-FEWEST_EXPECTED = 5
 
 
 def with_audit(
@@ -78,16 +74,6 @@ def with_audit(
         ],
         sent_reasons=_sent_reasons(audit, codebook, sent, adverse),
     )
-
-
-def suggested_changes(
-    codebook: Codebook, row: Codes, changed: Codes, decisions: Sequence[str]
-) -> list[results.Change]:
-    return [
-        results.Change(rank, codebook.names[j], codebook.domains[j].text(new[j]), decision)
-        for rank, (new, decision) in enumerate(zip(changed, decisions, strict=True), start=1)
-        for j in np.flatnonzero((new != row) & ~codebook.space.is_derived).tolist()
-    ]
 
 
 def ends(estimate: Estimate | None) -> tuple[float | None, float | None, float | None]:

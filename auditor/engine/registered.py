@@ -32,8 +32,8 @@ class RegisteredModel:
     artifact: Artifact
     codebook: Codebook
     answers: pd.DataFrame
-    """For each reference row in use: its `row` and `decision`, and perhaps an `adverse_score`
-    or, where no class is adverse, a `favourable_score`."""
+    """For each reference row in use: its `row` and `decision`, and perhaps its `outcome`, and an
+    `adverse_score` or, where no class is adverse, a `favourable_score`."""
 
     @classmethod
     def read(cls, database: Database, stored: StoredModel) -> Self:
@@ -45,7 +45,10 @@ class RegisteredModel:
                 unpack_frame(column).iloc[answers["row"].to_numpy()].reset_index(drop=True)
                 for column in models.reference_columns(connection, stored)
             ]
-        codebook = Codebook.of(pd.concat(columns, axis=1), stored.inputs, stored.features)
+        reference = pd.concat(columns, axis=1)
+        if stored.roles.target in reference:
+            answers = answers.assign(outcome=reference[stored.roles.target].array)
+        codebook = Codebook.of(reference, stored.inputs, stored.features)
         artifact = Artifact(stored.format, content, stored.policy.missing)
         return cls(stored, artifact, codebook, answers)
 

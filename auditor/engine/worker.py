@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from auditor.data.provenance import digest_of
 from auditor.data.sent_reasons import features_meant
+from auditor.engine.changes import ChangeFinder
 from auditor.engine.curves import own_curves
 from auditor.engine.plugins import (
     CustomExplainer,
@@ -16,12 +16,11 @@ from auditor.engine.plugins import (
     as_explainer,
     as_generator,
 )
-from auditor.engine.recording import feature_scores, suggested_changes, with_audit
+from auditor.engine.recording import feature_scores, with_audit
 from auditor.engine.registered import RegisteredModel
 from auditor.errors import RowsRejectedError
 from auditor.method.audit import AuditPlan, RowOptions, audit
 from auditor.method.audited_row import AuditedRow, DrawCache
-from auditor.method.batching import split_like
 from auditor.method.contexts import find_contexts
 from auditor.method.draws import DRAWS
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
@@ -75,7 +74,8 @@ class RowResult:
 class Worker:
     def __init__(self, context: RunContext, decider: Decider) -> None:
         self.context, self.decider = context, decider
-        self._codebook = context.model.codebook
+        self._changes = ChangeFinder(context.model)
+        self._codebook = self._changes.codebook
         self._threads = ThreadpoolController()
 
     @cached_property
@@ -103,7 +103,6 @@ class Worker:
             )
         return AuditPlan(
             miner=Miner(space, decisions),
-            constraints=[domain.constraint(space, j) for j, domain in enumerate(codebook.domains)],
             precision=settings.precision,
             locality=settings.locality,
             max_strength=settings.max_strength,
@@ -140,6 +139,7 @@ class Worker:
         with self._threads.limit(limits=1):
             audited = self.audited(row, task.decision)
             try:
+                changes = self._changes.find(audited)
                 found = audit(audited, plan, replace(task.options, sent=meant))
                 curves = own_curves(audited, found.reasons, self.context.model)
             except RowsRejectedError as error:
@@ -148,22 +148,8 @@ class Worker:
         sent = dict(zip(task.sent_reasons, meant, strict=True))
         adverse, prediction = task.decision == plan.adverse, replace(prediction, curves=curves)
         prediction = with_audit(prediction, found, self._codebook, row, sent, adverse)
-        return RowResult(task, prediction, found.changes)
+        return RowResult(task, prediction, changes)
 
     def confirm_changes(self, results: Sequence[RowResult]) -> list[Prediction]:
-        """Add the changes that the whole model, and not only its evaluator, bears out."""
-        rows = np.concatenate([each.changed_rows for each in results])
-        decisions = self.decider.decide(self._codebook.decode(rows)) if len(rows) else np.empty(0)
-        confirmed = []
-        for result, own in zip(
-            results, split_like(decisions, (each.changed_rows for each in results)), strict=True
-        ):
-            holds = own != result.task.decision
-            changes = suggested_changes(
-                self._codebook,
-                result.task.row,
-                result.changed_rows[holds],
-                [self.context.model.stored.class_name(each) for each in own[holds]],
-            )
-            confirmed.append(replace(result.prediction, changes=changes))
-        return confirmed
+        found = [(each.prediction, each.task.row, each.changed_rows) for each in results]
+        return self._changes.confirm(self.decider, found)

@@ -28,7 +28,6 @@ from auditor.method.neighbourhoods import (
 from auditor.method.points import Marginals
 from auditor.method.ranking import Cell
 from auditor.method.reasons import judge_reason, principal_reasons
-from auditor.method.recourse import FeatureConstraint, find_changes
 from auditor.method.regulation_b import shortfalls
 from auditor.method.reversal import Reversal, reversals
 from auditor.method.rules import (
@@ -41,7 +40,6 @@ from auditor.method.rules import (
 )
 from auditor.method.scores import FeatureScores, influence_values, score_features, score_values
 from auditor.method.sensitivity import Sensitivity, sensitivity
-from auditor.method.space import Codes
 from auditor.method.stock import stock_explanations
 
 NO_CANDIDATE = "no candidate met the class mix"
@@ -52,7 +50,6 @@ class AuditPlan:
     """What is computed for every row of a run."""
 
     miner: Miner
-    constraints: Sequence[FeatureConstraint | None]
     precision: float = 0.05
     locality: float = 0.25
     max_strength: int = 4
@@ -95,7 +92,6 @@ class Audit:
     """Tau between an explainer's rankings under two seeds."""
     rules: RuleSearch
     unseen: tuple[Unseen, ...]
-    changes: Codes
     model_rows: int
 
 
@@ -153,7 +149,6 @@ def audit(audited: AuditedRow, plan: AuditPlan, options: RowOptions) -> Audit:
             check=check,
         ),
         unseen=unseen_combinations(plan.miner, audited.row),
-        changes=find_changes(audited, plan.constraints),
         model_rows=audited.model_rows,
     )
 

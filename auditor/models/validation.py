@@ -120,6 +120,13 @@ def _settle(
 ) -> Policy:
     positive = _spell(policy.positive, classes, "--positive")
     adverse = _spell(policy.adverse, classes, "--adverse")
+    ranked = tuple(_spell(each, classes, "--worst-to-best") for each in policy.worst_to_best)
+    if ranked and sorted(map(str, ranked)) != sorted(classes):
+        raise ModelError(f"--worst-to-best must name each class once: {listed(classes)}.")
+    if ranked and adverse == ranked[-1]:
+        raise ModelError("--worst-to-best ends with the --adverse class; begin with the worst.")
+    if ranked:
+        policy, adverse = policy.model_copy(update={"worst_to_best": ranked}), adverse or ranked[0]
     if held is not None:
         _check_agrees(held, positive, policy.threshold)
         own = {"positive": held.positive, "threshold": held.value, "built_in": True}

@@ -13,6 +13,7 @@ from auditor.errors import UsageError
 from auditor.method.explainers import ORDINARY
 from auditor.method.ranking import Cell
 from auditor.method.reasons import LEFT_OUT
+from auditor.reports.changes import Suggestion, suggestions
 from auditor.reports.curves import CurveChart, record_charts
 from auditor.reports.evidence import evidence
 from auditor.reports.letterhead import Letterhead
@@ -20,7 +21,7 @@ from auditor.reports.rendering import render
 from auditor.store import audits, decisions, models, predictions, runs
 from auditor.store.database import Connection
 from auditor.store.records import StoredModel
-from auditor.store.results import Change, Importance, Score, SentReason
+from auditor.store.results import Importance, Score, SentReason
 
 Audience = Literal["reviewer", "subject"]
 
@@ -39,16 +40,6 @@ class Input:
     def reason_text(self) -> str | None:
         """The firm's wording, where it can stand as our finding."""
         return self.about.true_text(self.scores.side)
-
-
-@dataclass(frozen=True)
-class Move:
-    """One feature's part in a suggested change."""
-
-    title: str
-    said: str
-    to: str
-    gives: str
 
 
 @dataclass(frozen=True)
@@ -169,14 +160,19 @@ class PredictionReport:
         sent = self.record.sent_reasons
         return self.titles([e.feature for e in sent if e.feature and e.verdict == LEFT_OUT])
 
-    @property
-    def changes(self) -> list[list[Move]]:
-        ranks = groupby(self.record.changes, key=attrgetter("rank"))
-        return [[self._move(each) for each in moves] for _, moves in ranks]
+    @cached_property
+    def changes(self) -> list[Suggestion]:
+        return suggestions(self.record, self.model)
 
-    def _move(self, change: Change) -> Move:
-        now = self.inputs[change.feature]
-        return Move(now.title, now.said, now.about.say(change.value), change.decision)
+    @property
+    def sought(self) -> list[str]:
+        return self.model.policy.sought(str(self.record.decision), self.model.classes)
+
+    @property
+    def advises(self) -> bool:
+        """Whether better decisions were looked for, by changes that work as they are worded."""
+        was_searched = self.run.method > 1 and not self.record.failure
+        return was_searched and self.model.policy.adverse is not None and bool(self.sought)
 
     @cached_property
     def explanations(self) -> list[ExplainerColumn]:

@@ -120,6 +120,8 @@ class UnseenCombination(NamedTuple):
 
 
 class Change(NamedTuple):
+    """A feature that a suggestion sets."""
+
     rank: int
     feature: str
     value: str | None
@@ -132,6 +134,16 @@ class Curve(NamedTuple):
     feature: str
     points: list[str | None]
     scores: list[float]
+
+
+class ChangedColumn(NamedTuple):
+    """A column that a suggestion moves, directly or through a formula. Method 1 stored none."""
+
+    rank: int
+    column_name: str
+    feature: str
+    value: str | None
+    new_value: str | None
 
 
 class SentReason(NamedTuple):
@@ -195,6 +207,7 @@ class Prediction:
     unseen_combinations: Sequence[UnseenCombination] = ()
     changes: Sequence[Change] = ()
     curves: Sequence[Curve] = ()
+    changed_columns: Sequence[ChangedColumn] = ()
     sent_reasons: Sequence[SentReason] = ()
 
 

@@ -53,7 +53,7 @@ def test_every_built_in_explainer_is_signed_toward_either_decision():
     miner = Miner(space, (space.reference @ weights > 3).astype(np.intp))
     for row in ([9, 1, 0, 9, 8], [0, 8, 9, 0, 1]):
         audited = audited_row(space, lambda x: x @ weights > 3, row)
-        found = audit(audited, AuditPlan(miner, [None] * 5), RowOptions(stock=True, ceiling=True))
+        found = audit(audited, AuditPlan(miner), RowOptions(stock=True, ceiling=True))
         assert len(found.agreement) == 6
         assert min(each.tau_influence for each in found.agreement) >= 0.6
         assert min(each.reversal_2 for each in found.agreement) > 0.8

@@ -29,6 +29,7 @@ _DETAILS = (
     scores,
     sent_reasons,
     results.changes,
+    results.changed_columns,
     results.feature_sets,
     results.rules,
     results.unseen_combinations,

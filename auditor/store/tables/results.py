@@ -29,6 +29,7 @@ rule_conditions = _detail("rule_conditions", results.RuleCondition, "rank", "fea
 unseen_combinations = _detail("unseen_combinations", results.UnseenCombination, "rank")
 changes = _detail("changes", results.Change, "rank", "feature")
 curves = _detail("curves", results.Curve, "feature")
+changed_columns = _detail("changed_columns", results.ChangedColumn, "rank", "column_name")
 sent_reasons = _detail("sent_reasons", results.SentReason, "rank")
 
 predictions = Table(
