@@ -29,10 +29,11 @@ from threadpoolctl import threadpool_limits
 
 import auditor
 from auditor.data.readers import read_table
+from auditor.engine.changes import ChangeFinder
 from auditor.engine.registered import RegisteredModel
 from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.draws import IndependentDraws
-from auditor.method.recourse import MOST_SUGGESTIONS, find_changes
+from auditor.method.recourse import MOST_SUGGESTIONS
 from auditor.models.evaluators import WholeModel, choose_evaluator
 from auditor.store.database import open_database
 
@@ -57,23 +58,22 @@ def registered(model, train):
     features = {"features": {name: {"immutable": True} for name in FIXED}}
     with tempfile.TemporaryDirectory() as folder:
         db = Path(folder) / "auditor.db"
-        stored = auditor.add_model("credit", model, train, features=features, db=db)
+        stored = auditor.add_model("credit", model, train, features=features, adverse=0, db=db)
         with open_database(db) as database:
             return RegisteredModel.read(database, stored)
 
 
 def ours(stored, decider, rows, as_in_a_run):
     """A run encodes each value once and calls the pipeline's last step, where that is exact."""
-    codebook, codes = stored.codebook.including(rows)
+    stored, codes = stored.including(rows)
+    finder = ChangeFinder(stored)
+    codebook = finder.codebook
     whole = WholeModel(decider, codebook.decode)
     evaluator = choose_evaluator(decider, codebook) if as_in_a_run else whole
     cache = DrawCache(
         codebook.space, IndependentDraws(codebook.space), evaluator.decide, evaluator.score, seed=0
     )
-    constraints = [
-        domain.constraint(codebook.space, j) for j, domain in enumerate(codebook.domains)
-    ]
-    return [codebook.decode(find_changes(AuditedRow(cache, row, 0), constraints)) for row in codes]
+    return [codebook.decode(finder.find(AuditedRow(cache, row, 0))) for row in codes]
 
 
 def dice(model, train, rows):

@@ -183,9 +183,10 @@ class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
         return as_label(column), amount(cell, None, rounded=True)
 
     def as_printed(self, column: str, number: float) -> float:
-        """What a reader takes a number in one of its columns to be. Only the first is rounded."""
-        is_rounded = column == self.columns[0] and self.kind == "number"
-        return shortened(float(str(number)), self.unit) if is_rounded else number
+        """What a reader of `say_cell` takes a number to be."""
+        if column != self.columns[0]:
+            return shortened(float(str(number)), None)
+        return shortened(float(str(number)), self.unit) if self.kind == "number" else number
 
     def say_term(self, term: Term) -> str:
         if term.value is not None or term.low is term.high is None:

@@ -139,8 +139,9 @@ def _risks(domain: Domain, rows: Codes, adverse: Bools, worse: int) -> tuple[Flo
         first = of_levels(about.texts(domain.values))
     else:
         first = of_numbers(domain.numbers, worse)
-    # Where the first column settles the others, they are only other ways to write it.
-    if about.kind == "one_hot" or domain.values.iloc[: domain.seen, 0].is_unique:
+    # Where a category's first column settles the others, they only write it another way.
+    is_settled = not about.numeric and domain.values.iloc[: domain.seen, 0].is_unique
+    if is_settled or about.kind == "one_hot":
         return (first,)
     return first, *(
         of_numbers(domain.floats[name]) if name in domain.floats else of_levels(domain.values[name])

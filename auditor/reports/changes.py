@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
-from auditor.data.features import FeatureSpec
 from auditor.store.records import StoredModel
-from auditor.store.results import Change, ChangedColumn, Prediction
+from auditor.store.results import ChangedColumn, Prediction
 
 
 @dataclass(frozen=True)
@@ -27,32 +26,29 @@ class Suggestion:
 def suggestions(record: Prediction, model: StoredModel) -> list[Suggestion]:
     features, found = model.features_by_name, []
     values = {each.feature: each.value for each in record.scores}
-    for rank, group in groupby(record.changes, key=attrgetter("rank")):
-        changes = list(group)
-        columns = {each.column_name: each for each in record.changed_columns if each.rank == rank}
-        moves = [
-            move
-            for each in changes
-            for move in _moves(features[each.feature], values[each.feature], each, columns)
-        ]
-        following = [
-            _move(about, columns[about.columns[0]])
-            for about in model.features
-            if about.formula and about.columns[0] in columns
-        ]
-        found.append(Suggestion(moves, following, model.say_class(changes[0].decision)))
+    for rank, changes in groupby(record.changes, key=attrgetter("rank")):
+        moved = {e.column_name: _move(e, model) for e in record.changed_columns if e.rank == rank}
+        moves = []
+        for change in changes:
+            about = features[change.feature]
+            # A one-hot level says what all its columns are, and method 1 stored no columns.
+            if about.kind == "one_hot" or not moved:
+                moves += [Move(about.title, about.say(values[about.name]), about.say(change.value))]
+            else:
+                moves += [moved[name] for name in about.columns if name in moved]
+        derived = (each.columns[0] for each in model.features if each.formula)
+        following = [moved[name] for name in derived if name in moved]
+        found.append(Suggestion(moves, following, model.say_class(change.decision)))
     return found
 
 
-def _moves(
-    about: FeatureSpec, value: str | None, change: Change, columns: dict[str, ChangedColumn]
-) -> list[Move]:
-    """A one-hot level says what all its columns are. Method 1 stored no columns."""
-    if about.kind == "one_hot" or not columns:
-        return [Move(about.title, about.say(value), about.say(change.value))]
-    return [_move(about, columns[name]) for name in about.columns if name in columns]
-
-
-def _move(about: FeatureSpec, moved: ChangedColumn) -> Move:
-    title, said = about.say_cell(moved.column_name, moved.value)
-    return Move(title, said, about.say_cell(moved.column_name, moved.new_value)[1])
+def _move(moved: ChangedColumn, model: StoredModel) -> Move:
+    about, name = model.features_by_name[moved.feature], moved.column_name
+    is_number = any(each.name == name and each.kind == "number" for each in model.inputs)
+    (title, said), (_, to) = (
+        about.say_cell(
+            name, float(text) if text and is_number and name != about.columns[0] else text
+        )
+        for text in (moved.value, moved.new_value)
+    )
+    return Move(title, said, to)

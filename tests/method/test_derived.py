@@ -12,7 +12,6 @@ from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.draws import DRAWS
 from auditor.method.explainers import imported
 from auditor.method.reasons import left_out, verdict
-from auditor.method.recourse import constraint
 from auditor.method.rules import Miner
 from auditor.method.space import RECOMPUTED, Derived
 from tests.method.rule_tables import encode
@@ -59,8 +58,7 @@ def audited_with(space, row, draws="joint", asked=None, **options):
     cache = DrawCache(
         space, DRAWS[draws](space), decide, lambda x: expit(np.outer(margin(space, x), [-1, 1])), 0
     )
-    limits = [constraint(space, j, each.numbers) for j, each in enumerate(space.features)]
-    plan = AuditPlan(Miner(space, decide(space.reference)), limits)
+    plan = AuditPlan(Miner(space, decide(space.reference)))
     return audit(AuditedRow(cache, row, int(decide(row[None])[0])), plan, RowOptions(**options))
 
 
@@ -78,18 +76,11 @@ def test_the_parts_get_the_credit_and_the_result_has_scores_of_its_own(draws):
         assert each.signed[[AMOUNT, TERM]].min() > 0
 
 
-def test_neighbours_and_suggested_changes_obey_the_formula():
+def test_neighbours_obey_the_formula():
     space, row = lender()
-    found = audited_with(space, row)
-    for rows in (found.changes, *(each.rows for each in found.neighbourhoods)):
-        values = numbers(space, rows)
+    for each in audited_with(space, row).neighbourhoods:
+        values = numbers(space, each.rows)
         assert values[:, PAYMENT] == pytest.approx(values[:, AMOUNT] / values[:, TERM], abs=0.006)
-    assert (margin(space, found.changes) <= 0).all()
-    moved = (found.changes != row)[:, [AMOUNT, TERM]].any(axis=1)
-    assert (
-        moved.any()
-        and found.changes[:, PAYMENT].tolist() == np.where(moved, RECOMPUTED, row[PAYMENT]).tolist()
-    )
 
 
 def test_a_record_that_breaks_its_formula_is_audited_as_it_was_decided():
