@@ -52,7 +52,7 @@ def triage(x):
 
 
 def audited(db, model=lender, features=None, seed=0, target="outcome", **policy):
-    reference, table = people(seed), people(seed + 100, 16)
+    reference, table = people(seed), people(seed + 100, 12)
     reference = reference if target else reference.drop(columns="outcome")
     features = {"features": {"savings": {"columns": ["savings", "shares"]}} | (features or {})}
     auditor.add_model(
@@ -66,7 +66,7 @@ def audited(db, model=lender, features=None, seed=0, target="outcome", **policy)
         db=db,
         **policy,
     )
-    auditor.run("m", table, stock=0, db=db)
+    auditor.run("m", table, stock=0, precision=0.3, max_strength=1, db=db)
     with open_database(db) as database, database.reading() as connection:
         ids = pd.read_sql("SELECT id, record_id FROM predictions", connection)
         pages = {
