@@ -11,9 +11,14 @@ from auditor.store.groups import run_segments
 
 POINTS = {"income": 0.12, "debt": -0.12, "years": 0.15, "cards": -0.5, "pets": 0.0}
 FEATURE_FILE = {
-    "income": {"label": "Income", "reason_code": "01", "reason_text": "Income too low"}
+    "income": {
+        "label": "Income",
+        "reason_code": "01",
+        "reason_text": "Income too low",
+        "worse": "low",
+    }
     | {"direction": "up", "range": [0, 75]},
-    "debt": {"label": "Debt", "reason_code": "02", "reason_text": "Debt too high"},
+    "debt": {"label": "Debt", "reason_code": "02", "reason_text": "Debt too high", "worse": "high"},
     "years": {"reason_code": "03", "immutable": True},
     "pets": {"reason_code": "04"},
     "sex": {"protected": True, "wording": {"f": "women", "m": "men"}},

@@ -39,7 +39,9 @@ class Curve:
     effects: Floats
     """At each of those values, against the rows' average."""
     shares: Floats
-    """Of the rows: between each number and the next, or at each level."""
+    """Of the rows: those nearest to each number, or at each level."""
+    bin_shares: Floats | None = None
+    """Of the rows: those between each number and the next."""
 
 
 class Stretch(NamedTuple):
@@ -71,14 +73,19 @@ def response_curve(space: Space, rows: Codes, feature: int, score: Score) -> Cur
     steps = score_with(known, edges[bins + 1]) - score_with(known, edges[bins])
     effects = np.append(0, np.cumsum(np.bincount(bins, steps) / counts))
     average = np.interp(own, numbers[edges], effects).mean()
-    return Curve(edges, effects - average, counts / len(rows))
+    nearest = (numbers[edges[:-1]] / 2 + numbers[edges[1:]] / 2).searchsorted(own[inner])
+    shares = np.bincount(nearest) / len(rows)
+    return Curve(edges, effects - average, shares, counts / len(rows))
 
 
 def _edges(codes: Codes, numbers: Floats) -> Codes:
+    order = numbers.argsort(kind="stable")
+    # No value fills more than a bin, so that a column of mostly zeros has bins among the rest.
+    repeats = np.arange(len(order)) - numbers[order].searchsorted(numbers[order])
+    order = order[repeats < max(len(codes) // MOST_BINS, ROWS_IN_A_BIN)]
     tail = max(int(TAIL * len(codes)), FEWEST_SHARING - 1)
-    bins = min(MOST_BINS, len(codes) // ROWS_IN_A_BIN)
-    places = np.linspace(tail, len(codes) - 1 - tail, bins + 1).astype(int)
-    chosen = numbers.argsort(kind="stable")[places]
+    bins = min(MOST_BINS, len(order) // ROWS_IN_A_BIN)
+    chosen = order[np.linspace(tail, len(order) - 1 - tail, bins + 1).astype(int)]
     return np.asarray(codes[chosen[np.unique(numbers[chosen], return_index=True)[1]]])
 
 
@@ -107,15 +114,15 @@ def against(curve: Curve, worse: Literal["high", "low"], spread: float) -> list[
     The nearest curve that never does so is flat over each such stretch. What the curve has beyond
     that is weighed by the rows that it concerns, so that a wiggle counts for little.
     """
-    rising = curve.effects if worse == "high" else -curve.effects
-    weights = np.convolve(curve.shares, [0.5, 0.5])
+    assert curve.bin_shares is not None
+    rising, weights = curve.effects if worse == "high" else -curve.effects, curve.shares
     nearest = isotonic_regression(rising, weights=weights)
     found = []
     for start, stop in pairwise(nearest.blocks.tolist()):
         own, beyond = rising[start:stop], (rising - nearest.x)[start:stop]
         # Of equal points, the outermost: everyone on either side of a step is concerned.
         first, last = start + int(own.argmax()), stop - 1 - int(own[::-1].argmin())
-        share = float(curve.shares[first:last].sum())
+        share = float(curve.bin_shares[first:last].sum())
         if share >= REAL_PART and np.sqrt(weights[start:stop] @ beyond**2) > REAL_SIZE * spread:
             found.append(Stretch(first, last, share, float(rising[first] - rising[last])))
     return found

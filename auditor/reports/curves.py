@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -59,8 +58,8 @@ class CurveChart:
     numbers: list[tuple[float, str]] = field(default_factory=list)
     own: tuple[float | None, float] | None = None
     """The record itself. A missing number has a score, and no place among the numbers."""
-    bars: list[tuple[float, float, float]] = field(default_factory=list)
-    """From where to where, and how dense the rows are against the densest."""
+    bars: list[tuple[float, float]] = field(default_factory=list)
+    """At each point, the rows that are nearest to it, against the most at any."""
     stretches: list[tuple[float, float]] = field(default_factory=list)
 
 
@@ -87,16 +86,13 @@ def _model_chart(curve: ResponseCurve, about: FeatureSpec, scores: Axis) -> Curv
     points = cast("list[float]", curve.points)
     axis = Axis.around(points, 0.02)
     places = list(map(axis.place, points))
-    density = np.array(curve.shares) / np.diff(places)
     return CurveChart(
         _with_unit(about),
         ticks,
         zero,
         line=list(zip(places, heights, strict=True)),
         numbers=_number_ticks(about, axis, points),
-        bars=[
-            (*ends, d) for ends, d in zip(pairwise(places), density / density.max(), strict=True)
-        ],
+        bars=[(at, own / max(curve.shares)) for at, own in zip(places, curve.shares, strict=True)],
         stretches=[(axis.place(each.low), axis.place(each.high)) for each in curve.stretches],
     )
 

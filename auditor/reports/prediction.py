@@ -38,8 +38,17 @@ class Input:
 
     @property
     def reason_text(self) -> str | None:
-        """The firm's wording, where it can stand as our finding."""
-        return self.about.true_text(self.scores.side)
+        """The firm's wording, where it can stand as our finding.
+
+        A category's cannot: nothing shows that "No guarantor" is true of this level.
+        """
+        return self.about.true_text(self.scores.side) if self.about.numeric else None
+
+    @property
+    def side(self) -> str:
+        """In the words of the page for the person."""
+        of_time = {"high": "late", "low": "early"} if self.about.kind == "timestamp" else {}
+        return ({"band": "mid-range"} | of_time).get(side := str(self.scores.side), side)
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,14 @@ def test_a_reason_is_held_to_the_side_that_it_claims(worse, verdict, sqlite, tmp
     assert ("Payment too high" in ours) == (verdict == "supported")
 
 
+def test_a_levels_text_is_never_given_as_our_own_finding(sqlite, tmp_path):
+    age = {"kind": "category", "reason_code": "R3", "reason_text": "Too old"}
+    add(sqlite, {"age": age}, classes=CLASSES)
+    audited(sqlite, TABLE[:1], "R3")
+    sent, _, ours = page(sqlite, tmp_path).partition("What mattered most")
+    assert "Too old" in sent and "Too old" not in ours and "age: 22" in ours.partition("contest")[0]
+
+
 def test_the_firms_text_is_backwards_for_an_approval_and_a_bare_name_is_not(sqlite):
     add(sqlite, {"debt": DEBT})
     table = TABLE[:2].assign(debt=0, payment=200.0)

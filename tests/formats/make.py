@@ -58,7 +58,7 @@ def populate(db):
     remember_as_a_job(db, second.run_id, table[4:])
     with open_database(db) as database, database.writing() as connection:
         decisions.add_outcomes(connection, {1: "repaid"})
-        curve = curves.ResponseCurve("income", [20.0, 80.0], [0.4, -0.4], [0.9], [])
+        curve = curves.ResponseCurve("income", [20.0, 80.0], [0.4, -0.4], [0.5, 0.4], [])
         curves.insert_curves(connection, unfinished.run_id, [curve])
     signer = {"run": first.run_id, "reviewer": "Model risk", "db": db}
     auditor.sign_off("lender", "approved", comment="Annual review.", **signer)

@@ -66,6 +66,13 @@ def test_the_wiggles_of_an_honest_boosted_model_are_let_be(seed):
         assert curves.against(curve, "high", spread) == []
 
 
+def test_a_column_of_mostly_zeros_has_bins_among_its_other_values():
+    table = correlated(4)
+    table[:, 0] *= table[:, 0] > 1.5
+    curve, points, _ = measured(table, lambda x: x[:, 0])
+    assert len(points) > 4 and points[0] == 0 and curve.shares[0] > 0.9
+
+
 def test_rounded_points_stay_apart_and_whole_numbers_stay_whole():
     assert curves.rounded_points(np.array([12_345.67, 23_456.78, 61_234.5])) == [1e4, 2e4, 6e4]
     assert curves.rounded_points(np.array([2014.0, 2015, 2019])) == [2014, 2015, 2019]

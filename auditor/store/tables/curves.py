@@ -26,7 +26,7 @@ class ResponseCurve:
     effects: list[float]
     """On the score at each point, against the average."""
     shares: list[float]
-    """Of the rows: between each point and the next, or at each level."""
+    """Of the rows: those nearest to each number, or at each level."""
     stretches: list[Stretch]
 
 
