@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -69,31 +70,40 @@ def _earlier_study(audit: AuditedRun) -> Explainers | None:
     return judge_explainers(AuditedRun(audit.connection, audit.model, study)) if study else None
 
 
-def model_html(
-    connection: Connection, model: StoredModel, run: StoredRun, firm: Letterhead, **more: object
-) -> str:
-    audit = AuditedRun(connection, model, run)
-    report = model_report(audit)
-    job = job_days(audit)
+def section_context(audit: AuditedRun) -> dict[str, Any]:
+    """What the sections on the run itself are drawn from. The viewer also shows them singly."""
+    report, job = model_report(audit), job_days(audit)
+    return {
+        "model": audit.model,
+        "run": audit.run,
+        "summary": audit.summary,
+        "audit": audit,
+        "report": report,
+        "origins": {**(report.study.origins if report.study else {}), **audit.origins},
+        "drift": since_baseline(audit),
+        "job": job,
+        "job_charts": list(job_charts(audit, job)) if job else [],
+        "say_symptom": say_symptom,
+        "about": about,
+        "flagged": partial(runs.run_flagged_rows, audit.connection, audit.run),
+        "say_rule": partial(say_terms, features=audit.features),
+        "most": ROWS_LISTED,
+    }
+
+
+def outcomes_section(connection: Connection, model: StoredModel) -> OutcomesSection | None:
     record = track_record(connection, model)
+    return OutcomesSection(record) if record else None
+
+
+def model_html(
+    connection: Connection, model: StoredModel, run: StoredRun, firm: Letterhead, **more: Any
+) -> str:
     return render(
         "model.html",
         firm,
-        model=model,
-        run=run,
-        summary=audit.summary,
-        audit=audit,
-        report=report,
-        origins={**(report.study.origins if report.study else {}), **audit.origins},
-        drift=since_baseline(audit),
-        outcomes=OutcomesSection(record) if record else None,
-        job=job,
-        job_charts=list(job_charts(audit, job)) if job else [],
-        say_symptom=say_symptom,
-        about=about,
+        outcomes=outcomes_section(connection, model),
         evidence=evidence(connection, run),
-        flagged=partial(runs.run_flagged_rows, connection, run),
-        say_rule=partial(say_terms, features=audit.features),
-        most=ROWS_LISTED,
+        **section_context(AuditedRun(connection, model, run)),
         **more,
     )

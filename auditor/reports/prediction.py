@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
-from typing import Literal
+from typing import Any, Literal
 
 from auditor.analysis.audited_run import agreement_scores, signed_score
 from auditor.analysis.drivers import working_against
@@ -241,7 +241,7 @@ def prediction_html(
     prediction_id: int,
     firm: Letterhead,
     audience: Audience = "reviewer",
-    **more: object,
+    **more: Any,
 ) -> str:
     if audience not in ("reviewer", "subject"):
         raise UsageError(f"The audience must be reviewer or subject, not {audience!r}.")

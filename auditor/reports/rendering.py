@@ -6,7 +6,7 @@ import io
 import logging
 import traceback
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ from auditor.method import VERSION
 from auditor.reports import typesetting
 from auditor.reports.groups import source_chart, threshold_chart
 from auditor.reports.letterhead import Letterhead
+from auditor.reports.links import Address, link
 from auditor.resources import resource_folder
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class _Templates(Environment):
 
 
 @cache
-def environment(overrides: Path | None = None) -> Environment:
+def environment(overrides: Path | None = None, address: Address | None = None) -> Environment:
     built_in = FileSystemLoader(resource_folder("templates"))
     own = FileSystemLoader(overrides or [])
     jinja = _Templates(
@@ -74,13 +75,15 @@ def environment(overrides: Path | None = None) -> Environment:
     jinja.filters["records"] = lambda frame: frame.to_dict("records")
     jinja.filters["thousands"] = "{:,.0f}".format
     jinja.globals["todays_method"] = VERSION
+    jinja.globals |= {"link": partial(link, address), "address": address}
     jinja.tests["known"] = wording.known
     return jinja
 
 
-def render(template: str, firm: Letterhead, **context: Any) -> str:
+def render(template: str, firm: Letterhead, address: Address | None = None, **context: Any) -> str:
+    jinja = environment(firm.templates, address)
     try:
-        html = environment(firm.templates).get_template(template).render(firm=firm, **context)
+        html = jinja.get_template(template).render(firm=firm, **context)
     except _TEMPLATE_FAULTS as error:
         if firm.templates is None:
             raise
