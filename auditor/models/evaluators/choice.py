@@ -26,8 +26,6 @@ def choose_evaluator(
 ) -> Evaluator:
     """An evaluator for rows of this codebook; at worst, the whole model."""
     whole = WholeModel(decider, codebook.decode)
-    if codebook.space.derived:  # The others look codes up, and a recomputed value has none.
-        return whole
     is_brief = audited_rows is not None and audited_rows < FEWEST_ROWS_TO_COMPILE
     for kind in FASTEST_FIRST:
         if kind is Trees and is_brief:

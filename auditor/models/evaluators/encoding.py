@@ -1,21 +1,20 @@
 """An encoder's output for every value of every feature, from which any row can be put together."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from auditor.method.batching import FOR_A_MODEL, IN_CACHE, ask, batches
 from auditor.method.draws import IndependentDraws
-from auditor.method.space import Codes, Floats, Ints, Space
+from auditor.method.space import RECOMPUTED, Codes, Derived, Floats, Ints, Space
 from auditor.models.evaluators.base import UnsupportedError
+from auditor.models.evaluators.recomputed import Arithmetic, RecomputedColumns, find_shortcuts
+from auditor.models.evaluators.recomputed import Matrix as Matrix
 
 MOST_BYTES = 250_000_000
 SPOT_CHECK_ROWS = 1024
-
-Matrix = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class EncodingTable:
     features: Ints
     """The feature behind each encoded column."""
     starts: Ints
+    recomputed: Sequence[RecomputedColumns] = ()
 
     @classmethod
     def of(cls, columns: list[Matrix], features: Ints) -> "EncodingTable":
@@ -36,6 +36,8 @@ class EncodingTable:
         for part in batches(*matrix.shape, IN_CACHE):
             places = rows[part].take(self.features, axis=1) + self.starts
             self.values.take(places, out=matrix[part], mode="clip")  # Unchecked, and so faster.
+        for each in self.recomputed:
+            matrix[:, each.columns] = each(rows)
         return matrix
 
     def largest_sum(self, weights: Floats) -> float:
@@ -48,12 +50,16 @@ class EncodingTable:
         for feature, start, weight in zip(self.features, self.starts, weights, strict=True):
             column = self.values[start : start + len(points[feature])]
             points[feature] += weight * column.astype(float)
-        folded, ones = EncodingTable.of(points, np.arange(space.width)), np.ones(space.width)
+        folded = EncodingTable.of(points, np.arange(space.width))
+        counted = (~space.is_derived).astype(float)
 
         def total(rows: Codes) -> Floats:
-            return folded.values.take(rows + folded.starts, mode="clip") @ ones
+            return folded.values.take(rows + folded.starts, mode="clip") @ counted
 
-        return lambda rows: ask(total, rows, IN_CACHE)
+        return lambda rows: sum(
+            (each(rows) @ weights[each.columns] for each in self.recomputed),
+            start=ask(total, rows, IN_CACHE),
+        )
 
 
 class EncodingMismatchError(Exception):
@@ -67,7 +73,9 @@ def spot_check_rows(space: Space) -> Codes:
     return np.concatenate([uniform.astype(np.int32), IndependentDraws(space).sample(half, rng)])
 
 
-def tabulate(space: Space, encode: Callable[[Codes], Matrix]) -> EncodingTable:
+def tabulate(
+    space: Space, encode: Callable[[Codes], Matrix], arithmetic: Sequence[Arithmetic]
+) -> EncodingTable:
     """Only for an encoder none of whose columns depends on two features."""
     sizes = np.array([feature.size for feature in space.features])
     base = space.reference[:1]
@@ -93,7 +101,19 @@ def tabulate(space: Space, encode: Callable[[Codes], Matrix]) -> EncodingTable:
     table = EncodingTable.of([whole[: sizes[j], column] for column, j in enumerate(owners)], owners)
 
     rows = spot_check_rows(space)
-    if not np.array_equal(table.matrix(rows), encode(rows), equal_nan=True):
+    encoded = encode(rows)
+
+    def recomputed(derived: Derived) -> RecomputedColumns:
+        j, columns = derived.feature, np.flatnonzero(owners == derived.feature)
+        by_code, pending = whole[: sizes[j], columns], rows[:, j] == RECOMPUTED
+        numbers = np.append(np.asarray(space.features[j].numbers), derived.formula(rows[pending]))
+        known = np.concatenate([by_code, encoded[pending][:, columns]])
+        shortcuts = find_shortcuts(numbers, known, arithmetic)
+        return RecomputedColumns(derived, columns, by_code, encode, shortcuts)
+
+    read = [each for each in space.derived if each.feature in owners]
+    table = replace(table, recomputed=list(map(recomputed, read)))
+    if not np.array_equal(table.matrix(rows), encoded, equal_nan=True):
         raise EncodingMismatchError
     return table
 

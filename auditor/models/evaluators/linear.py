@@ -35,7 +35,7 @@ class Linear(Evaluator):
             raise UnsupportedError("it adds in single precision")
         proxy = (_LogisticFromMargins if hasattr(step, "predict_proba") else _FromMargins)(step)
         self._whole, self._decider = whole, whole.decider.on(proxy)
-        self._margins = table.weighted_sum(np.ravel(weights), space)
+        self._sums = table.weighted_sum(np.ravel(weights), space)
         largest = table.largest_sum(np.ravel(weights))
         self._on_threshold = proxy.on_threshold(whole.decider.policy, largest)
 
@@ -48,6 +48,12 @@ class Linear(Evaluator):
 
     def score(self, rows: Codes) -> Floats:
         return np.asarray(self._decider.scores(self._margins(rows)))
+
+    def _margins(self, rows: Codes) -> Floats:
+        margins = self._sums(rows)
+        if not np.isfinite(margins).all():
+            self._whole.decide(rows)  # The model refuses what a formula gave, in its own words.
+        return margins
 
 
 class _FromMargins:

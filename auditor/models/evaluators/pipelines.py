@@ -4,7 +4,9 @@ That is sound only where no encoded column depends on two features, so every ste
 must be of a kind known to treat columns apart.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from scipy.sparse import issparse
 from auditor.method.space import Codes, Space
 from auditor.models.evaluators.base import UnsupportedError, WholeModel
 from auditor.models.evaluators.encoding import EncodingTable, Matrix, tabulate
+from auditor.models.evaluators.recomputed import Arithmetic
 
 Encode = Callable[[Codes], Any]
 
@@ -43,12 +46,19 @@ def scikit_kind(step: object) -> str | None:
     return type(step).__name__ if type(step).__module__.startswith("sklearn.") else None
 
 
-def is_columnwise(step: Any) -> bool:
+def _innermost(steps: Sequence[Any]) -> Iterator[Any]:
+    for step in steps:
+        match scikit_kind(step):
+            case "Pipeline":
+                yield from _innermost([each for _, each in step.steps])
+            case "ColumnTransformer":
+                yield from _innermost([each for _, each, _ in step.transformers_])
+            case _:
+                yield step
+
+
+def _is_columnwise(step: Any) -> bool:
     match scikit_kind(step):
-        case "Pipeline":
-            return all(is_columnwise(each) for _, each in step.steps)
-        case "ColumnTransformer":
-            return all(is_columnwise(each) for _, each, _ in step.transformers_)
         case "FunctionTransformer":
             return step.func is None or isinstance(step.func, np.ufunc)
         case kind:
@@ -60,16 +70,55 @@ def last_step(model: Any, encode: Encode) -> tuple[Any, Encode]:
     if scikit_kind(model) != "Pipeline":
         return model, encode
     steps = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
-    if not all(map(is_columnwise, steps)):
+    if not all(map(_is_columnwise, _innermost(steps))):
         raise UnsupportedError("a step of its Pipeline may mix columns")
+    return last_step(model[-1], _ThroughSteps(encode, steps))
 
-    def through_steps(rows: Codes) -> Any:
-        encoded = encode(rows)
-        for step in steps:
+
+@dataclass(frozen=True)
+class _ThroughSteps:
+    first: Encode
+    steps: Sequence[Any]
+
+    def __call__(self, rows: Codes) -> Any:
+        encoded = self.first(rows)
+        for step in self.steps:
             encoded = step.transform(encoded)
         return encoded
 
-    return last_step(model[-1], through_steps)
+
+def arithmetic_in(encode: Encode) -> list[Arithmetic]:
+    """What it may do to a number: apply one of its functions, and scale it as some column."""
+    steps: list[Any] = []
+    while isinstance(encode, _ThroughSteps):
+        encode, steps = encode.first, [*steps, *_innermost(encode.steps)]
+    functions = [np.positive, *(each.func for each in steps if getattr(each, "func", None))]
+    scalings = [(0.0, 1.0, 1.0, 0.0), *(each for step in steps for each in _scalings(step))]
+    return [partial(_scaled, function, *each) for function in functions for each in scalings]
+
+
+def _scalings(step: Any) -> Iterator[tuple[Any, ...]]:
+    """For each column: what a scaler subtracts, divides by, multiplies by and adds."""
+
+    def fitted(name: str, otherwise: float) -> Any:
+        return otherwise if getattr(step, name, None) is None else getattr(step, name)
+
+    match scikit_kind(step):
+        case "StandardScaler":
+            terms = step.mean_ if step.with_mean else 0.0, fitted("scale_", 1.0), 1.0, 0.0
+        case "RobustScaler" | "MaxAbsScaler":
+            terms = fitted("center_", 0.0), fitted("scale_", 1.0), 1.0, 0.0
+        case "MinMaxScaler":
+            terms = 0.0, 1.0, step.scale_, step.min_
+        case _:
+            return iter(())
+    return zip(*(np.atleast_1d(each).tolist() for each in np.broadcast_arrays(*terms)), strict=True)
+
+
+def _scaled(
+    function: Arithmetic, centre: float, scale: float, factor: float, offset: float, numbers: Matrix
+) -> Matrix:
+    return (function(numbers) - centre) / scale * factor + offset
 
 
 def last_step_of(whole: WholeModel) -> tuple[Any, Encode]:
@@ -88,4 +137,4 @@ def table_of_numbers(space: Space, encode: Encode, stored_zeros_matter: bool) ->
         matrix = np.asarray(encoded.toarray() if issparse(encoded) else encoded)
         return matrix if matrix.dtype.kind == "f" else matrix.astype(float)
 
-    return tabulate(space, numbers)
+    return tabulate(space, numbers, arithmetic_in(encode))

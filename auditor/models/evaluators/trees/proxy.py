@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from auditor.method.space import Space
 from auditor.models.evaluators.encoding import tabulate
-from auditor.models.evaluators.pipelines import Encode, last_step, scikit_kind
+from auditor.models.evaluators.pipelines import Encode, arithmetic_in, last_step, scikit_kind
 from auditor.models.evaluators.trees import readers
 
 MOST_MASK_BYTES = 64_000_000
@@ -30,7 +30,7 @@ def proxy_for(model: Any, encode: Encode, space: Space, mask_bytes: int = MOST_M
         case str() if hasattr(model, "best_estimator_"):
             return proxy_for(model.best_estimator_, encode, space, mask_bytes)
     ensemble = readers.read(model)
-    table = tabulate(space, lambda rows: ensemble.as_numbers(encode(rows)))
+    table = tabulate(space, lambda rows: ensemble.as_numbers(encode(rows)), arithmetic_in(encode))
 
     # Imported late, so that only a tree ensemble waits for numba.
     from auditor.models.evaluators.trees.sums import CompiledEnsemble

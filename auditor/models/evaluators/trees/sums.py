@@ -11,6 +11,7 @@ from auditor.method.space import Codes
 from auditor.models.evaluators.encoding import EncodingTable
 from auditor.models.evaluators.trees.binning import binned
 from auditor.models.evaluators.trees.ensemble import Ensemble, Matrix, Tree
+from auditor.models.evaluators.trees.intervals import Intervals
 from auditor.models.evaluators.trees.masks import Masks
 from auditor.models.evaluators.trees.walks import Walks
 
@@ -36,8 +37,8 @@ class CompiledEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self, model: Any, ensemble: Ensemble, table: EncodingTable, mask_bytes: int
     ) -> None:
-        share = mask_bytes // len(ensemble.groups)
-        self.groups = [LeafSums(trees, table, share) for trees in ensemble.groups]
+        share, self._intervals = mask_bytes // len(ensemble.groups), Intervals(ensemble, table)
+        self.groups = [LeafSums(trees, self._intervals.table, share) for trees in ensemble.groups]
         self.classes_ = getattr(model, "classes_", None)
         self._starts = np.split(ensemble.start, len(self.groups))
         self._probabilities = ensemble.probabilities
@@ -53,5 +54,6 @@ class CompiledEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return sums[:, 0] if sums.shape[1] == 1 else sums
 
     def _sums(self, rows: Codes) -> Matrix:
+        rows = self._intervals.put_before(rows)
         pairs = zip(self.groups, self._starts, strict=True)
         return np.hstack([group(rows, start) for group, start in pairs])
