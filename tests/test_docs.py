@@ -135,7 +135,7 @@ def write_tables():
     tables = {
         "new": new,
         "train past loans reference": train.assign(application=train["id"], branch="north"),
-        "march applications decisions/today": log,
+        "march applications defaults decisions/today": log,
         "attributions": new[["id", "income", "debt"]],
         "letters": log[["application"]].assign(reason="R01"),
     }
@@ -162,6 +162,9 @@ def add_models(page, names):
         auditor.add_model("credit", model, train, id="id", subject="customer")
         log = pd.read_csv("march.csv").assign(decision="declined")
         names["head"] = auditor.run("credit", log, stock=0, logged_decision="decision").head
+    if page == "outcomes.md":
+        auditor.add_model("credit", model, train, id="id", target="outcome")
+        auditor.run("credit", pd.read_csv("march.csv").drop(columns="outcome"), stock=0)
     if page == "scheduling.md":
         auditor.add_model("credit", model, train.head(100), id="id", subject="customer")
 
