@@ -19,6 +19,7 @@ from auditor.method.space import Bools, Codes, Floats, Ints
 
 MOST_EXACT_VALUES = 32
 """A number with no more, such as a count or a code, is suggested only as the reference has it."""
+MOST_ROUNDED = 1000
 FEWEST_AT_A_LEVEL = 5
 """A rarer level says nothing of outcomes, and may identify a person."""
 
@@ -29,12 +30,12 @@ _ANY = (-np.inf, np.inf)
 def round_values(numbers: Floats) -> Floats:
     """The distinct values to two digits; to more where their range is narrow, as that of years."""
     seen = np.unique(numbers[np.isfinite(numbers)])
-    sizes = np.maximum(abs(seen), np.median(abs(seen)) / 10)
-    spread = np.ptp(np.quantile(seen, [0.05, 0.95]))
+    some = seen[:: -(-len(seen) // MOST_ROUNDED)]
+    sizes = np.maximum(abs(some), np.median(abs(some)) / 10)
+    spread = np.ptp(np.quantile(some, [0.05, 0.95]))
     decimals = 1 - np.floor(np.log10(np.minimum(sizes, spread))).astype(int)
-    # By way of Python's `round`, whose result prints as short as it should.
-    steps = np.unique(np.column_stack([np.round(seen * 10.0**decimals), decimals]), axis=0)
-    found = np.unique([round(float(n * 10.0**-places), int(places)) for n, places in steps]) + 0.0
+    # Python's `round` is exact where NumPy's is not, so the result prints as short as it should.
+    found = np.unique(list(map(round, some.tolist(), decimals.tolist()))) + 0.0
     return np.asarray(found[(found >= seen[0]) & (found <= seen[-1])])
 
 
