@@ -1,5 +1,6 @@
 """Suggested changes, read from the page for the person and put to the model itself."""
 
+import gzip
 import re
 
 import numpy as np
@@ -13,6 +14,7 @@ from auditor.errors import ModelError
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.prediction import prediction_html
 from auditor.store.database import open_database
+from tests.formats.make import FOLDER
 
 YEARS = {"school": 10, "college": 13, "degree": 16}
 HOMES = ["home_own", "home_rent", "home_boat"]
@@ -174,6 +176,20 @@ def test_a_change_that_needs_digits_that_the_page_leaves_out_is_dropped(tmp_path
     auditor.run("m", table[:2], stock=0, db=tmp_path / "a.db")
     with open_database(tmp_path / "a.db") as database, database.reading() as connection:
         assert pd.read_sql("SELECT * FROM change_history", connection).empty
+
+
+def test_what_method_1_suggested_is_kept_but_not_shown_to_the_person(tmp_path):
+    (db := tmp_path / "old.db").write_bytes(gzip.decompress((FOLDER / "0002.db.gz").read_bytes()))
+    auditor.upgrade_database(db=db)
+    with open_database(db) as database, database.reading() as connection:
+        history = pd.read_sql("SELECT * FROM change_history", connection)
+        stored = pd.read_sql("SELECT * FROM changes", connection)
+        declined = 2
+        subject = prediction_html(connection, declined, Letterhead(), "subject")
+        reviewer = prediction_html(connection, declined, Letterhead())
+    assert sorted(history["new_value"]) == sorted(stored["value"]) and set(history["method"]) == {1}
+    assert "instead of" not in subject and "would have changed" not in subject
+    assert "instead of" in reviewer and "An earlier method found these" in reviewer
 
 
 @pytest.mark.parametrize(
