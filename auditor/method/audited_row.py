@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from auditor.method.batching import Scalar, ask, distinct
 from auditor.method.distance import Metric, Points, standardised
 from auditor.method.draws import Draws, RoundedDraws, draw_pool
 from auditor.method.points import Marginals, falls, marginals
-from auditor.method.space import RECOMPUTED, Alternatives, Bools, Codes, Decide, Floats, Ints, Space
+from auditor.method.space import Alternatives, Bools, Codes, Decide, Floats, Ints, Space
 
 ClassScores = Callable[[Codes], Floats]
 """The model's score for each class, for each row of codes."""
@@ -78,6 +79,13 @@ class DrawCache:
             for index, feature in enumerate(self.space.features)
             if feature.numbers is not None
         }
+
+    def including(self, space: Space, decide: Decide, score: ClassScores | None) -> "DrawCache":
+        """The same draws and answers, for a space that holds more values. Not for distances."""
+        _ = self.marginals, self.metric, self._of_each_decision  # Worked out once, for all copies.
+        wider = copy(self)
+        wider.space, wider.decide, wider.score = space, decide, score
+        return wider
 
     def block(self, stream: int, index: int) -> Block:
         """Blocks come from the seed alone, and those of different streams are independent."""
@@ -147,16 +155,7 @@ class AuditedRow:
         return self.space.recomputing(self.row)
 
     def settled(self, rows: Codes) -> Codes:
-        """The rows with this row's own derived values, wherever their parts are its own too.
-
-        A record need not obey a formula, and must stay the record that was decided.
-        """
-        rows = rows.copy() if self.space.derived else rows
-        for each in self.space.derived:
-            unchanged = (rows[:, each.parts] == self.row[list(each.parts)]).all(axis=1)
-            pending = rows[:, each.feature] == RECOMPUTED
-            rows[unchanged & pending, each.feature] = self.row[each.feature]
-        return rows
+        return self.space.settled(rows, self.row) if self.space.derived else rows
 
     def outside_draws(self, count: int, stream: int) -> Codes:
         """Draws with another decision, from anywhere. Fewer where the model gives few."""

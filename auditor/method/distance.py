@@ -1,5 +1,7 @@
 """Mahalanobis distance between rows of codes."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import strmm
@@ -104,6 +106,16 @@ class Metric:
         plus a constant."""
         weights: Points = 2 * self._whitening @ (self.locate(row[None]) @ self._whitening)[0]
         return weights
+
+    def distances_to(self, draws: Codes) -> Callable[[Codes], Points]:
+        """A function from rows to their squared distances from the draws, each less a constant.
+
+        Its sums are taken row by row, so that a row's do not depend on the others.
+        """
+        points = self.locate(draws)
+        norms = self.squared_norms(points)
+        weights = np.ascontiguousarray(2 * self._whitening @ (points @ self._whitening).T)
+        return lambda rows: norms - self.locate(rows) @ weights
 
 
 def _whitening(points: Points) -> Points:

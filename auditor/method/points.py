@@ -6,11 +6,12 @@ or a logistic model they are its own points.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from auditor.method.batching import batches
-from auditor.method.space import Codes, Feature, Floats, Ints, Space
+from auditor.method.space import Bools, Codes, Feature, Floats, Ints, Space
 
 MOST_LEVELS = 2000
 ROUNDING = 1e-6
@@ -26,8 +27,13 @@ class Marginals:
     shares: Floats
 
     def average(self, values: Floats) -> Floats:
-        """By feature, of a figure for each entry."""
-        return np.bincount(self.features, values * self.shares).astype(float)
+        """By feature, of a figure for each entry along the last axis."""
+        return np.add.reduceat(values * self.shares, self.starts, axis=-1)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each feature's first entry."""
+        return np.flatnonzero(np.diff(self.features, prepend=-1))
 
 
 def marginals(space: Space, rows: Codes, most_numbers: int) -> Marginals:
@@ -86,19 +92,26 @@ def answers(model: Callable[[Codes], Floats], row: Codes, values: Marginals) -> 
 
 
 def are_probabilities(scores: Floats) -> bool:
-    return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3))
+    return bool(hold_probabilities(scores))
+
+
+def hold_probabilities(scores: Floats) -> Bools:
+    """For each table of rows by classes, which are the last two axes."""
+    add_up = np.abs(scores @ np.ones(scores.shape[-1]) - 1).max(axis=-1) <= 1e-3
+    return np.asarray(add_up & (scores.min(axis=(-2, -1)) >= 0))
 
 
 def points(scores: Floats) -> Floats:
     """Each row's score for the first of its classes. Probabilities become log-odds.
 
     With several classes the odds are against the geometric mean of the others, which keeps a
-    logistic model's points adding up. A probability of 0 counts as half the smallest one seen.
+    logistic model's points adding up. A probability of 0 counts as half the smallest one in its
+    table; the last two axes make a table.
     """
-    if not are_probabilities(scores):
-        return np.asarray(scores[:, 0], float)
-    logs = np.log(np.maximum(scores, scores[scores > 0].min() / 2, dtype=float))
-    return np.asarray(logs[:, 0] - logs[:, 1:].mean(axis=1))
+    smallest = np.where(scores > 0, scores, 1).min(axis=(-2, -1), keepdims=True)
+    first, *others = np.moveaxis(np.log(np.maximum(scores, smallest / 2, dtype=float)), -1, 0)
+    odds = first - sum(others) / len(others)
+    return np.where(hold_probabilities(scores)[..., None], odds, scores[..., 0])
 
 
 def falls(before: Floats, after: Floats) -> Floats:

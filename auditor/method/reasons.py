@@ -8,8 +8,9 @@ import numpy as np
 from auditor.method.audited_row import AuditedRow
 from auditor.method.influence import Side
 from auditor.method.reversal import reversed_shares
-from auditor.method.scores import FeatureScores, influence_values
-from auditor.method.space import Space
+from auditor.method.row_batch import RowBatch
+from auditor.method.scores import FeatureScores, bounds, influence_values
+from auditor.method.space import Bools, Floats, Ints, Space
 
 MOST_REASONS, CANDIDATES = 4, 8
 SMALLEST_SHARE = 0.1
@@ -28,46 +29,72 @@ UNSTATED: Final = "unstated"
 Claim = Side | Literal["unstated"] | None
 """The side that a reason claims; or that it may claim one, but nobody has said which."""
 
+_DECIDING, _STRONG, _WEAK, _NONE = range(4)
 _BEST_FIRST = (SUPPORTED, INCONCLUSIVE, BACKWARDS, CONTRADICTED)
 
 
 def principal_reasons(audited: AuditedRow, scores: Sequence[FeatureScores]) -> tuple[int, ...]:
-    """The features whose influence is above 0 with confidence, the strongest first.
+    value, low, _ = bounds([each.influence for each in scores])
+    effects, shares = bounds([each.effect for each in scores]), audited.alternatives.shares[None]
+    return choose_reasons(RowBatch([audited]), value * (low > 0), effects[1], shares)[0]
+
+
+def choose_reasons(
+    batch: RowBatch, sure: Floats, least_effects: Floats, other_shares: Floats
+) -> list[tuple[int, ...]]:
+    """Each row's features whose influence is `sure` to be above 0, the strongest first.
 
     Each later place goes to the strongest that is left, unless another does clearly more to
     reverse the decision together with those above it. Two features that say the same thing
     would otherwise fill two places with one reason.
     """
-    strong, weak = _candidates(audited, scores)
-    chosen, outside = strong[:1], audited.outside_draws(DRAWS, stream=0)
-    while len(chosen) < min(MOST_REASONS, len(strong + weak)):
-        # In order of preference: a strong feature, no more at all, a weak feature.
-        options = [[*chosen, j] for j in strong if j not in chosen] + [chosen]
-        options += [[*chosen, j] for j in weak if j not in chosen]
-        shares = reversed_shares(audited, options, outside) if len(outside) else np.zeros(1)
-        best = options[np.argmax(shares.max() - shares < CLEAR_GAIN)]
-        if best == chosen:
-            break
-        chosen = best
-    return tuple(chosen)
+    candidates, kinds = _candidates(sure, least_effects, other_shares)
+    outside, rows = batch.first.outside_draws(DRAWS, stream=0), np.arange(len(batch))
+    chosen, held = np.full((len(batch), MOST_REASONS), -1), np.zeros(sure.shape, bool)
+    left, picks = kinds != _NONE, np.zeros(len(batch), np.intp)
+    going, reversal = left[:, 0].copy(), np.zeros(len(batch))
+
+    def shares_with(tried: Bools) -> Floats:
+        owners, places = np.nonzero(tried)
+        sets, shares = held[owners], np.zeros(tried.shape)
+        sets[np.arange(len(sets)), candidates[owners, places]] = True
+        shares[tried] = reversed_shares(batch, owners, sets, outside)
+        return shares
+
+    for place in range(MOST_REASONS):
+        left &= going[:, None]
+        preferred = left & (left.cumsum(axis=1) == 1)
+        shares = shares_with(preferred)
+        if place:
+            # Where the preferred one reverses nearly all, no other can do clearly more.
+            shares += shares_with(
+                left & ~preferred & (1 - shares.max(axis=1) >= CLEAR_GAIN)[:, None]
+            )
+            best = np.maximum(shares.max(axis=1), reversal)
+            good = left & (best[:, None] - shares < CLEAR_GAIN)
+            # In order of preference: a strong feature, no more at all, a weak feature.
+            good &= (kinds != _WEAK) | (best - reversal >= CLEAR_GAIN)[:, None]
+            going, picks = good.any(axis=1), good.argmax(axis=1)
+        features, reversal = candidates[rows, picks], shares[rows, picks]
+        chosen[going, place], held[rows, features], left[rows, picks] = features[going], True, False
+    return [tuple(j for j in each if j >= 0) for each in chosen.tolist()]
 
 
-def _candidates(
-    audited: AuditedRow, scores: Sequence[FeatureScores]
-) -> tuple[list[int], list[int]]:
-    """The strong ones and the weak, by falling influence.
+def _candidates(sure: Floats, least_effects: Floats, other_shares: Floats) -> tuple[Ints, Ints]:
+    """Each row's features and their kinds: the strong and then the weak, by falling influence.
 
     A strong one that by itself decides nearly every similar case leads, however common it is.
     """
-    sure = np.array([bool(each.influence and each.influence.low > 0) for each in scores])
-    values = np.where(sure, influence_values(scores), 0)
-    values /= values.max() or 1
-    common = audited.alternatives.shares < 1 - COMMON
+    values = sure / np.maximum(sure.max(axis=1, keepdims=True), np.finfo(float).tiny)
+    common = other_shares < 1 - COMMON
     values[common & (values < COMMON_WEAK)] = 0
-    order = [j for j in np.argsort(-values, stable=True)[:CANDIDATES].tolist() if values[j]]
-    strong = [j for j in order if values[j] >= (COMMON_STRONG if common[j] else SMALLEST_SHARE)]
-    deciding = [bool(each.effect and each.effect.low >= DECIDING_EFFECT) for each in scores]
-    return sorted(strong, key=lambda j: not deciding[j]), [j for j in order if j not in strong]
+    strong = values >= np.where(common, COMMON_STRONG, SMALLEST_SHARE)
+    kinds = np.where(least_effects >= DECIDING_EFFECT, _DECIDING, _STRONG)
+    kinds = np.where(strong, kinds, np.where(values > 0, _WEAK, _NONE))
+    rows = np.arange(len(sure))[:, None]
+    order = np.argsort(-values, axis=1, stable=True)[:, :CANDIDATES]
+    order = order[rows, kinds[rows, order].argsort(axis=1, stable=True)]
+    return order, kinds[rows, order]
 
 
 def verdict(scores: FeatureScores, claimed: Claim = None) -> str:

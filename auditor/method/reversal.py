@@ -7,7 +7,8 @@ import numpy as np
 
 from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import batches, distinct
-from auditor.method.space import Codes, Floats
+from auditor.method.row_batch import RowBatch
+from auditor.method.space import Bools, Codes, Floats, Ints
 
 DRAWS = 128
 
@@ -32,20 +33,21 @@ def reversals(
     if not len(outside):
         return [None] * len(rankings)
     sets = [[j for j in ranking[:k] if j is not None] for ranking in rankings for k in (2, 4)]
-    shares = reversed_shares(audited, sets, outside).reshape(-1, 2)
-    return [Reversal(*each) for each in shares.tolist()]
-
-
-def reversed_shares(audited: AuditedRow, sets: Sequence[Sequence[int]], outside: Codes) -> Floats:
-    """For each set of features, the share of `outside` whose values change the decision."""
     members = np.zeros((len(sets), audited.space.width), np.int32)
     for mask, features in zip(members, sets, strict=True):
-        mask[list(features)] = 1
+        mask[features] = 1
     first, places = distinct(members)
-    masks = members[first] > 0
-    values = audited.space.rounded(outside)
-    inside = [
-        audited.inside(np.concatenate(np.where(masks[part, None], values, audited.base)))
-        for part in batches(len(masks), outside.size)
-    ]
-    return np.asarray(1 - np.concatenate(inside).reshape(len(masks), -1).mean(axis=1)[places])
+    shares = reversed_shares(RowBatch([audited]), 0 * first, members[first] > 0, outside)
+    return [Reversal(*each) for each in shares[places].reshape(-1, 2).tolist()]
+
+
+def reversed_shares(batch: RowBatch, owners: Ints, sets: Bools, outside: Codes) -> Floats:
+    """For each row and set of features, the share of `outside` whose values change the decision."""
+    values, shares = batch.space.rounded(outside), np.zeros(len(sets))
+    for part in batches(len(sets), outside.size) if len(outside) else ():
+        probes = batch.bases.take(owners[part], axis=0)[:, None].repeat(len(values), axis=1)
+        which, features = np.nonzero(sets[part])
+        probes[which, :, features] = values.T[features]
+        inside = batch.inside(probes.reshape(-1, sets.shape[1]), owners[part].repeat(len(values)))
+        shares[part] = 1 - inside.reshape(-1, len(values)).mean(axis=1)
+    return shares

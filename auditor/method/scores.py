@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditor.method.contexts import Contexts
-from auditor.method.influence import Side, influences
+from auditor.method.influence import Side, SimilarCases, influences
 from auditor.method.intervals import Estimate
 from auditor.method.probing import ProbeTables
-from auditor.method.space import Floats
+from auditor.method.row_batch import RowBatch
+from auditor.method.space import Bools, Codes, Floats, Ints
 from auditor.method.strata import DECISIVE, EFFECT, NECESSITY, REVERSED, SUFFICIENCY
 
 # The first round goes past what the intervals ask for, since agreement ranks small scores too.
 FIRST_PROBES = 300
 FEWEST_FIRST_PROBES_IN_ALL = 6000
+SIDE_PROBES = 256
 
 CONSTANT = "the reference holds no other value"
 NONE_OUTSIDE = "no similar case was decided otherwise"
@@ -66,12 +68,33 @@ def score_features(contexts: Contexts, precision: float) -> tuple[FeatureScores,
             counts=tuple(probed.tables[index].sum(axis=0).tolist()),
             undefined=NONE_OUTSIDE if not sufficiency else NONE_INSIDE if not necessity else None,
         )
-    flipped = np.array([each.counts[DECISIVE] + each.counts[REVERSED] > 0 for each in scores])
-    found = influences(contexts, [each.effect for each in scores], flipped)
+    audited = contexts.audited
+    similar = SimilarCases(
+        bounds([each.effect for each in scores]),
+        audited.alternatives.shares[None],
+        np.array([[each.counts[DECISIVE] + each.counts[REVERSED] > 0 for each in scores]]),
+        lambda _, features: _gains(contexts, features),
+    )
+    found = influences(RowBatch([audited]), similar).of(0)
     return tuple(
         replace(each, **its._asdict()) if each.effect else each
         for each, its in zip(scores, found, strict=True)
     )
+
+
+def bounds(estimates: Sequence[Estimate | None]) -> Floats:
+    """Value, low and high, each as a table of one row. What is undefined is 0."""
+    ends = [(each.value, each.low, each.high) if each else (0, 0, 0) for each in estimates]
+    return np.array(ends, float).T[:, None]
+
+
+def _gains(contexts: Contexts, features: Ints) -> tuple[Codes, Bools]:
+    audited = contexts.audited
+    outside = contexts.rows[np.flatnonzero(~contexts.inside)[:SIDE_PROBES]]
+    masks = np.arange(audited.space.width) == features[:, None]
+    kept = np.where(masks[:, None], audited.row, outside).reshape(-1, audited.space.width)
+    gains = audited.inside(kept) if len(kept) else np.empty(0, bool)
+    return audited.space.rounded(outside), gains.reshape(len(features), len(outside))
 
 
 def influence_values(scores: Sequence[FeatureScores]) -> Floats:

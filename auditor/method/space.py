@@ -67,6 +67,16 @@ class Space:
     def is_derived(self) -> Bools:
         return np.isin(np.arange(self.width), [each.feature for each in self.derived])
 
+    def numbers_of(self, features: Ints, codes: Codes | Ints) -> Floats:
+        """The number behind each code of its feature; NaN for a category."""
+        numbers, starts = self._numbers
+        return np.asarray(numbers[starts[features] + codes])
+
+    @cached_property
+    def _numbers(self) -> tuple[Floats, Ints]:
+        each = [np.full(f.size, np.nan) if f.numbers is None else f.numbers for f in self.features]
+        return np.concatenate(each), np.cumsum([0, *map(len, each[:-1])])
+
     def recomputing(self, rows: Codes) -> Codes:
         """The rows with each derived feature left to its formula."""
         return np.where(self.is_derived, np.int32(RECOMPUTED), rows) if self.derived else rows
@@ -93,13 +103,26 @@ class Space:
         return grids
 
     def alternatives(self, row: Codes) -> "Alternatives":
-        spans = np.array(
+        """Of one row, or of each of several."""
+        first, end = np.array(
             [
-                column.searchsorted(np.array([code, code + 1], np.int32))
-                for column, code in zip(self.sorted_columns, row, strict=True)
+                column.searchsorted(np.array([codes, codes + 1], np.int32))
+                for column, codes in zip(self.sorted_columns, row.T, strict=True)
             ]
-        )
-        return Alternatives(self.sorted_columns, spans[:, 0], spans[:, 1] - spans[:, 0])
+        ).swapaxes(0, 1)
+        return Alternatives(self.sorted_columns, first.T, (end - first).T)
+
+    def settled(self, rows: Codes, origins: Codes) -> Codes:
+        """The rows with their origin's own derived values, wherever their parts are its own too.
+
+        A record need not obey a formula, and must stay the record that was decided.
+        """
+        rows, origins = rows.copy(), np.broadcast_to(origins, rows.shape)
+        for each in self.derived:
+            unchanged = (rows[:, each.parts] == origins[:, each.parts]).all(axis=1)
+            own = unchanged & (rows[:, each.feature] == RECOMPUTED)
+            rows[own, each.feature] = origins[own, each.feature]
+        return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +143,10 @@ class Alternatives:
         """For each feature, the share of the reference that holds another value."""
         return np.asarray(1 - self.span_length / self.sorted_columns.shape[1])
 
-    def draw(self, features: Ints, rng: np.random.Generator) -> Codes:
-        """One other value for each entry of `features`."""
-        rows = self.sorted_columns.shape[1]
-        skipped = self.span_length[features]
-        picks = (rng.random(len(features)) * (rows - skipped)).astype(np.intp)
-        picks += skipped * (picks >= self.span_start[features])
-        return np.asarray(self.sorted_columns.take(features * rows + picks))
+    def draw(self, cells: Ints, rng: np.random.Generator) -> Codes:
+        """One other value for each of the `cells`, which for one row are its features."""
+        width, rows = self.sorted_columns.shape
+        skipped = self.span_length.take(cells)
+        picks = (rng.random(cells.shape) * (rows - skipped)).astype(np.intp)
+        picks += skipped * (picks >= self.span_start.take(cells))
+        return np.asarray(self.sorted_columns.take(cells % width * rows + picks))

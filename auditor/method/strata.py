@@ -52,7 +52,7 @@ class ScoreEstimates:
         return None if np.isnan(value) else Estimate(value, low, high)
 
 
-def summarise(tables: Ints, sizes: Ints) -> ScoreEstimates:
+def summarise(tables: Ints, sizes: Ints | Floats) -> ScoreEstimates:
     """Scores and intervals from the probes' `tables` and the `sizes` of the strata."""
     probes = tables.sum(axis=2)
     shares = np.where(probes > 0, sizes, 0) / sizes.sum(axis=1, keepdims=True)
