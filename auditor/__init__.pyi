@@ -1,5 +1,7 @@
 from .api.compare import compare as compare
 from .api.demo import demo as demo
+from .api.explain import Explainer as Explainer
+from .api.explain import explain as explain
 from .api.history import history as history
 from .api.neighbourhood import neighbourhood as neighbourhood
 from .api.outcomes import outcomes as outcomes

@@ -5,12 +5,12 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from auditor.errors import UsageError
-from auditor.files import PathLike, write_file
+from auditor.files import PathLike, with_home, writing_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,13 +54,35 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if runs else cell
 
 
+def frame_lines(frames: Iterable["pd.DataFrame"]) -> Iterator[str]:
+    """Parts of one table, as CSV."""
+    for number, frame in enumerate(frames):
+        cells = frame.astype(object).where(frame.notna(), None)
+        yield from islice(csv_lines(list(frame.columns), cells.to_numpy()), number > 0, None)
+
+
 def write_table(frame: "pd.DataFrame", output: PathLike) -> Path:
-    match Path(output).suffix.lower():
-        case ".parquet":
-            content = frame.to_parquet(index=False)
-        case ".csv":
-            cells = frame.astype(object).where(frame.notna(), None)
-            content = csv_text(list(frame.columns), cells.to_numpy()).encode()
-        case _:
-            raise UsageError(f"A table's file name must end in .csv or .parquet, unlike {output}.")
-    return write_file(output, content, private=True)
+    return write_tables([frame], output)
+
+
+def write_tables(frames: Iterable["pd.DataFrame"], output: PathLike) -> Path:
+    """Parts of one table, of which only one is held at a time."""
+    if (suffix := Path(output).suffix.lower()) not in (".csv", ".parquet"):
+        raise UsageError(f"A table's file name must end in .csv or .parquet, unlike {output}.")
+    with writing_file(output, private=True) as file:
+        if suffix == ".csv":
+            file.writelines(map(str.encode, frame_lines(frames)))
+        else:
+            _write_parquet(frames, file)
+    return with_home(output)
+
+
+def _write_parquet(frames: Iterable["pd.DataFrame"], file: BinaryIO) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
+    first = next(tables)
+    with ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)

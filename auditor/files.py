@@ -1,8 +1,11 @@
 """Where a user's own files live, and writing one whole or not at all."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
+from typing import BinaryIO
 
 from platformdirs import user_config_path
 
@@ -22,6 +25,13 @@ def with_home(path: PathLike) -> Path:
 
 
 def write_file(path: PathLike, content: bytes, *, private: bool = False) -> Path:
+    with writing_file(path, private=private) as file:
+        file.write(content)
+    return with_home(path)
+
+
+@contextmanager
+def writing_file(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
     """A `private` file, which is about a person, can be read by its owner alone."""
     path = with_home(path)
     partial = path.with_name(f".{token_hex(8)}.partial")
@@ -30,7 +40,7 @@ def write_file(path: PathLike, content: bytes, *, private: bool = False) -> Path
         partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
         try:
             with partial.open("wb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())  # Or a power cut could leave the name on an empty file.
             partial.replace(path)
@@ -38,4 +48,3 @@ def write_file(path: PathLike, content: bytes, *, private: bool = False) -> Path
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"{path} cannot be written: {error.strerror}.") from error
-    return path

@@ -11,7 +11,18 @@ from typing import Any
 
 import click
 
-from auditor.cli import audit, compare, evidence, history, logs, model, report, retention, schedule
+from auditor.cli import (
+    audit,
+    compare,
+    evidence,
+    explain,
+    history,
+    logs,
+    model,
+    report,
+    retention,
+    schedule,
+)
 from auditor.errors import RESUMES, AuditorError, ExitStatus
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -74,6 +85,6 @@ def main(db: str | None, log_format: str) -> None:
     logs.configure(log_format)
 
 
-for _module in (audit, compare, evidence, history, model, report, retention, schedule):
+for _module in (audit, compare, evidence, explain, history, model, report, retention, schedule):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -72,9 +72,10 @@ def query(table: str) -> Decorator:
     return together(click.option("--query", metavar="SQL", help=help), decorate)
 
 
-def fields_of(shape: type[BaseModel]) -> Decorator:
-    """An option for each field. One that is not given stays None or empty."""
-    return together(*(_option_for(n.replace("_", "-"), f) for n, f in shape.model_fields.items()))
+def fields_of(shape: type[BaseModel], *names: str) -> Decorator:
+    """An option for each field, or for those named. One that is not given stays None or empty."""
+    fields = shape.model_fields
+    return together(*(_option_for(n.replace("_", "-"), fields[n]) for n in names or fields))
 
 
 def _option_for(name: str, field: FieldInfo) -> Decorator:

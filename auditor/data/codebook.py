@@ -1,6 +1,6 @@
 """Between tables and the method's codes: each distinct value of a feature is held once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,6 +14,8 @@ from auditor.data.features import FeatureSpec, Plain, Term, plain
 from auditor.data.readers import for_model
 from auditor.method.rules import Condition
 from auditor.method.space import RECOMPUTED, Codes, Derived, Feature, Floats, Space
+
+FEW_ROWS, MOST_LOOKED_UP = 100, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,32 @@ class Domain:
         """Each column of numbers, as a formula takes it."""
         return floats(self.values, list(self.values.select_dtypes("number").columns))
 
+    def _codes_of(self, frame: pd.DataFrame) -> list[int] | None:
+        """None unless all the values are plainly here. For a few rows, this is the quick way."""
+        codes = [self._codes.get(cells, -1) for cells in self._rows(frame)]
+        return None if -1 in codes else codes
+
+    @cached_property
+    def _codes(self) -> dict[tuple[Any, ...], int]:
+        if len(self.values) > MOST_LOOKED_UP:
+            return {}
+        return {cells: code for code, cells in enumerate(self._rows(self.values))}
+
+    def _rows(self, frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+        return zip(*(frame[name].tolist() for name in self.description.columns), strict=True)
+
+    def for_model(self, column: Column) -> Any:
+        """The values of one of its columns, as the model takes them."""
+        if column.name not in self._for_model:
+            values = for_model(self.values, [column])[column.name]
+            is_plain = isinstance(values.dtype, np.dtype)
+            self._for_model[column.name] = values.to_numpy() if is_plain else values.array
+        return self._for_model[column.name]
+
+    @cached_property
+    def _for_model(self) -> dict[str, Any]:
+        return {}
+
     def cells(self, code: int) -> dict[str, Plain]:
         return {name: plain(values[code]) for name, values in self._cells.items()}
 
@@ -72,6 +100,8 @@ class Domain:
 
     def including(self, frame: pd.DataFrame) -> tuple["Domain", Codes]:
         """A domain that also holds the values of `frame`, and the codes of its rows."""
+        if len(frame) <= FEW_ROWS and (found := self._codes_of(frame)) is not None:
+            return self, np.array(found, np.int32)
         known = self.values
         both = pd.DataFrame({name: _joined(known[name], frame[name]) for name in known})
         codes, values = _number(both, sort=False)
@@ -109,7 +139,8 @@ class Codebook:
     def including(self, frame: pd.DataFrame) -> tuple["Codebook", Codes]:
         """A codebook that also holds the values of `frame`, and the codes of its rows."""
         domains, codes = zip(*(each.including(frame) for each in self.domains), strict=True)
-        return replace(self, domains=domains), np.column_stack(codes)
+        wider = self if domains == self.domains else replace(self, domains=domains)
+        return wider, np.column_stack(codes)
 
     @cached_property
     def space(self) -> Space:
@@ -142,7 +173,7 @@ class Codebook:
 
     @cached_property
     def _homes(self) -> dict[str, int]:
-        return {name: j for j, each in enumerate(self.domains) for name in each.values.columns}
+        return {name: j for j, each in enumerate(self.domains) for name in each.description.columns}
 
     @cached_property
     def names(self) -> list[str]:
@@ -154,13 +185,8 @@ class Codebook:
 
     @cached_property
     def _for_model(self) -> list[tuple[str, int, Any]]:
-        ready = []
-        for column in self.columns:
-            home = self._homes[column.name]
-            values = for_model(self.domains[home].values, [column])[column.name]
-            plain_dtype = isinstance(values.dtype, np.dtype)
-            ready.append((column.name, home, values.to_numpy() if plain_dtype else values.array))
-        return ready
+        homes = [(column, self._homes[column.name]) for column in self.columns]
+        return [(column.name, j, self.domains[j].for_model(column)) for column, j in homes]
 
     def decode(self, rows: Codes) -> pd.DataFrame:
         """The rows as the model takes them."""

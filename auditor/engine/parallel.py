@@ -1,4 +1,4 @@
-"""Spreads a run's rows over processes or a Dask cluster. Results come back in order."""
+"""Spreads work on rows over processes or a Dask cluster. Results come back in order."""
 
 import logging
 import math
@@ -7,12 +7,12 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from dataclasses import replace
+from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import cloudpickle
@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from auditor.data.provenance import library_versions
 from auditor.engine.registered import RegisteredModel
-from auditor.engine.worker import RowResult, RowTask, Worker
+from auditor.engine.worker import Worker
 from auditor.errors import (
     RESUMES,
     ChangedModelError,
@@ -35,8 +35,10 @@ from auditor.settings import Execution
 
 log = logging.getLogger(__name__)
 
-Results = Generator[RowResult, None, None]
+Task, Result = TypeVar("Task"), TypeVar("Result")
+Results = Generator[tuple[Result, int], None, None]
 Packed = NDArray[np.uint8]
+Call = Callable[[Packed, Task], tuple[Result, int]]
 CONNECT_SECONDS = 15
 TASKS_AHEAD = 4
 POLL_SECONDS = 5
@@ -45,24 +47,37 @@ _workers: dict[str, tuple[Worker, MeteredDecider]] = {}
 _one_at_a_time = threading.Lock()  # The stock libraries use global random state.
 
 
-def audit_rows(
-    worker: Worker,
-    tasks: Sequence[RowTask],
-    execution: Execution,
-    deadline: float = math.inf,
-) -> Results:
-    """The results of a cluster, which may have no workers left, end at the deadline."""
-    jobs = min(joblib.effective_n_jobs(execution.jobs or 1), len(tasks))
-    if not tasks or (execution.scheduler is None and jobs == 1):
-        return (worker.audit_row(each) for each in tasks)
-    # As an array, a large context reaches joblib's workers once, through a memory map.
-    packed = np.frombuffer(cloudpickle.dumps((library_versions(), worker.context)), np.uint8)
-    if execution.scheduler:
-        return _on_cluster(execution.scheduler, packed, tasks, deadline)
-    return _in_processes(jobs, packed, tasks)
+class Pool:
+    """A worker, or copies of it elsewhere, which stay warm from one `map` to the next."""
+
+    def __init__(self, worker: Worker, execution: Execution, deadline: float = math.inf) -> None:
+        self._worker, self._execution, self._deadline = worker, execution, deadline
+        self._token = uuid4().hex
+
+    def map(self, work: Callable[[Worker, Task], Result], tasks: Sequence[Task]) -> Results[Result]:
+        """Each result, with the rows that a copy has sent to its own model since its last one.
+
+        The results of a cluster, which may have no workers left, end at the deadline.
+        """
+        scheduler = self._execution.scheduler
+        jobs = min(joblib.effective_n_jobs(self._execution.jobs or 1), len(tasks))
+        if not tasks or (scheduler is None and jobs == 1):
+            return ((work(self._worker, each), 0) for each in tasks)
+        call = partial(_carry_out, self._token, work)
+        if scheduler:
+            return _on_cluster(scheduler, call, self._packed, tasks, self._deadline)
+        return _in_processes(jobs, call, self._packed, tasks)
+
+    @cached_property
+    def _packed(self) -> Packed:
+        """As an array, a large context reaches joblib's workers once, through a memory map."""
+        context = library_versions(), self._worker.context
+        return np.frombuffer(cloudpickle.dumps(context), np.uint8)
 
 
-def _audit_row(token: str, packed: Packed, task: RowTask) -> RowResult:
+def _carry_out(
+    token: str, work: Callable[[Worker, Task], Result], packed: Packed, task: Task
+) -> tuple[Result, int]:
     with _one_at_a_time:
         if token not in _workers:
             _workers.clear()
@@ -71,7 +86,7 @@ def _audit_row(token: str, packed: Packed, task: RowTask) -> RowResult:
             decider = _load(context.model)
             _workers[token] = Worker(context, decider), decider
         worker, decider = _workers[token]
-        return replace(worker.audit_row(task), worker_rows=decider.take_row_count())
+        return work(worker, task), decider.take_row_count()
 
 
 def _load(model: RegisteredModel) -> MeteredDecider:
@@ -89,9 +104,10 @@ def _check_same_libraries(sender: dict[str, str]) -> None:
             raise UsageError(f"A worker has {name} {own}, but this machine has {sender[name]}.")
 
 
-def _in_processes(jobs: int, packed: Packed, tasks: Sequence[RowTask]) -> Results:
-    token = uuid4().hex
-    calls = (joblib.delayed(_audit_row)(token, packed, each) for each in tasks)
+def _in_processes(
+    jobs: int, call: Call[Task, Result], packed: Packed, tasks: Sequence[Task]
+) -> Results[Result]:
+    calls = (joblib.delayed(call)(packed, each) for each in tasks)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="joblib")  # Of tasks that a budget cancels.
@@ -102,12 +118,14 @@ def _in_processes(jobs: int, packed: Packed, tasks: Sequence[RowTask]) -> Result
         ) from error
 
 
-def _on_cluster(address: str, packed: Packed, tasks: Sequence[RowTask], deadline: float) -> Results:
+def _on_cluster(
+    address: str, call: Call[Task, Result], packed: Packed, tasks: Sequence[Task], deadline: float
+) -> Results[Result]:
     with _connect(address) as client:
         from distributed import KilledWorker
 
         try:
-            yield from _submitted(client, packed, tasks, deadline)
+            yield from _submitted(client, call, packed, tasks, deadline)
         except KilledWorker as error:
             raise IncompleteError(f"Several workers died on one row. {RESUMES}") from error
         except (CancelledError, OSError) as error:
@@ -125,7 +143,9 @@ def _connect(address: str) -> Any:
         raise UsageError(f"No Dask scheduler answers at {address}.") from error
 
 
-def _submitted(client: Any, packed: Packed, tasks: Sequence[RowTask], deadline: float) -> Results:
+def _submitted(
+    client: Any, call: Call[Task, Result], packed: Packed, tasks: Sequence[Task], deadline: float
+) -> Results[Result]:
     try:
         client.run(version, "auditor")
     except PackageNotFoundError as error:
@@ -133,19 +153,19 @@ def _submitted(client: Any, packed: Packed, tasks: Sequence[RowTask], deadline: 
     token, threads = uuid4().hex, sum(client.nthreads().values())
     # A task rather than scattered data, so that it outlives the workers that hold it.
     shipped = client.submit(np.asarray, packed, key=f"context-{token}")
-    futures = (client.submit(_audit_row, token, shipped, each, pure=False) for each in tasks)
+    futures = (client.submit(call, shipped, each, pure=False) for each in tasks)
     running = deque(islice(futures, TASKS_AHEAD * max(2, threads)))
     while running and (result := _awaited(client, running.popleft(), deadline)):
         yield result
         running.extend(islice(futures, 1))
 
 
-def _awaited(client: Any, future: Any, deadline: float) -> RowResult | None:
+def _awaited(client: Any, future: Any, deadline: float) -> Any:
     """None after the deadline. Even a task that is done may lose its result with its worker."""
     warned = False
     while (left := deadline - time.monotonic()) > 0:
         try:
-            result: RowResult = future.result(timeout=min(left, POLL_SECONDS))
+            result = future.result(timeout=min(left, POLL_SECONDS))
         except TimeoutError:
             if future.status == "error":  # The task's own.
                 raise

@@ -1,12 +1,12 @@
 """The ids of a table's rows, compared and limited as the store compares and limits them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
 from auditor.data.columns import Column
-from auditor.errors import TableError
-from auditor.store.ids import LONGEST_ID, PADDING
+from auditor.errors import NotFoundError, TableError
+from auditor.store.ids import LONGEST_ID, PADDING, plain_id
 
 
 def record_ids(chunk: pd.DataFrame, roles: Mapping[str, Column]) -> "pd.Series[str]":
@@ -21,6 +21,19 @@ def record_ids(chunk: pd.DataFrame, roles: Mapping[str, Column]) -> "pd.Series[s
 
 def plain_ids(ids: "pd.Series[str]") -> "pd.Series[str]":
     return ids.astype("string").str.strip(PADDING)
+
+
+def chosen_rows(
+    chunk: pd.DataFrame, roles: Mapping[str, Column], only: Sequence[str]
+) -> pd.DataFrame:
+    return chunk[plain_ids(record_ids(chunk, roles)).isin(map(plain_id, only))]
+
+
+def check_all_found(ids: Iterable[str], only: Sequence[str]) -> None:
+    found = set(map(plain_id, ids)) if only else set()
+    if absent := [n for n, record in enumerate(only, 1) if plain_id(record) not in found]:
+        which = "that id" if len(only) == 1 else f"id number {absent[0]} of those given"
+        raise NotFoundError(f"The table holds no record with {which}.")
 
 
 def check_lengths(chunk: pd.DataFrame, id_columns: Iterable[str | None]) -> None:

@@ -14,7 +14,7 @@ from auditor.analysis.drivers import main_features
 from auditor.analysis.explainers import winners
 from auditor.data.provenance import library_versions
 from auditor.engine.curves import response_curves
-from auditor.engine.parallel import audit_rows
+from auditor.engine.parallel import Pool
 from auditor.engine.plan import RunPlan, plan_run
 from auditor.engine.repeats import earlier_run, refuse_if_erased_from
 from auditor.engine.request import Budget, RunRequest
@@ -128,12 +128,13 @@ def _audit(
     plan: RunPlan, tasks: Sequence[RowTask], budget: Budget
 ) -> Generator[RowResult, None, None]:
     """Results, until all are done or the budget is spent."""
+    pool = Pool(plan.worker, budget.execution, budget.deadline)
     with (
         progress_bar(total=len(tasks), unit="row", wanted=budget.execution.progress) as bar,
-        closing(audit_rows(plan.worker, tasks, budget.execution, budget.deadline)) as results,
+        closing(pool.map(Worker.audit_row, tasks)) as results,
     ):
-        for result in results:
-            budget.model_rows += result.worker_rows + plan.decider.take_row_count()
+        for result, worker_rows in results:
+            budget.model_rows += worker_rows + plan.decider.take_row_count()
             bar.update()
             yield result
             if budget.spent:

@@ -13,17 +13,21 @@ from auditor.data.readers import Table, read_chunks
 from auditor.engine.input_counts import InputCounter, input_counters, unfamiliar
 from auditor.engine.logged import LogComparison, check_log, compare_with_log, read_outcomes
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
-from auditor.engine.record_ids import check_lengths, plain_ids, record_ids
+from auditor.engine.record_ids import (
+    check_all_found,
+    check_lengths,
+    chosen_rows,
+    record_ids,
+)
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.segments import Grouping, groupings, segment_values
 from auditor.engine.table_columns import TableColumns
-from auditor.errors import ModelError, NotFoundError, UsageError
+from auditor.errors import ModelError, UsageError
 from auditor.method.space import Bools, Floats, Ints
 from auditor.models import Decider
 from auditor.models.rejections import REJECTED, decide_each
 from auditor.models.trials import SCORE_NOISE
 from auditor.settings import Settings
-from auditor.store.ids import plain_id
 from auditor.wording import listed
 
 ROWS_AT_HAND = 20_000
@@ -87,10 +91,7 @@ def scan_table(
         candidates = pd.concat([kept_rows, own])
         keep = _worth_keeping(candidates, settings)
         kept_rows, kept_inputs = candidates[keep], pd.concat([kept_inputs, inputs])[keep]
-    found = set(plain_ids(pd.concat(decided)["record_id"])) if decided and settings.only else set()
-    if absent := [n for n, record in enumerate(settings.only, 1) if plain_id(record) not in found]:
-        which = "that id" if len(settings.only) == 1 else f"id number {absent[0]} of those given"
-        raise NotFoundError(f"The table holds no record with {which}.")
+    check_all_found((each for own in decided for each in own["record_id"]), settings.only)
     assert kept_inputs is not None
     model.check_still_served(decider)
 
@@ -130,8 +131,7 @@ def _chunks(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[
         table, wanted.columns, optional=wanted.optional, rest=False, notation=settings.notation
     ):
         if settings.only:
-            ids = plain_ids(record_ids(chunk, wanted.roles))
-            chunk = chunk[ids.isin(map(plain_id, settings.only))]
+            chunk = chosen_rows(chunk, wanted.roles, settings.only)
         check_lengths(chunk, (c.name for role, c in wanted.roles.items() if role in _IDS))
         if len(chunk):
             yield chunk

@@ -16,6 +16,7 @@ from auditor.engine.plugins import (
     as_explainer,
     as_generator,
 )
+from auditor.engine.reason_finder import ReasonFinder
 from auditor.engine.recording import feature_scores, with_audit
 from auditor.engine.registered import RegisteredModel
 from auditor.errors import RowsRejectedError
@@ -24,6 +25,7 @@ from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.contexts import find_contexts
 from auditor.method.draws import DRAWS
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
+from auditor.method.many_rows import ManyRows
 from auditor.method.neighbourhoods import GENERATORS
 from auditor.method.ranking import Cell
 from auditor.method.regulation_b import comparison_groups
@@ -67,8 +69,6 @@ class RowResult:
     prediction: Prediction
     changed_rows: Codes
     """Suggested changes, which the whole model has yet to confirm."""
-    worker_rows: int = 0
-    """All that a worker has sent to its own copy of the model since its previous result."""
 
 
 class Worker:
@@ -89,6 +89,12 @@ class Worker:
         space, settings = self._codebook.space, self.context.settings
         draws = DRAWS[settings.draws](space)
         return DrawCache(space, draws, self.evaluator.decide, score, settings.seed)
+
+    @cached_property
+    def reason_finder(self) -> ReasonFinder:
+        """For a worker whose codebook holds the reference's values alone."""
+        many = ManyRows(self.cache, self.context.settings.locality)
+        return ReasonFinder(self.context.model, self.decider, self.evaluator, many, self._threads)
 
     @cached_property
     def plan(self) -> AuditPlan:

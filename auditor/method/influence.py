@@ -146,14 +146,11 @@ def _changes_decision(batch: RowBatch, fall: Floats) -> Bools:
     most = np.maximum.reduceat(fall, values.starts, axis=1)[:, values.features]
     places = np.where(fall == most, np.arange(fall.shape[1]), fall.shape[1])
     worst = np.minimum.reduceat(places, values.starts, axis=1)
-    owners, entries = np.indices(worst.shape)[0].ravel(), worst.ravel()
-    inside = [
-        batch.inside(
-            batch.with_one(owners[part], values.features[own], values.codes[own]), owners[part]
-        )
-        for part in batches(worst.size, batch.space.width)
-        for own in [entries[part]]
-    ]
+    owners, entries, inside = np.indices(worst.shape)[0].ravel(), worst.ravel(), []
+    for part in batches(worst.size, batch.space.width):
+        own = entries[part]
+        probes = batch.with_one(owners[part], values.features[own], values.codes[own])
+        inside.append(batch.inside(probes, owners[part]))
     return ~np.concatenate(inside).reshape(worst.shape)
 
 

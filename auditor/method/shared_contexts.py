@@ -100,7 +100,7 @@ class SharedContexts:
         return near
 
     def _in_reference(self, batch: RowBatch) -> Codes:
-        """For distances: an unseen number as the next one in the reference, all else as the median."""
+        """For distances. An unseen number is the next in the reference; all else, the median."""
         rows, columns = batch.rows.copy(), self._space.sorted_columns
         for j in np.flatnonzero((rows >= self._sizes).any(axis=0)):
             unseen, numbers = rows[:, j] >= self._sizes[j], self._space.features[j].numbers

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from auditor.method.space import Codes, Floats, Ints
+from auditor.method.space import Codes, Floats, Ints, Space
 from auditor.models.decision import Decider
 
 
@@ -24,6 +24,17 @@ class Evaluator(ABC):
     @abstractmethod
     def score(self, rows: Codes) -> Floats:
         """Rows by classes. Only for a model that has scores."""
+
+    def alike(self, rows: Codes) -> Codes:
+        """For each code, the first that the model is known to treat in the same way."""
+        return rows
+
+    def including(self, rows: Codes, given: Any, space: Space) -> "Evaluator":
+        """For a space with more values, without starting again. `rows` hold all the new ones.
+
+        `given` is those rows as the decider takes them.
+        """
+        raise UnsupportedError("it holds only the values that it was built for")
 
 
 class UnsupportedError(Exception):

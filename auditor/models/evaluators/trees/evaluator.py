@@ -1,14 +1,18 @@
 """Decisions from a proxy's scores, except where rounding could tip them."""
 
+from functools import cached_property
 from threading import Lock
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.method.space import Codes, Floats, Ints, Space
 from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
 from auditor.models.evaluators.encoding import spot_check_rows
 from auditor.models.evaluators.trees.ensemble import Matrix
 from auditor.models.evaluators.trees.proxy import proxy_for
+from auditor.models.evaluators.trees.signatures import Equivalents, Translated
 
 # A call of the whole model changes the process's warning filters and thread pools while it lasts.
 _ONE_AT_A_TIME = Lock()
@@ -24,7 +28,12 @@ class Trees(Evaluator):
         if not decider.has_scores:
             raise UnsupportedError("it gives no scores")
         trained = getattr(model, "booster", model.estimator)  # LightGBM's has no wrapper.
-        self.proxy, self.rounding = proxy_for(trained, whole.as_input, space)
+
+        def as_input(rows: Codes | pd.DataFrame) -> Any:
+            return model.as_input(rows) if isinstance(rows, pd.DataFrame) else whole.as_input(rows)
+
+        self.proxy, self.rounding, self._signatures = proxy_for(trained, as_input, space)
+        self._space = space
         self._whole, self._respond = whole, getattr(self.proxy, str(model.score_method))
         held = model.threshold if policy.threshold is None or policy.built_in else None
         positive, threshold = held or (str(policy.positive), policy.threshold)
@@ -49,6 +58,19 @@ class Trees(Evaluator):
             with _ONE_AT_A_TIME:
                 return self._whole.score(rows)
         return self._scores(rows).astype(np.float64, copy=False)
+
+    def alike(self, rows: Codes) -> Codes:
+        # A part of a formula also acts through its result.
+        return rows if self._space.derived else self._equivalents.of_codes(rows)
+
+    def including(self, rows: Codes, given: Any, space: Space) -> Evaluator:
+        if space.derived:
+            return super().including(rows, given, space)
+        return Translated(self, self._equivalents, rows, given, space)
+
+    @cached_property
+    def _equivalents(self) -> Equivalents:
+        return Equivalents(self._signatures, self._space)
 
     def _scores(self, rows: Codes) -> Matrix:
         scores: Matrix = self._respond(rows)

@@ -4,9 +4,10 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from auditor.method.space import Space
-from auditor.models.evaluators.encoding import tabulate
+from auditor.models.evaluators.encoding import Matrix, tabulate
 from auditor.models.evaluators.pipelines import Encode, arithmetic_in, last_step, scikit_kind
 from auditor.models.evaluators.trees import readers
+from auditor.models.evaluators.trees.signatures import Signatures
 
 MOST_MASK_BYTES = 64_000_000
 """For a whole model. Past it, trees are walked, which takes about as much memory as the model."""
@@ -16,6 +17,7 @@ class Proxy(NamedTuple):
     classifier: Any
     """It takes rows of codes."""
     rounding: float
+    signatures: list[Signatures]
 
 
 def proxy_for(model: Any, encode: Encode, space: Space, mask_bytes: int = MOST_MASK_BYTES) -> Proxy:
@@ -30,20 +32,27 @@ def proxy_for(model: Any, encode: Encode, space: Space, mask_bytes: int = MOST_M
         case str() if hasattr(model, "best_estimator_"):
             return proxy_for(model.best_estimator_, encode, space, mask_bytes)
     ensemble = readers.read(model)
-    table = tabulate(space, lambda rows: ensemble.as_numbers(encode(rows)), arithmetic_in(encode))
+
+    def numbers(rows: Any) -> Matrix:
+        return ensemble.as_numbers(encode(rows))
+
+    table = tabulate(space, numbers, arithmetic_in(encode))
 
     # Imported late, so that only a tree ensemble waits for numba.
     from auditor.models.evaluators.trees.sums import CompiledEnsemble
 
-    return Proxy(CompiledEnsemble(model, ensemble, table, mask_bytes), ensemble.rounding)
+    compiled = CompiledEnsemble(model, ensemble, table, mask_bytes)
+    return Proxy(compiled, ensemble.rounding, [Signatures(ensemble, table, numbers)])
 
 
 def _calibrated(model: Any, encode: Encode, space: Space, mask_bytes: int) -> Proxy:
     """scikit-learn's own calibration, over a proxy for the classifier of each fold."""
     model = copy(model)
     model.calibrated_classifiers_ = folds = list(map(copy, model.calibrated_classifiers_))
+    signatures = []
     for fold in folds:
-        fold.estimator, rounding = proxy_for(
+        fold.estimator, rounding, own = proxy_for(
             fold.estimator, encode, space, mask_bytes // len(folds)
         )
-    return Proxy(model, rounding)
+        signatures += own
+    return Proxy(model, rounding, signatures)

@@ -1,0 +1,109 @@
+"""From rows of a table to their decisions, influence and principal reasons."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from auditor.data.codebook import Codebook
+from auditor.engine.registered import RegisteredModel
+from auditor.errors import RowsRejectedError
+from auditor.method.many_rows import Explained, ManyRows
+from auditor.method.space import Codes, Ints
+from auditor.models import Decider
+from auditor.models.evaluators import Evaluator, choose_evaluator
+from auditor.models.evaluators.base import UnsupportedError, WholeModel
+from auditor.models.rejections import REJECTED, decide_each
+
+FEWEST_FOR_AN_EVALUATOR = 20
+"""Fewer rows with new values are over before another evaluator is built."""
+MOST_IN_A_TASK, FEWEST_IN_A_TASK, TASKS = 5000, 500, 8
+
+
+class Reasoned(NamedTuple):
+    """One row, which has this `place` in `explained`."""
+
+    codebook: Codebook
+    row: Codes
+    decision: int
+    explained: Explained
+    place: int
+
+    @property
+    def reasons(self) -> tuple[int, ...]:
+        return self.explained.reasons[self.place]
+
+
+class Unexplained(NamedTuple):
+    """The model rejects the row, or else a synthetic row that holds one of its values."""
+
+    decision: int
+
+
+@dataclass(frozen=True)
+class ReasonFinder:
+    model: RegisteredModel
+    decider: Decider
+    evaluator: Evaluator
+    many: ManyRows
+    threads: ThreadpoolController = field(repr=False)
+
+    def find(self, inputs: pd.DataFrame) -> Sequence[Reasoned | Unexplained]:
+        """For each row of a table that was read."""
+        # One thread: workers do not crowd the cores, and sums come out the same in each of them.
+        with self.threads.limit(limits=1):
+            found = self._find(inputs)
+        self.model.check_still_served(self.decider)
+        return found
+
+    def _find(self, inputs: pd.DataFrame) -> list[Reasoned | Unexplained]:
+        codebook, rows = self.model.codebook.including(inputs)
+        with suppress(UnsupportedError, RowsRejectedError):
+            evaluator = self.evaluator
+            if codebook is not self.model.codebook:
+                evaluator = evaluator.including(rows, codebook.decode(rows), codebook.space)
+            return self._explain(codebook, evaluator, rows, evaluator.decide(rows))
+
+        decisions = decide_each(self.decider, self.model.for_model(inputs))[0]
+        if not (accepted := decisions != REJECTED).all():
+            found = iter(self._find(inputs[accepted]) if accepted.any() else [])
+            return [next(found) if each else Unexplained(REJECTED) for each in accepted]
+        if len(rows) < FEWEST_FOR_AN_EVALUATOR:
+            evaluator = WholeModel(self.decider, codebook.decode)
+        else:
+            evaluator = choose_evaluator(self.decider, codebook)
+        for decision in np.unique(decisions).tolist():
+            self.many.contexts(decision)  # If the model rejects these, no row is at fault.
+        return self._explain_each(codebook, evaluator, rows, decisions)
+
+    def _explain_each(
+        self, codebook: Codebook, evaluator: Evaluator, rows: Codes, decisions: Ints
+    ) -> list[Reasoned | Unexplained]:
+        try:
+            return self._explain(codebook, evaluator, rows, decisions)
+        except RowsRejectedError:
+            if len(rows) == 1:
+                return [Unexplained(int(decisions[0]))]
+        halves = zip(np.array_split(rows, 2), np.array_split(decisions, 2), strict=True)
+        return [row for half in halves for row in self._explain_each(codebook, evaluator, *half)]
+
+    def _explain(
+        self, codebook: Codebook, evaluator: Evaluator, rows: Codes, decisions: Ints
+    ) -> list[Reasoned | Unexplained]:
+        score = evaluator.score if self.decider.has_scores else None
+        wider = self.many.cache.including(codebook.space, evaluator.decide, score)
+        found = {
+            place: Reasoned(codebook, rows[place], int(decisions[place]), explained, index)
+            for explained in self.many.explain(wider, rows, decisions, evaluator.alike)
+            for index, place in enumerate(explained.places.tolist())
+        }
+        return [found[place] for place in range(len(rows))]
+
+
+def task_size(rows: int) -> int:
+    """Enough tasks to share among workers, each large enough to be worth an evaluator."""
+    return int(np.clip(-(-rows // TASKS), FEWEST_IN_A_TASK, MOST_IN_A_TASK))
