@@ -154,7 +154,7 @@ def write_tables():
 def add_models(page, names):
     """The models and runs that a page takes for granted."""
     model, train = names["model"], names["train"]
-    if page in ("features.md", "study.md", "reference.md", "history.md"):
+    if page in ("explain.md", "features.md", "study.md", "reference.md", "history.md"):
         auditor.add_model("lender", model, train, id="id")
     if page == "history.md":
         auditor.run("lender", names["new"], sample=2, stock=0)

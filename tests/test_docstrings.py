@@ -16,7 +16,7 @@ import auditor
 from tests.lender import applications, lender_model
 
 FUNCTIONS = [name for name in auditor.__all__ if name.islower()]
-MADE_BY_USERS = ["Query", "Viewer"]
+MADE_BY_USERS = ["Explainer", "Query", "Viewer"]
 JOB = 'name = "nightly"\nmodel = "lender"\nsource.files = "new.csv"\nrun.stock = 0\n'
 
 

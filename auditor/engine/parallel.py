@@ -35,7 +35,8 @@ from auditor.settings import Execution
 
 log = logging.getLogger(__name__)
 
-Task, Result = TypeVar("Task"), TypeVar("Result")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 Results = Generator[tuple[Result, int], None, None]
 Packed = NDArray[np.uint8]
 Call = Callable[[Packed, Task], tuple[Result, int]]

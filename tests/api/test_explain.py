@@ -15,7 +15,17 @@ from auditor.errors import NotFoundError, TableError, UsageError
 from tests.lender import FEATURES, applications, lender_model, pipeline, sql
 
 TRAIN, NEW = applications(), applications(60, seed=1)
-COLUMNS = "record_id decision rank feature value influence side reason_code reason_text".split()
+COLUMNS = [
+    "record_id",
+    "decision",
+    "rank",
+    "feature",
+    "value",
+    "influence",
+    "side",
+    "reason_code",
+    "reason_text",
+]
 WORDING = """
 [features.income]
 reason_code = "R1"
@@ -56,7 +66,8 @@ def by_ratio(table):
 
 
 def with_ratio(table):
-    return table.assign(ratio=(table["debt"] / table["income"].clip(1)).round(4))
+    table = table.assign(income=table["income"].clip(10))
+    return table.assign(ratio=(table["debt"] / table["income"]).round(4))
 
 
 BANDS = pd.cut(TRAIN["income"] - TRAIN["debt"], [-99, 20, 40, 999], labels=["declined", "b", "c"])

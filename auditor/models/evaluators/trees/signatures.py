@@ -17,6 +17,10 @@ from auditor.models.evaluators.trees.ensemble import Ensemble, Matrix
 Hashes = NDArray[np.uint64]
 
 
+def _hashed(values: Floats | Hashes) -> Hashes:
+    return np.asarray(pd.util.hash_array(values.ravel()).reshape(values.shape))
+
+
 class Signatures:
     """A value's signature is a hash of the way that it goes at every split."""
 
@@ -47,7 +51,7 @@ class Signatures:
         )
         # A model may refuse what is missing or too large, so only the like can stand for that.
         ways = np.where(of_levels | ~(np.abs(numbers) < np.finfo("f4").max), numbers, places)
-        hashes = pd.util.hash_array(ways.ravel()).reshape(ways.shape) * self._weights
+        hashes = _hashed(ways) * self._weights
         sums = np.zeros((width, len(numbers)), np.uint64)
         np.add.at(sums, self.table.features, hashes.T)
         return sums.T
@@ -74,7 +78,7 @@ class Equivalents:
     def _of(self, encoded: Sequence[Matrix]) -> Hashes:
         sums = np.arange(self._width, dtype=np.uint64)
         for each, own in zip(self._signatures, encoded, strict=True):
-            sums = sums * np.uint64(2**61 - 1) + each.of(own, self._width)
+            sums = _hashed(sums) + each.of(own, self._width)
         return sums
 
     def of_codes(self, rows: Codes) -> Codes:
