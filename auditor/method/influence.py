@@ -80,7 +80,7 @@ def influences(batch: RowBatch, similar: SimilarCases) -> Influences:
     own, own_margins = values.average(fall), np.zeros(batch.rows.shape)
     # A score that is no probability has no natural unit, and so is scaled either way.
     own /= _or_one(np.maximum(_total(own * counted), hold_probabilities(scores)[:, None]))
-    for row in np.flatnonzero(_total(own * counted) < FLAT):
+    for row in np.flatnonzero(_total(own * counted) < FLAT).tolist():
         if len(outside := batch.members[row].outside_draws(WALKS, 0)):
             shares = _shapley(batch.members[row], outside)
             own[row, counted], own_margins[row, counted] = shares[:, counted]

@@ -57,7 +57,7 @@ class SharedContexts:
             ):
                 tables[..., 2 * DIFFERS + side, 2 * answer + side] = _count(differing & if_kept)
                 tables[..., 2 * SAME + side, 2 * side + answer] = _count(holding & if_changed)
-        flipped = tables[..., [DECISIVE, REVERSED]].any(axis=(2, 3))
+        flipped = tables[..., [DECISIVE, REVERSED]].sum(axis=(2, 3)) > 0
         tables = tables.reshape(-1, STRATA, CELLS)
         found = strata.summarise(tables, tables.sum(axis=2) * np.tile(self._weights, 3))
         effects = np.array([each[:, EFFECT] for each in (found.value, found.low, found.high)])
@@ -102,7 +102,7 @@ class SharedContexts:
     def _in_reference(self, batch: RowBatch) -> Codes:
         """For distances. An unseen number is the next in the reference; all else, the median."""
         rows, columns = batch.rows.copy(), self._space.sorted_columns
-        for j in np.flatnonzero((rows >= self._sizes).any(axis=0)):
+        for j in np.flatnonzero((rows >= self._sizes).any(axis=0)).tolist():
             unseen, numbers = rows[:, j] >= self._sizes[j], self._space.features[j].numbers
             own, median = (
                 batch.space.numbers_of(j, rows[unseen, j]),
@@ -148,7 +148,7 @@ def _balanced_draws(cache: DrawCache, decision: int) -> tuple[Codes, Bools, Floa
 
     The first `EACH_SIDE` are as they fall, and the others fill up both sides.
     """
-    counts, rows, sides = np.zeros(2, np.intp), [], []
+    counts, rows, sides = np.zeros(2, np.intp), list[Codes](), list[Bools]()
     while counts.min() < EACH_SIDE and len(rows) < MOST_BLOCKS:
         block = cache.block(0, len(rows))
         inside = block.decisions == decision

@@ -67,7 +67,7 @@ class Space:
     def is_derived(self) -> Bools:
         return np.isin(np.arange(self.width), [each.feature for each in self.derived])
 
-    def numbers_of(self, features: Ints, codes: Codes | Ints) -> Floats:
+    def numbers_of(self, features: Ints | int, codes: Codes | Ints) -> Floats:
         """The number behind each code of its feature; NaN for a category."""
         numbers, starts = self._numbers
         return np.asarray(numbers[starts[features] + codes])
