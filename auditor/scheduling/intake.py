@@ -140,7 +140,9 @@ class Intake:
             run = begin_run(connection, plan)
             runs.add_findings(connection, run.id, notes)
             self._enrol(connection, run, screen, waiting, progress)
-        return complete_run(self.database, plan, run, self.budget, late and late.findings_for)
+        return complete_run(
+            self.database, plan, run, self.budget, late.findings_for if late else None
+        )
 
     def _record_empty(
         self,
