@@ -86,9 +86,9 @@ class ChangeFinder:
         printed = exact.copy()
         for j in np.flatnonzero((own != changed).any(axis=0)).tolist():
             about = self._model.features[j]
-            for name in exact[list(about.columns)].select_dtypes("floating"):
+            for name in (each for each in about.columns if exact[each].dtype.kind == "f"):
                 moved = (own[:, j] != changed[:, j]) & exact[name].notna()
-                numbers = [about.as_printed(str(name), each) for each in exact.loc[moved, name]]
+                numbers = [about.as_printed(name, each) for each in exact.loc[moved, name]]
                 printed.loc[moved, name] = pd.array(numbers, exact[name].dtype)
         decisions = decider.decide(exact)
         again = decisions if printed.equals(exact) else decider.decide(printed)
