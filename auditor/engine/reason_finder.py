@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,15 @@ from threadpoolctl import ThreadpoolController
 from auditor.data.codebook import Codebook
 from auditor.engine.registered import RegisteredModel
 from auditor.errors import RowsRejectedError
+from auditor.method.audited_row import DrawCache
+from auditor.method.draws import DRAWS
 from auditor.method.many_rows import Explained, ManyRows
 from auditor.method.space import Codes, Ints
 from auditor.models import Decider
 from auditor.models.evaluators import Evaluator, choose_evaluator
 from auditor.models.evaluators.base import UnsupportedError, WholeModel
 from auditor.models.rejections import REJECTED, decide_each
+from auditor.settings import Settings
 
 FEWEST_FOR_AN_EVALUATOR = 20
 """Fewer rows with new values are over before another evaluator is built."""
@@ -44,13 +46,18 @@ class Unexplained(NamedTuple):
     decision: int
 
 
-@dataclass(frozen=True)
 class ReasonFinder:
-    model: RegisteredModel
-    decider: Decider
-    evaluator: Evaluator
-    many: ManyRows
-    threads: ThreadpoolController = field(repr=False)
+    def __init__(
+        self, model: RegisteredModel, decider: Decider, settings: Settings, audited_rows: int
+    ) -> None:
+        """`audited_rows` says how much work is to come, as for `choose_evaluator`."""
+        self.model, self.decider, self.threads = model, decider, ThreadpoolController()
+        with self.threads.limit(limits=1):
+            self.evaluator = choose_evaluator(decider, model.codebook, audited_rows)
+        space, score = model.codebook.space, self.evaluator.score if decider.has_scores else None
+        draws = DRAWS[settings.draws](space)
+        cache = DrawCache(space, draws, self.evaluator.decide, score, settings.seed)
+        self.many = ManyRows(cache, settings.locality)
 
     def find(self, inputs: pd.DataFrame) -> Sequence[Reasoned | Unexplained]:
         """For each row of a table that was read."""

@@ -25,7 +25,6 @@ from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.contexts import find_contexts
 from auditor.method.draws import DRAWS
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
-from auditor.method.many_rows import ManyRows
 from auditor.method.neighbourhoods import GENERATORS
 from auditor.method.ranking import Cell
 from auditor.method.regulation_b import comparison_groups
@@ -92,9 +91,9 @@ class Worker:
 
     @cached_property
     def reason_finder(self) -> ReasonFinder:
-        """For a worker whose codebook holds the reference's values alone."""
-        many = ManyRows(self.cache, self.context.settings.locality)
-        return ReasonFinder(self.context.model, self.decider, self.evaluator, many, self._threads)
+        """For a context whose codebook holds the reference's values alone."""
+        context = self.context
+        return ReasonFinder(context.model, self.decider, context.settings, context.audited_rows)
 
     @cached_property
     def plan(self) -> AuditPlan:
