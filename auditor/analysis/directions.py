@@ -12,7 +12,7 @@ _SHOWN = {"high": "high", "low": "low", "band": "mid-range"}
 
 
 def check_against_worse(audit: AuditedRun) -> Iterator[Finding]:
-    model = audit.model
+    decision = audit.model.say_class(audit.model.watched_class)
     for name, curve in audit.curves.items():
         if not curve.stretches:
             continue
@@ -25,10 +25,10 @@ def check_against_worse(audit: AuditedRun) -> Iterator[Finding]:
             name,
             "medium",
             f"The model runs the wrong way on {about.title}",
-            f"From {listed(ranges)}, the score for “{model.say_class(model.watched_class)}” falls "
+            f"Over the range {listed(ranges)}, the score for “{decision}” falls "
             f"by {'up to ' * (len(ranges) > 1)}{figure(size)} as the value gets {claimed}, "
             f"although the feature file says that {about.worse} is worse. "
-            f"About {counted(people, 'row')} of the table's {audit.summary.rows:,} lie there.",
+            f"About {people:,} of the table's {counted(audit.summary.rows, 'row')} lie there.",
             {"people": people, "ranges": [[each.low, each.high] for each in curve.stretches]},
         )
 
