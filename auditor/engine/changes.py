@@ -1,6 +1,6 @@
 """Suggested changes: what to look for from each decision, and the whole model's last word."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from auditor.data.limits import Limits
 from auditor.engine.logged import UNKNOWN, class_indices
 from auditor.engine.registered import RegisteredModel
 from auditor.method.audited_row import AuditedRow
+from auditor.method.influence import Side
 from auditor.method.plausibility import Plausibility
 from auditor.method.recourse import Goal, find_changes
 from auditor.method.space import Bools, Codes, Ints
@@ -26,7 +27,8 @@ class ChangeFinder:
         self._goals: dict[int, Goal] = {}
         self._plausibility: Plausibility | None = None
 
-    def find(self, audited: AuditedRow) -> Codes:
+    def find(self, audited: AuditedRow, sides: Mapping[int, Side | None]) -> Codes:
+        """`sides` are those of the row's principal reasons."""
         decision, stored = audited.decision, self._model.stored
         sought = stored.policy.sought(stored.class_name(decision), stored.classes)
         if not sought:
@@ -43,7 +45,7 @@ class ChangeFinder:
                 self._plausibility,
                 self._limits.on_derived(*evidence, by_worse=by_worse),
             )
-        return find_changes(audited, self._goals[decision])
+        return find_changes(audited, replace(self._goals[decision], sides=sides))
 
     def _outcomes(self, better: Sequence[int]) -> tuple[Codes, Bools]:
         """Reference rows, and whether each fell short of the better classes.

@@ -144,12 +144,14 @@ class Worker:
         with self._threads.limit(limits=1):
             audited = self.audited(row, task.decision)
             try:
-                changes = self._changes.find(audited)
                 found = audit(audited, plan, replace(task.options, sent=meant))
+                spent, sides = audited.model_rows, {j: found.scores[j].side for j in found.reasons}
+                changes = self._changes.find(audited, sides)
                 curves = own_curves(audited, found.reasons, self.context.model)
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
                 return RowResult(task, replace(prediction, failure=failure), row[None][:0])
+        found = replace(found, model_rows=found.model_rows + audited.model_rows - spent)
         sent = dict(zip(task.sent_reasons, meant, strict=True))
         adverse, prediction = task.decision == plan.adverse, replace(prediction, curves=curves)
         prediction = with_audit(prediction, found, self._codebook, row, sent, adverse)

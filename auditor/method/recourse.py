@@ -8,8 +8,9 @@ import numpy as np
 from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import distinct, split_like
 from auditor.method.constraints import DerivedConstraint, FeatureConstraint
+from auditor.method.influence import Side
 from auditor.method.plausibility import Plausibility
-from auditor.method.space import Bools, Codes, Floats, Ints
+from auditor.method.space import RECOMPUTED, Bools, Codes, Floats, Ints, Space
 
 MOST_SUGGESTIONS = 3
 MOST_CHANGED = 8
@@ -29,6 +30,8 @@ class Goal:
     """Those that may be set."""
     plausibility: Plausibility
     derived: Mapping[int, DerivedConstraint] = field(default_factory=dict)
+    sides: Mapping[int, Side | None] = field(default_factory=dict)
+    """From which the row's reasons count. Nobody is told "too low", and then to go lower."""
 
 
 def find_changes(audited: AuditedRow, goal: Goal) -> Codes:
@@ -141,6 +144,10 @@ class _Search:
                 own = np.asarray(space.features[each.feature].numbers)[row[each.feature]]
                 moved = rows[:, each.feature] != row[each.feature]
                 allowed[moved] &= limits.allows(own, each.formula(rows[moved]))
+        for feature, side in self._goal.sides.items():
+            if side in ("high", "low"):
+                rise = _numbers(space, rows, feature) - _numbers(space, row[None], feature)
+                allowed &= ~(rise > 0 if side == "high" else rise < 0)
         return allowed
 
     def _works(self, rows: Codes, allowed: Bools) -> Bools:
@@ -154,6 +161,14 @@ class _Search:
         scores = np.roll(self._audited.class_scores(rows), self._audited.decision, axis=1)
         is_better = np.isin(np.arange(scores.shape[1]), self._goal.better)
         return np.asarray(scores[:, ~is_better].max(axis=1) - scores[:, is_better].max(axis=1))
+
+
+def _numbers(space: Space, rows: Codes, feature: int) -> Floats:
+    numbers = np.asarray(space.features[feature].numbers, float)[rows[:, feature]]
+    for each in (each for each in space.derived if each.feature == feature):
+        pending = rows[:, feature] == RECOMPUTED
+        numbers[pending] = each.formula(rows[pending])
+    return numbers
 
 
 def _promising(order: Ints, features: Ints, allowed: Bools, helps: Bools) -> tuple[Ints, Ints]:

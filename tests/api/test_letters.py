@@ -106,6 +106,24 @@ def test_the_firms_text_is_backwards_for_an_approval_and_a_bare_name_is_not(sqli
     assert dict(verdicts.to_numpy()) == {"R2": "backwards", "debt": "supported"}
 
 
+def test_nobody_is_told_that_a_value_is_low_and_then_to_lower_it(sqlite):
+    """Payments up to 100 are declined, but for those from 30 to 40. High is said to be worse."""
+
+    def model(rows):
+        return np.where(
+            rows["payment"].between(40, 100) | (rows["payment"] < 30), "declined", "approved"
+        )
+
+    reference = REFERENCE[["id", "payment", "debt"]]
+    features = {"features": {"payment": {"worse": "high"}}}
+    auditor.add_model(
+        "m", model, reference, id="id", adverse="declined", features=features, db=sqlite
+    )
+    auditor.run("m", TABLE[:1].assign(payment=45.0), db=sqlite, **QUICK)
+    assert sql(sqlite, "SELECT side FROM scores WHERE reason_rank = 1")["side"].item() == "low"
+    assert sql(sqlite, "SELECT * FROM changes").empty
+
+
 @pytest.fixture(scope="module")
 def backwards(tmp_path_factory):
     db = tmp_path_factory.mktemp("letters") / "audits.db"
