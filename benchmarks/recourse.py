@@ -73,7 +73,7 @@ def ours(stored, decider, rows, as_in_a_run):
     cache = DrawCache(
         codebook.space, IndependentDraws(codebook.space), evaluator.decide, evaluator.score, seed=0
     )
-    return [codebook.decode(finder.find(AuditedRow(cache, row, 0))) for row in codes]
+    return [codebook.decode(finder.find(AuditedRow(cache, row, 0), {})) for row in codes]
 
 
 def dice(model, train, rows):
