@@ -1,10 +1,11 @@
 """Asking the history a question. pandas is slow to import, so it waits until it is needed."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from auditor.data.names import folded
 from auditor.display import listed
 from auditor.errors import NotFoundError, UsageError
 from auditor.store import names
@@ -61,10 +62,20 @@ def asking(question: str | None, given: Mapping[str, Any], db: Location) -> Iter
 
 
 def ask(connection: Connection, question: str | None, given: Mapping[str, Any]) -> QueryResult:
+    return respond(connection, *understood(connection, question, given))
+
+
+def understood(
+    connection: Connection, question: str | None, given: Mapping[str, Any]
+) -> tuple[str, Filters]:
+    """The question and its filters, checked, and with each name as it is stored."""
     filters = _read_filters(given)
     question = question or _implied_question(filters)
     _check_fit(question, filters)
-    filters = _with_known_names(connection, filters)
+    return question, _with_known_names(connection, filters)
+
+
+def respond(connection: Connection, question: str, filters: Filters) -> QueryResult:
     if question == PERFORMANCE:
         from auditor.api.outcomes import performance
 
@@ -107,19 +118,24 @@ def _with_known_names(connection: Connection, filters: Filters) -> Filters:
         names.check_run_exists(connection, filters.run)
     if filters.model is not None:
         names.model_id(connection, filters.model)
-    if not filters.given & {"feature", "decision"}:
-        return filters
-    classes, features = names.vocabulary(connection, filters.model_name, filters.model_version)
-    if filters.decision not in (None, names.ANOTHER_CLASS, *classes):
-        raise NotFoundError(f"There is no decision {filters.decision!r}, only {_some(classes)}.")
-    if filters.feature is None:
-        return filters
-    if filters.feature not in features:
-        raise NotFoundError(
-            f"There is no feature {filters.feature!r}, only {_some(features.values())}."
-        )
-    return filters.model_copy(update={"feature": features[filters.feature]})
+    meant = {}
+    if filters.given & {"feature", "decision"}:
+        known = names.vocabulary(connection, filters.model_name, filters.model_version)
+        if filters.decision not in (None, names.ANOTHER_CLASS):
+            meant["decision"] = _meant("decision", str(filters.decision), known.classes)
+        if filters.feature is not None:
+            meant["feature"] = _meant("feature", filters.feature, known.features)
+    if filters.explainer is not None:
+        stored = {name: name for name in names.explainer_names(connection)}
+        meant["explainer"] = _meant("explainer", filters.explainer, stored)
+    return filters.model_copy(update=meant)
 
 
-def _some(known: Collection[str]) -> str:
-    return listed(list(dict.fromkeys(known)), MOST_NAMES_OFFERED) or "none"
+def _meant(kind: str, word: str, known: Mapping[str, str]) -> str:
+    """Letter case and spacing aside."""
+    if word in known:
+        return known[word]
+    if len(alike := {known[each] for each in known if folded(each) == folded(word)}) == 1:
+        return alike.pop()
+    offered = listed(list(dict.fromkeys(known.values())), MOST_NAMES_OFFERED) or "none"
+    raise NotFoundError(f"There is no {kind} {word!r}, only {offered}.")

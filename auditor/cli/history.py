@@ -32,7 +32,7 @@ TABLE_ROWS = 50
 @click.option("--since", metavar="DATE", help="From this day or time, in UTC.")
 @click.option("--until", metavar="DATE", help="Up to and including this day or time.")
 @click.option("--on", metavar="DATE", help="One day.")
-@click.option("--feature", metavar="NAME", help="One feature, by its name or label.")
+@click.option("--feature", metavar="NAME", help="One feature, by name, label or reason code.")
 @click.option("--value", metavar="V", help="Where the feature has, or a rule admits, this value.")
 @click.option("--principal", is_flag=True, help="Where the feature was a principal reason.")
 @click.option("--side", metavar="high|low|band", help="Where a number counted by being so.")
@@ -45,10 +45,14 @@ TABLE_ROWS = 50
 )
 @click.option("--explainer", metavar="NAME", help="One explainer, such as shap.")
 @click.option("--against", metavar="SCORE", help="influence (default), sufficiency or necessity.")
+@click.option("--reason", metavar="TEXT", help="One reason, as it was sent.")
 @click.option("--verdict", metavar="WORD", help="Reasons with this verdict, such as contradicted.")
 @click.option("--unreliable", is_flag=True, help="Also count rules that failed their checks.")
 @click.option("--what-if", is_flag=True, help="Audits by a version that did not make the decision.")
 @click.option("--sampled", is_flag=True, help="Runs on samples, not on chosen records.")
+@click.option("--failed", is_flag=True, help="Predictions that could not be audited.")
+@click.option("--unseen", is_flag=True, help="Predictions with values that the reference lacks.")
+@click.option("--open", is_flag=True, help="Findings that still stand, the gravest first.")
 @click.option("--severity", metavar="high|medium|note", help="Findings of this severity.")
 @click.option(
     "--limit",

@@ -6,18 +6,22 @@ from sqlalchemy import Connection, select
 
 from auditor.display import listed
 from auditor.errors import NotFoundError
-from auditor.store.tables.catalogue import models, runs
+from auditor.store.tables.catalogue import descriptions, models, runs
+from auditor.store.tables.results import explanations
 
 ANOTHER_CLASS = "another class"
 
 Severity = Literal["high", "medium", "note"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "note")
 
+_FEATURE_WORDS = ("reason_text", "reason_code", "label", "name")
+
 
 class Vocabulary(NamedTuple):
-    classes: list[str]
+    """What is stored, by each word that a report may use for it."""
+
+    classes: dict[str, str]
     features: dict[str, str]
-    """By its name and by its label, each feature's name."""
 
 
 def model_id(connection: Connection, title: str) -> int:
@@ -42,10 +46,19 @@ def check_run_exists(connection: Connection, run_id: int) -> None:
 def vocabulary(connection: Connection, name: str | None, version: str | None) -> Vocabulary:
     """Of every model, or of those with this name and version."""
     wanted = {key: value for key, value in {"name": name, "version": version}.items() if value}
-    query = select(*models.c["classes", "features"]).filter_by(**wanted).order_by(models.c.id)
-    found = connection.execute(query).all()
+    own = select(*models.c["id", "classes", "features"]).filter_by(**wanted).order_by(models.c.id)
+    found = connection.execute(own).all()
+    said = select(descriptions.c.content).order_by(descriptions.c.id)
+    said = said.where(descriptions.c.model_id.in_([row.id for row in found]))
+    words = [each.get("classes") or {} for each in connection.scalars(said)]
     features = [feature for row in found for feature in row.features]
     return Vocabulary(
-        list(dict.fromkeys(each for row in found for each in row.classes)),
-        {each[key]: each["name"] for key in ("label", "name") for each in features if each[key]},
+        {word: stored for each in words for stored, word in each.items()}
+        | {each: each for row in found for each in row.classes},
+        {each[key]: each["name"] for key in _FEATURE_WORDS for each in features if each.get(key)},
     )
+
+
+def explainer_names(connection: Connection) -> list[str]:
+    """Of those that have explained anything."""
+    return sorted(connection.scalars(select(explanations.c.explainer).distinct()))

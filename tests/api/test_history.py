@@ -218,7 +218,7 @@ def test_a_formula_leaves_as_text(story, cli):
         ("--feature incom", "no feature 'incom', only income"),
         ("--decision denied", "no decision 'denied'"),
         ("--since 03/04/2026", "since should be a date"),
-        ("--since 2026-04-01 --until 2026-03-01", "since is later"),
+        ("--since 2026-04-01 --until 2026-03-01", "ends before it begins"),
         ("--on 2026-04-01 --until 2026-04-02", "not both"),
         ("--min-effect nan", "min_effect should be"),
         ("--value 3", "value needs a feature"),
@@ -246,3 +246,29 @@ def test_the_command_imports_nothing_slow(story):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "lender" in done.stdout
     assert not re.findall(r"\| +(pandas|numpy|alembic|flask)$", done.stderr, re.M)
+
+
+@pytest.mark.parametrize(
+    ("question", "worded", "stored"),
+    [
+        ("scores", {"feature": " INCOME"}, {"feature": "income"}),
+        ("decisions", {"decision": "Declined"}, {"decision": "declined"}),
+        ("agreement", {"explainer": "SHAP"}, {"explainer": "shap"}),
+        (
+            "reasons",
+            {"reason": "pets", "verdict": "untrue"},
+            {"feature": "pets", "verdict": "contradicted"},
+        ),
+    ],
+)
+def test_filters_take_the_words_of_the_reports(story, question, worded, stored):
+    found = auditor.history(question, **worded, db=story)
+    assert len(found)
+    assert found.equals(auditor.history(question, **stored, db=story))
+
+
+def test_open_findings_outlast_later_runs_that_say_nothing_of_the_model(story):
+    every, still = (auditor.history("findings", open=each, db=story) for each in (False, True))
+    graver = every[every["run_id"].isin([1, 2]) & (every["severity"] != "note")]
+    assert set(still["id"]) == set(graver["id"]) != set()
+    assert list(still["severity"]) == sorted(still["severity"])

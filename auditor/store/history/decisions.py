@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, case, exists, func, select, union_all
+from sqlalchemy import Connection, and_, case, exists, func, or_, select, union_all
 
 from auditor.store.audits import is_made, is_own_span
-from auditor.store.decisions import KEPT, input_names, merged, unpack_inputs
+from auditor.store.decisions import KEPT, input_names, merged, of_model, unpack_inputs
 from auditor.store.history.clauses import Clauses, Query, at_least, at_most, equal, has_id
 from auditor.store.history.filters import Filters
-from auditor.store.ids import same_id
+from auditor.store.ids import plain_id, same_id, same_or_near_id
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.decisions import additions, decisions, spans
 from auditor.store.tables.results import predictions
@@ -33,6 +33,7 @@ def of_decisions(filters: Filters, *columns: Any) -> Query:
         .where(
             *equal(models.c.name, filters.model_name),
             *equal(_version, filters.model_version),
+            *_might_be_in_period(filters),
             *_held_by(filters.run),
             *has_id(decisions.c.record_id, filters.record),
             *_about(filters.subject),
@@ -75,8 +76,33 @@ def unaudited_count(connection: Connection, filters: Filters) -> int:
     return connection.scalar(of_decisions(filters, func.count()).where(~_audited)) or 0
 
 
+def kept_count(connection: Connection, name: str | None) -> int:
+    query = select(func.count()).select_from(decisions)
+    return connection.scalar(query.where(of_model(name)) if name else query) or 0
+
+
+def near_ids(connection: Connection, record_id: str) -> list[str]:
+    """The stored ids that are this one, but perhaps for letter case and leading zeros."""
+    query = select(decisions.c.record_id).where(same_or_near_id(decisions.c.record_id, record_id))
+    return sorted(set(map(plain_id, connection.scalars(query.distinct()))))
+
+
+def audits_of(connection: Connection, decision_id: int) -> list[tuple[int, int]]:
+    """The run and the row of each audit of a decision, the latest first."""
+    query = select(*predictions.c["run_id", "row_number"]).where(is_own_span)
+    query = query.where(spans.c.first_decision == decision_id).order_by(predictions.c.id.desc())
+    return [(run_id, row) for run_id, row in connection.execute(query)]
+
+
 def decision_ids(connection: Connection, filters: Filters) -> list[int]:
     return sorted(connection.scalars(of_decisions(filters, decisions.c.id)))
+
+
+def _might_be_in_period(filters: Filters) -> Clauses:
+    """A time, once stated, stays. So most rows are passed over before their additions are read."""
+    time = decisions.c.decided_at
+    within = [*at_least(time, filters.since), *at_most(time, filters.until)]
+    return [or_(time.is_(None), and_(*within))] if within else []
 
 
 def _held_by(run_id: int | None) -> Clauses:

@@ -29,7 +29,11 @@ Text = Annotated[str, BeforeValidator(str)]
 Id = Annotated[str, BeforeValidator(plain_id)]
 Bound = Annotated[float, Field(ge=-1, le=1)]
 Count = Annotated[int, Field(ge=0, lt=2**62)]
-Verdict = Literal["supported", "inconclusive", "backwards", "contradicted", "left out", "unknown"]
+Verdict = Literal[
+    "supported", "inconclusive", "backwards", "contradicted", "untrue", "left out", "unknown"
+]
+UNTRUE = ("backwards", "contradicted")
+"""The verdicts that `untrue` asks for."""
 
 
 class Filters(BaseModel, frozen=True, extra="forbid"):
@@ -52,19 +56,23 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     min_effect: Bound | None = None
     explainer: Text | None = None
     against: Literal["influence", "sufficiency", "necessity"] | None = None
+    reason: Text | None = None
     verdict: Verdict | None = None
     severity: Severity | None = None
     by: Literal["day", "week", "month", "version"] | None = None
     unreliable: bool = False
     what_if: bool = False
     sampled: bool = False
+    failed: bool = False
+    unseen: bool = False
+    open: bool = False
     limit: Count | None = None
     offset: Count = 0
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.since and self.until and self.since > self.until:
-            raise ValueError("since is later than until")
+            raise ValueError("the period ends before it begins")
         if self.value is not None and self.feature is None:
             raise ValueError("value needs a feature")
         return self

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Table
+from sqlalchemy import Table, exists
 
 from auditor.store.audits import what_if
 from auditor.store.history.clauses import MODEL, Query, at_least, equal, of_predictions
-from auditor.store.history.filters import Filters
+from auditor.store.history.filters import UNTRUE, Filters
 from auditor.store.rows import all_but
 from auditor.store.tables import results
 from auditor.store.tables.history import dated_at
@@ -43,7 +43,13 @@ _DETAILS = (
 def latest_predictions(filters: Filters) -> Query:
     logged = predictions.c["decided_at", "logged_decision", "logged_score", "replays", "outcome"]
     columns = (*_DECIDED, predictions.c.score, *logged, *predictions.c["weight", "failure"])
-    return of_predictions(filters, *_LEADING, *columns).order_by(*_LATEST_FIRST)
+    query = of_predictions(filters, *_LEADING, *columns).order_by(*_LATEST_FIRST)
+    if filters.failed:
+        query = query.where(predictions.c.failure.is_not(None))
+    if filters.unseen:
+        unseen = results.unseen_combinations.c.prediction_id
+        query = query.where(exists().where(unseen == predictions.c.id))
+    return query
 
 
 def feature_scores(filters: Filters) -> Query:
@@ -91,10 +97,12 @@ def explanations(filters: Filters) -> Query:
 
 def reasons_sent(filters: Filters) -> Query:
     own = sent_reasons.c["reason", "feature", "verdict"]
+    verdicts = UNTRUE if filters.verdict == "untrue" else [filters.verdict]
     return (
         _details(filters, sent_reasons, *_DECIDED, *own, *predictions.c["replays", "weight"])
         .where(*equal(sent_reasons.c.feature, filters.feature))
-        .where(*equal(sent_reasons.c.verdict, filters.verdict))
+        .where(*equal(sent_reasons.c.reason, filters.reason))
+        .where(*([sent_reasons.c.verdict.in_(verdicts)] if filters.verdict else []))
         .order_by(*_LATEST_FIRST, sent_reasons.c.rank)
     )
 

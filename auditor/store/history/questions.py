@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, literal_column, select
 
 from auditor.errors import NotFoundError
 from auditor.store.history import decisions, listings, runs, summaries
@@ -37,18 +37,18 @@ class Question:
 
 # Filters that are given without a question go to the first that takes them all.
 QUESTIONS = {
-    "predictions": Question(_OF_AUDITS, listings.latest_predictions),
+    "predictions": Question(_OF_AUDITS | {"failed", "unseen"}, listings.latest_predictions),
     DECISIONS: Question(_OF_RECORDS, decisions.latest_decisions),
     "scores": Question(_OF_AUDITS | {"feature", "value"} | _BOUNDS, listings.feature_scores),
     "trend": Question(_OF_AUDITS | {"feature", "by"}, summaries.trend),
     "agreement": Question(_OF_AUDITS | {"explainer", "against"}, listings.least_agreement),
     "explanations": Question(_OF_AUDITS | {"explainer", "feature"}, listings.explanations),
-    "reasons": Question(_OF_AUDITS | {"feature", "verdict"}, listings.reasons_sent),
+    "reasons": Question(_OF_AUDITS | {"feature", "reason", "verdict"}, listings.reasons_sent),
     "rules": Question(_OF_AUDITS | {"feature", "value", "unreliable"}, summaries.rules_seen),
     "not-replayed": Question(_OF_RECORDS, runs.not_replayed),
     "breaks-rule": Question(_OF_RECORDS, runs.breaking_rules),
-    "affected": Question(_OF_RECORDS, runs.affected),
-    "findings": Question(_OF_RUNS | {"severity"}, runs.latest_findings),
+    "affected": Question(_OF_RECORDS | {"feature"}, runs.affected),
+    "findings": Question(_OF_RUNS | {"severity", "open"}, runs.latest_findings),
     "runs": Question(_OF_RUNS | {"sampled"}, runs.latest_runs),
     "in-force": Question(_OF_RUNS - {"run"}, runs.in_force),
     PERFORMANCE: Question(_OF_RUNS - {"run"} | {"by"}, None),
@@ -73,6 +73,18 @@ def answer(connection: Connection, question: str, filters: Filters) -> QueryResu
     query = build(filters).limit(filters.limit).offset(filters.offset or None)
     rows = _rows(connection, question, query, filters.limit)
     return QueryResult(question, _columns(query), rows, _note(connection, question, filters))
+
+
+def count(connection: Connection, question: str, filters: Filters, most: int) -> int | None:
+    """How many rows the answer has. None if that is more than `most`, and slow to learn."""
+    if question == DECISIONS and not filters.given - {"model"} and not filters.model_version:
+        return decisions.kept_count(connection, filters.model_name)
+    build = QUESTIONS[question].query
+    assert build is not None
+    rows = build(filters).order_by(None).limit(most + 1)
+    bare = rows.with_only_columns(literal_column("1"), maintain_column_froms=True).subquery()
+    found = connection.scalar(select(func.count()).select_from(bare)) or 0
+    return found if found <= most else None
 
 
 def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
@@ -104,10 +116,10 @@ def _uncounted_what_ifs(connection: Connection, filters: Filters) -> str | None:
 
 
 def _unaudited(connection: Connection, filters: Filters) -> str | None:
-    if not (count := decisions.unaudited_count(connection, filters)):
+    if not (left_out := decisions.unaudited_count(connection, filters)):
         return None
     return (
-        f"This leaves out {counted(count, 'kept decision')} with no audit: see `auditor history "
+        f"This leaves out {counted(left_out, 'kept decision')} with no audit: see `auditor history "
         "decisions`, and audit with `auditor run NAME --only ID`."
     )
 

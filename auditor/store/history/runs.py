@@ -1,6 +1,6 @@
 """Questions about runs, and about what a run found in its whole table."""
 
-from sqlalchemy import Boolean, case, func, or_, select, type_coerce
+from sqlalchemy import Boolean, CompoundSelect, case, func, or_, select, type_coerce, union
 
 from auditor.store.audits import what_if
 from auditor.store.history.clauses import Query, equal, has_id, of_runs
@@ -61,13 +61,28 @@ def in_force(filters: Filters) -> Query:
 
 
 def latest_findings(filters: Filters) -> Query:
+    """The latest run's first; or of the open ones, the gravest."""
     gravity = case({name: n for n, name in enumerate(SEVERITIES)}, value=findings.c.severity)
     own = findings.c["id", "severity", "check_name", "topic", "headline", "evidence", "quiet"]
-    return (
+    query = (
         of_runs(filters, *_LEADING, _run.started_at, *own)
         .join(findings, findings.c.run_id == _run.run_id)
         .where(*equal(findings.c.severity, filters.severity))
-        .order_by(_run.run_id.desc(), gravity, findings.c.id)
+    )
+    if not filters.open:
+        return query.order_by(_run.run_id.desc(), gravity, findings.c.id)
+    query = query.where(findings.c.severity != "note", _run.run_id.in_(_last_words()))
+    return query.order_by(findings.c.quiet.is_not(None), gravity, _run.run_id.desc(), findings.c.id)
+
+
+def _last_words() -> CompoundSelect[tuple[int]]:
+    """Each version's last whole audit, any empty run after it, and its model's last outcomes."""
+    last = select(func.max(_run.run_id)).correlate(None)
+    audits = last.where(is_sample).group_by(_run.model, _run.version)
+    return union(
+        audits.where(_run.status == "complete"),
+        audits.where(_run.status.in_(["complete", "empty"])),
+        last.where(_run.kind == "outcomes").group_by(_run.model),
     )
 
 
@@ -81,7 +96,8 @@ def breaking_rules(filters: Filters) -> Query:
 
 
 def affected(filters: Filters) -> Query:
-    return _flagged(filters, "affected").add_columns(*flagged_rows.c["feature", "chance"])
+    query = _flagged(filters, "affected").add_columns(*flagged_rows.c["feature", "chance"])
+    return query.where(*equal(flagged_rows.c.feature, filters.feature))
 
 
 def old_summaries(filters: Filters) -> Query:

@@ -6,17 +6,28 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, true, type_coerce
 
 from auditor.store.audits import is_own_span, what_if
-from auditor.store.history.clauses import MODEL, Monday, Query, of_predictions
+from auditor.store.decisions import KEPT, merged
+from auditor.store.history.clauses import MODEL, Monday, Query, at_least, at_most, of_predictions
 from auditor.store.history.filters import Filters
 from auditor.store.rows import as_read
 from auditor.store.tables.catalogue import models, runs
-from auditor.store.tables.decisions import spans
+from auditor.store.tables.decisions import decisions, spans
 from auditor.store.tables.history import SAMPLES, dated_at
 from auditor.store.tables.results import predictions, rule_conditions, rules, scores
 from auditor.store.types import Real
 
 _DECISION = func.coalesce(spans.c.first_decision, -predictions.c.id)
 """What two audits of one decision share."""
+
+_kept_time = (
+    KEPT.with_only_columns(merged["decided_at"])
+    .join(spans, spans.c.first_decision == decisions.c.id)
+    .where(is_own_span)
+    .correlate(predictions)
+    .scalar_subquery()
+)
+_DECIDED_ON = func.coalesce(predictions.c.decided_at, _kept_time, predictions.c.audited_at)
+"""Another run may have given the time that this audit's table lacked."""
 
 
 def trend(filters: Filters) -> Query:
@@ -26,7 +37,7 @@ def trend(filters: Filters) -> Query:
     counts once, by its latest audit in a sample; and what-ifs count only when they are asked for.
     """
     method = as_read(runs.c.method)
-    week = [] if filters.by == "version" else [Monday(dated_at).label("week")]
+    week = [] if filters.by == "version" else [Monday(_DECIDED_ON).label("week")]
     is_reason = case((scores.c.reason_rank.is_(None), 0), else_=1)
     latest = (
         _in_samples(filters, func.max(predictions.c.id))
@@ -63,7 +74,9 @@ def any_what_if(filters: Filters) -> Query:
 
 
 def _in_samples(filters: Filters, *columns: Any) -> Query:
-    query = of_predictions(filters, *columns).outerjoin(spans, is_own_span)
+    undated = filters.model_copy(update={"since": None, "until": None})
+    query = of_predictions(undated, *columns).outerjoin(spans, is_own_span)
+    query = query.where(*at_least(_DECIDED_ON, filters.since), *at_most(_DECIDED_ON, filters.until))
     return query.where(predictions.c.failure.is_(None), runs.c.id.in_(SAMPLES))
 
 
