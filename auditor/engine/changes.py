@@ -91,7 +91,7 @@ class ChangeFinder:
             for name in (each for each in about.columns if exact[each].dtype.kind == "f"):
                 moved = (own[:, j] != changed[:, j]) & exact[name].notna()
                 numbers = [about.as_printed(name, each) for each in exact.loc[moved, name]]
-                printed.loc[moved, name] = pd.Series(numbers).astype(exact[name].dtype).array
+                printed.loc[moved, name] = pd.Series(numbers, exact.index[moved], exact[name].dtype)
         decisions = decider.decide(exact)
         again = decisions if printed.equals(exact) else decider.decide(printed)
         return np.column_stack([decisions, again])

@@ -135,7 +135,8 @@ class Database:
     @contextmanager
     def _sql_errors(self, *others: type[Exception]) -> Iterator[None]:
         """An OSError within a transaction is the caller's own, such as a closed pipe."""
-        faults = (DBAPIError, self.engine.dialect.loaded_dbapi.Error, *others)
+        driver_error: type[Exception] = self.engine.dialect.loaded_dbapi.Error
+        faults: tuple[type[Exception], ...] = (DBAPIError, driver_error, *others)
         try:
             yield
         except faults as error:

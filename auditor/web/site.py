@@ -67,7 +67,7 @@ def listing(
     return Listing(answer.question, rows[:size], number, len(rows) > size, answer.note)
 
 
-def navigation(*actions: tuple[str, str]) -> dict[str, object]:
+def navigation(*actions: tuple[str, str]) -> dict[str, Any]:
     """The keywords that put the site's bar, with these labelled links, above a page or report."""
     return {"url_for": url_for, "section": request.endpoint, "actions": actions}
 

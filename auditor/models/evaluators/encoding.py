@@ -54,7 +54,7 @@ class EncodingTable:
         counted = (~space.is_derived).astype(float)
 
         def total(rows: Codes) -> Floats:
-            return folded.values.take(rows + folded.starts, mode="clip") @ counted
+            return np.asarray(folded.values.take(rows + folded.starts, mode="clip") @ counted)
 
         return lambda rows: sum(
             (each(rows) @ weights[each.columns] for each in self.recomputed),

@@ -91,7 +91,8 @@ def arithmetic_in(encode: Encode) -> list[Arithmetic]:
     """What it may do to a number: apply one of its functions, and scale it as some column."""
     steps: list[Any] = []
     while isinstance(encode, _ThroughSteps):
-        encode, steps = encode.first, [*steps, *_innermost(encode.steps)]
+        steps += _innermost(encode.steps)
+        encode = encode.first
     functions = [np.positive, *(each.func for each in steps if getattr(each, "func", None))]
     scalings = [(0.0, 1.0, 1.0, 0.0), *(each for step in steps for each in _scalings(step))]
     return [partial(_scaled, function, *each) for function in functions for each in scalings]
