@@ -1,9 +1,9 @@
 """What late outcomes cost, and how often a fall is found where there is none and where there is.
 
-python -m benchmarks.outcomes [ROWS] [DATABASE]. The decisions are synthetic.
+The decisions are synthetic.
 """
 
-import sys
+import argparse
 import tempfile
 import time
 from datetime import date
@@ -69,10 +69,17 @@ def year_has_a_fall(seed: int, signal_in_december: float) -> bool:
     return bool(find_falls(lines, lambda: None))
 
 
-if __name__ == "__main__":
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--db", help="An empty database; by default, a temporary SQLite file.")
+    options = parser.parse_args()
     for name, signal in (("no change", 1), ("AUC down by 0.1 in December", 0.57)):
         found = sum(year_has_a_fall(seed, signal) for seed in range(YEARS))
         print(f"{name}: a finding in {found} of {YEARS} years", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        size, url = (*sys.argv[1:], None, None)[:2]
-        timings(int(size or 1_000_000), url or f"{folder}/audits.db", Path(folder))
+        timings(options.rows, options.db or f"{folder}/audits.db", Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -2,14 +2,12 @@
 
 Both may move the same features, ask for three suggestions, and call the same fitted pipeline.
 Every suggestion is checked with that pipeline. Times are CPU time on one thread, with set-up.
-
-Usage: python -m benchmarks.recourse [DATA_FOLDER] [ROWS]
 """
 
+import argparse
 import contextlib
 import io
 import random
-import sys
 import tempfile
 import time
 import warnings
@@ -36,6 +34,7 @@ from auditor.method.draws import IndependentDraws
 from auditor.method.recourse import MOST_SUGGESTIONS
 from auditor.models.evaluators import WholeModel, choose_evaluator
 from auditor.store.database import open_database
+from benchmarks.workloads import DATA
 
 FIXED = ["age", "personal_status", "foreign_worker", "credit_history", "dependents"]
 CLASSIFIERS = {
@@ -124,15 +123,19 @@ def measure(method, model, rows):
     }
 
 
-def main(folder="../shared/data", most_rows=50):
-    table = read_table(Path(folder) / "german.csv").drop(columns="application_id")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--rows", type=int, default=50)
+    options = parser.parse_args()
+    table = read_table(options.data / "german.csv").drop(columns="application_id")
     table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), object))
     approved = (table.pop("risk") == "good").astype(int)
     train, test = table[:700], table[700:]
     results = {}
     for name, classifier in CLASSIFIERS.items():
         model = fitted(classifier, train, approved[:700])
-        rows = test[model.predict(test) == 0].head(int(most_rows))
+        rows = test[model.predict(test) == 0].head(options.rows)
         stored = registered(model, train)
         search = partial(ours, stored, stored.decider(trust=True))
         methods = {
@@ -148,4 +151,4 @@ def main(folder="../shared/data", most_rows=50):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        main(*sys.argv[1:])
+        main()

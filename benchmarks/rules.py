@@ -1,9 +1,6 @@
-"""Speed and memory of the rule miner, and its rule sets beside a decision tree of the same size.
+"""Speed and memory of the rule miner, and its rule sets beside a decision tree of the same size."""
 
-Usage: python -m benchmarks.rules [DATA_FOLDER]
-"""
-
-import sys
+import argparse
 import time
 import tracemalloc
 from itertools import combinations
@@ -18,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from auditor.method import rules
 from auditor.method.rules.covering import hold_out
 from auditor.method.space import Feature, Space
+from benchmarks.workloads import DATA
 
 TABLES = {"german": ["risk", "application_id"], "adult": ["income"]}
 
@@ -123,7 +121,10 @@ def wide_table(levels):
     )
 
 
-def main(folder):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA)
+    folder = parser.parse_args().data
     for name, dropped in TABLES.items():
         table = pd.read_csv(folder / f"{name}.csv", keep_default_na=False)
         frame, labels = table.drop(columns=dropped), pd.factorize(table[dropped[0]], sort=True)[0]
@@ -141,4 +142,4 @@ def main(folder):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared" / "data")
+        main()
