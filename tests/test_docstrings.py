@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import auditor
+from auditor.engine.request import RunOptions
 from tests.lender import applications, lender_model
 
 FUNCTIONS = [name for name in auditor.__all__ if name.islower()]
@@ -33,7 +34,8 @@ def described(owner):
         own = set(heading.replace("*", "").split(", "))
         if text in sources:
             there = described(sources[text])
-            own = there if "options" in own else own & there
+            options = there & set(RunOptions.__annotations__) if "options" in own else set()
+            own = own & there | options
         names |= own
     return names
 

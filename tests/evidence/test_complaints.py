@@ -167,7 +167,8 @@ def test_trends_and_latest_runs_are_about_decisions(lender, tmp_path):
     auditor.run("lender", table, sample=6, decided_at="at", **QUICK, db=lender)
     before = trend()
     auditor.run("lender", only=table["id"].tolist(), **QUICK, db=lender)
-    assert trend().equals(before) and before["predictions"].tolist() == [6]
+    pd.testing.assert_frame_equal(trend(), before, rtol=1e-14, atol=0)  # SQL sums in any order.
+    assert before["predictions"].tolist() == [6]
     assert auditor.status(db=lender)["run_id"].tolist() == [1]
     assert "run 1" in auditor.report_model("lender", tmp_path / "m.html", db=lender).read_text()
 

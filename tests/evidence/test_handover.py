@@ -162,6 +162,7 @@ def test_a_subjects_bundle_holds_nobody_elses_data(postgres, tmp_path):
         "batch",
         "run",
         "model",
+        "description",  # The page for the person takes its words for the classes from it.
     }
     files = members(made.path)
     pages = [
