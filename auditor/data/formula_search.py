@@ -42,15 +42,15 @@ class Find:
 def find_formulas(frame: pd.DataFrame, results: Sequence[str]) -> Iterator[Find]:
     """The formulas for `results` that hold on a sample of these numbers, likeliest first.
 
-    `a = b + c` is also `b = a - c`. The column that is written with the most digits comes first,
-    since only it has room for what the other two hold; of equals, the last in the table.
+    `a = b + c` is also `b = a - c`. The column with the most decimals comes first, since only it
+    has room for what the other two hold; of equals, the last, as a column follows its parts.
     """
     if len(frame) > SAMPLE_ROWS:
         frame = frame.sample(SAMPLE_ROWS, random_state=0)
     sample = floats(frame, list(frame.columns))
     names, matrix = list(sample), np.array(list(sample.values())).T
     varied = [name for name in results if len(_distinct_rows(sample[name])) >= FEWEST_VALUES]
-    ranked = sorted(varied, key=lambda name: (_digits(sample[name]), names.index(name)))[::-1]
+    ranked = sorted(varied, key=lambda name: (_decimals(sample[name]), names.index(name)))[::-1]
     for candidates in (_logarithms, _pairs):
         for name in ranked:
             own = sample[name]
@@ -75,9 +75,13 @@ def _distinct_rows(values: Floats) -> Ints:
     return rows[order][np.isfinite(distinct[order])]
 
 
-def _digits(values: Floats) -> float:
+def _decimals(values: Floats) -> float:
     decimals = decimals_of(values)
-    return np.inf if decimals is None else abs(values[np.isfinite(values)]).mean() * 10**decimals
+    return np.inf if decimals is None else decimals
+
+
+def _digits(values: Floats) -> float:
+    return float(abs(values[np.isfinite(values)]).mean() * 10 ** _decimals(values))
 
 
 Candidates = Iterator[tuple[str, Sequence[int]]]

@@ -60,6 +60,7 @@ def mixed_rows(codebook):
 
 MADE = {
     "a sum": ("amount + fee", lambda t: t.amount + t.fee),
+    "a difference": ("amount - fee", lambda t: t.amount - t.fee),
     "a ratio": ("amount / term", lambda t: (t.amount / t.term).round(2)),
     "a whole ratio": ("amount / term", lambda t: (t.amount / t.term).round().astype(int)),
     "an exact ratio": ("amount / term", lambda t: t.amount / t.term),
@@ -71,10 +72,13 @@ MADE = {
     "infinite": ("amount / fee", lambda t: t.amount / t.fee),
     "0 for no fee": ("amount / fee", lambda t: (t.amount / t.fee).round(3).replace(np.inf, 0)),
 }
+BY_PLACE = ("a sum", "a difference")
+"""Their values fit all three readings, so only their place after their parts tells."""
 
 
-@pytest.mark.parametrize("name", MADE)
-@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize(
+    ("name", "first"), [(n, f) for n in MADE for f in (False, True) if not (f and n in BY_PLACE)]
+)
 def test_a_derived_column_is_found_and_recomputed_as_it_was_made(name, first):
     formula, make = MADE[name]
     table = LOANS.assign(fee=LOANS["fee"].mask(LOANS.index % 40 == 0, 0))
@@ -116,8 +120,8 @@ def test_a_formula_may_build_on_another_and_a_value_that_is_set_is_kept():
 def test_the_file_overrides_what_would_be_found():
     table = LOANS.assign(net=LOANS["amount"] - LOANS["fee"], years=YEARS)
     tie = {"school": ("school", "years")}
-    assert found(table) == {"amount": "fee + net"} | tie
-    assert found(table, net={"formula": "amount - fee"}) == {"net": "amount - fee"} | tie
+    assert found(table) == {"net": "amount - fee"} | tie
+    assert found(table, amount={"formula": "fee + net"}) == {"amount": "fee + net"} | tie
     assert found(table, amount={"separate": True}, years={"separate": True}) == {}
 
 
