@@ -1,6 +1,6 @@
 """How often a job raises a false alarm, and which planted faults it names.
 
-    python -m benchmarks.drift [--times 10] [--keep FOLDER] [ordinary] [faults] [others]
+    python -m benchmarks.drift [--times 10] [--keep FOLDER] [ordinary] [faults] [others] [rules]
 
 Every night is a file of fresh synthetic rows, which a real job takes. `--keep` leaves the nights
 for drift_evidently.py.
@@ -12,7 +12,6 @@ import os
 import tempfile
 from collections import Counter
 from datetime import date, timedelta
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -25,9 +24,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import auditor
+from auditor.engine.monitored_rules import reference_rules
 from auditor.method.intervals import proportion
-from tests.lender import applications
-from tests.scheduling.jobs import Nightly
+from tests.lender import FEATURES, applications, lender_model
+from tests.scheduling.jobs import ROLES, Nightly
 
 NIGHT_ROWS, REFERENCE_ROWS, SAMPLE = 1500, 4000, 40
 ONE_PERCENT = NIGHT_ROWS // 100
@@ -182,7 +182,9 @@ def faults(folder, times):
                 costs = [f.figures.get("decisions_changed") for f in found if f.topic in columns]
                 nights.append((changed, max(filter(None, costs), default=np.nan)))
             true, estimated = np.array(nights).T
-            costs = f"changing {true.mean():.0f} decisions, estimated {np.nanmean(estimated):.0f}"
+            costs = (
+                f"changing {true.mean():.0f} decisions, estimated {pd.Series(estimated).mean():.0f}"
+            )
             say(f"{kind}, {fault}: named", list(estimated > 0), costs)
             everything += list(estimated > 0)
         say(f"{kind}, all: named", everything)
@@ -200,37 +202,53 @@ def with_rejected(rows):
     return table.assign(housing=table["housing"].where(table.index >= rows, "barge"))
 
 
-def rule_breakers(db):
-    """Fresh rows that break the rule that is broken most."""
-    pool = fresh(50_000)
-    run = auditor.run("lender", pool, sample=1, stock=0, keep="sample", progress=False, db=db)
-    listed = auditor.history("breaks-rule", run=run.run_id, db=db)
-    ids = listed.loc[listed["rule"] == listed["rule"].mode()[0], "record_id"]
-    return pool[pool["id"].isin(ids)]
-
-
-def with_rows_of(pool, rows):
-    table = fresh()
-    both = pd.concat([pool.sample(rows, random_state=next(seeds)), table[rows:]], ignore_index=True)
-    return as_logged(both.assign(id=table["id"], customer=table["customer"]))
+def say_named(check, what, results):
+    named = [any(each.check_name == check for each in own.runs[0].findings) for own in results]
+    say(f"{check}, {what}", named)
 
 
 def other_checks(folder, times):
     job, small = Job(folder, SAMPLE), Job(folder, 2, with_rejected(5))
-    breaking = partial(with_rows_of, rule_breakers(job.db))
-    for check, own, night, sizes, what in (
-        ("falling_agreement", job, with_shuffled_points, (0.25, 0.5), "of attributions shuffled"),
-        ("more_broken_rules", small, breaking, (15, 30), "more rows break one rule"),
-        ("more_failed_rows", small, with_rejected, (20, 35), "rows rejected, after 5"),
-    ):
-        for size in sizes:
-            runs = [own.night(night(size)).runs[0] for _ in range(TRIALS * times)]
-            named = [any(each.check_name == check for each in run.findings) for run in runs]
-            say(f"{check}, {size} {what}", named)
+    for share in (0.25, 0.5):
+        results = (job.night(with_shuffled_points(share)) for _ in range(TRIALS * times))
+        say_named("falling_agreement", f"{share:.0%} of attributions shuffled", results)
+    for rows in (20, 35):
+        results = (small.night(with_rejected(rows)) for _ in range(TRIALS * times))
+        say_named("more_failed_rows", f"{rows} rows rejected after 5", results)
+
+
+def broken_rules(folder, times):
+    """On the plain lender, whose small reference has rules without an exception."""
+    db = f"sqlite:///{folder}/rules/auditor.db"
+    nightly = Nightly(folder / "rules", db, run={"sample": 2, "progress": False})
+    model = auditor.add_model("lender", lender_model(), applications(), **ROLES, db=db)
+    pool, features = fresh(100_000), model.features_by_name
+    breaking = [
+        np.all([features[term.feature].meets(term, pool) for term in rule.terms], axis=0)
+        & (lender_model().predict(pool[FEATURES]) != model.classes[rule.decision])
+        for rule in reference_rules(model)
+    ]
+    pool = pool[max(breaking, key=np.sum)]
+
+    def night(rows):
+        table, seed = fresh(), next(seeds)
+        both = pd.concat([pool.sample(rows, random_state=seed), table[rows:]], ignore_index=True)
+        nightly.deliver(seed, both.assign(id=table["id"], customer=table["customer"]))
+        return nightly()
+
+    night(0)
+    for rows in (15, 30):
+        results = (night(rows) for _ in range(TRIALS * times))
+        say_named("more_broken_rules", f"{rows} more rows break one rule", results)
 
 
 def main():
-    parts = {"ordinary": ordinary_nights, "faults": faults, "others": other_checks}
+    parts = {
+        "ordinary": ordinary_nights,
+        "faults": faults,
+        "others": other_checks,
+        "rules": broken_rules,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--times", type=int, default=1, help="So many times as many nights.")

@@ -1,6 +1,7 @@
 """A column as counts in bins that its reference sets, and whether two such counts differ.
 
-The bins come from the reference alone, so counts hold no value of an audited row.
+The bins come from the reference alone, so counts hold no value of an audited row. Stored counts
+are compared with later ones, so a change to the bins needs a new version of the method.
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ FIRST_ORDINARY = 4
 QUANTILES = (0.01, *np.arange(1, 10) / 10, 0.99)
 COMMON_SHARE, COMMON_ROWS = 0.05, 30
 """A value that so much of the reference holds has a bin of its own."""
+TINY = 0.02
 MOST_LEVELS = 40
 FEWEST_EXPECTED = 5
 LEAST_FACTOR, FACTOR_TOLERANCE = 1.5, 1.3
@@ -32,7 +34,7 @@ class NumberBins:
 
     @classmethod
     def of(cls, reference: Floats) -> "NumberBins":
-        """Deciles and tails. Zero stands alone too, since it is what broken feeds send."""
+        """Deciles and tails. Zero and next to zero stand alone too, as broken feeds send them."""
         known = reference[~np.isnan(reference)]
         if not len(known):
             return cls(np.array([-np.inf]))
@@ -40,6 +42,8 @@ class NumberBins:
         alone = _common(counts) | (values == 0)
         rest = np.repeat(values[~alone], counts[~alone])
         cuts = np.quantile(rest, QUANTILES, method="lower") if len(rest) else rest
+        if len(rest) and values[0] < (tiny := TINY * np.median(np.abs(rest))) < values[-1]:
+            cuts = np.append(cuts, tiny)
         ends = np.nextafter([*values[alone], values[-1]], np.inf)
         return cls(np.unique([values[0], *cuts, *values[alone], *ends]))
 

@@ -19,6 +19,8 @@ FEWEST_ROWS = 200
 CLEARLY = 3.0
 """Standard errors by which a bin has clearly moved."""
 FITTED_ROWS, FITTED_VALUES, SMALLEST_LEAF = 20_000, 2_000_000, 40
+MOST_TREES = 10
+"""With more shifts than this, a row's former values are drawn whatever its others are."""
 PRIOR_ROWS = 10
 REJECTED = -1
 
@@ -64,6 +66,8 @@ def shift_costs(
     codes, decisions = rows.codes[:count], decisions[:count]
     features = [each.feature for each in shifts]
     steady = np.delete(np.arange(codes.shape[1]), features)
+    if len(shifts) > MOST_TREES:
+        steady = steady[:0]
     values = np.stack(
         [_former_values(each, rows, reference, steady, (draws, count), rng) for each in shifts], -1
     )

@@ -31,6 +31,13 @@ def test_the_bins_part_what_is_missing_out_of_range_or_zero():
     assert NumberBins.of(np.array([np.nan])).place(np.array([np.nan, 1])).tolist() == [0, ABOVE]
 
 
+def test_a_few_rows_in_a_far_smaller_unit_are_seen_though_they_are_in_range():
+    reference, old, new = np.random.default_rng(0).normal(50, 15, (3, ROWS))
+    reference[0], new[:25] = -1, new[:25] / 1000
+    bins = NumberBins.of(reference)
+    assert difference(counts(bins, old), counts(bins, new)).p_value < 1e-3
+
+
 def test_many_levels_share_bins_but_a_common_one_keeps_its_own():
     assert len(set(level_bins(np.arange(1, 41)))) == 40
     bins = level_bins(np.array([3] * 200 + [500] + [3] * 200))
