@@ -129,7 +129,7 @@ def record_charts(
 
 
 def _numbers(about: FeatureSpec, points: Sequence[str | None]) -> list[float]:
-    cells = pd.Series(points)
+    cells = pd.Series(list(points), dtype=object)
     is_time = about.kind == "timestamp"
     values = pd.to_datetime(cells, format="ISO8601", utc=True) if is_time else cells.astype(float)
     return list(about.numbers(pd.DataFrame({about.columns[0]: values})))

@@ -231,3 +231,22 @@ def test_a_first_feature_file_proposes_worse_from_the_outcomes(adverse, debt, pa
     entries = tomllib.loads(written.read_text())["features"]
     sides = [entries[name].get("worse") for name in ("debt", "payment", "fee")]
     assert sides == [debt, payment, None]
+
+
+def test_curves_of_times_missing_values_and_labels_alone_are_drawn(sqlite, tmp_path):
+    def model(rows):
+        is_new = rows["opened"] > pd.Timestamp("2025-06-01")
+        return np.where(rows["debt"].isna(), "refer", np.where(is_new, "decline", "accept"))
+
+    table = TABLE[["id"]].assign(
+        opened=pd.date_range("2025-01-01", periods=len(TABLE)),
+        debt=TABLE["debt"].where(TABLE["fee"] > 2),
+    )
+    auditor.add_model("m", model, table, id="id", adverse="decline", db=sqlite)
+    auditor.run("m", table, sample=6, db=sqlite, **QUICK)
+    paths = auditor.report_predictions("m", tmp_path / "{id}.html", db=sqlite)
+    paths += auditor.report_predictions("m", tmp_path / "{id}.htm", audience="subject", db=sqlite)
+    paths.append(auditor.report_model("m", tmp_path / "m.html", db=sqlite))
+    charts = "".join(re.findall("<svg.*?</svg>", "".join(p.read_text() for p in paths), re.DOTALL))
+    assert "debt: missing" in charts and "opened: 2025-" in charts and "nan" not in charts
+    assert any("against you for being late" in text_of(each) for each in paths)
