@@ -20,7 +20,7 @@ from click.testing import CliRunner
 
 import auditor
 from auditor.cli import main
-from auditor.data.feature_file import read_feature_file
+from auditor.data.feature_file import read_description, read_feature_file
 from auditor.reports.letterhead import read_letterhead
 from tests.lender import applications, lender_model
 
@@ -199,6 +199,8 @@ def write_settings(block):
     if "features" in settings:
         read_feature_file(settings)
         Path("features.toml").write_text(block)
+    elif "classes" in settings:
+        assert read_description(settings).classes
     elif "source" in settings:
         # Without its alerts, which would be sent.
         quiet = block.partition("[alerts]")[0].replace("[run]", "[run]\nstock = 0")

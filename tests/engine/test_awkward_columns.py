@@ -74,6 +74,7 @@ def test_the_deciding_column_comes_first(name, sqlite, tmp_path):
     ]
     assert sql(sqlite, "SELECT * FROM explanations WHERE failure LIKE '%raised%'").empty
 
+    auditor.describe_model("m", {"classes": {True: "granted", False: "refused"}}, db=sqlite)
     pages = [
         auditor.report_prediction("m", 0, tmp_path / "p.html", db=sqlite),
         auditor.report_prediction("m", 0, tmp_path / "s.html", audience="subject", db=sqlite),
