@@ -1,5 +1,6 @@
 """What an audited table logs of its own rows: decisions, scores and outcomes."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,8 @@ def check_log(rows: pd.DataFrame, model: StoredModel, settings: Settings) -> Non
         if len(written) and (class_indices(written, model) == UNKNOWN).all():
             raise TableError(
                 f"No logged decision in {settings.logged_decision!r} is one of the model's "
-                f"classes: {', '.join(model.classes)}."
+                f"classes: {', '.join(model.classes)}. If the log has other words for them, "
+                "give those under [classes] in the feature file."
             )
     if settings.logged_score and model.profile.probabilities:
         scores = rows["logged_score"].to_numpy(float, na_value=np.nan)
@@ -88,9 +90,17 @@ def read_outcomes(rows: pd.DataFrame, model: StoredModel, settings: Settings) ->
     return unknown  # The model's own target may well be in other words than its classes.
 
 
+def names_by_word(model: StoredModel) -> dict[str, str]:
+    """Each class by the firm's word for it, unless that could mean another class too."""
+    words = {name: loosely(model.say_class(name)) for name in model.classes}
+    meanings = Counter([*words.values(), *map(loosely, model.classes)])
+    return {word: name for name, word in words.items() if meanings[word] == 1}
+
+
 def class_indices(labels: "pd.Series[str]", model: StoredModel) -> Ints:
-    """Letter case aside, and with 1.0 as 1; UNKNOWN for a blank or any other text."""
-    places = {loosely(name): place for place, name in enumerate(model.classes)}
+    """By name or in the firm's words, letter case aside, and with 1.0 as 1. Else UNKNOWN."""
+    places = {word: model.classes.index(name) for word, name in names_by_word(model).items()}
+    places |= {loosely(name): place for place, name in enumerate(model.classes)}
     places |= {name: place for place, name in enumerate(model.classes)}
     codes, texts = pd.factorize(labels)
     found = [places.get(text, places.get(loosely(text), UNKNOWN)) for text in texts]

@@ -134,7 +134,7 @@ def _chunks(table: Table, wanted: TableColumns, settings: Settings) -> Iterator[
             chunk = chosen_rows(chunk, wanted.roles, settings.only)
         check_lengths(chunk, (c.name for role, c in wanted.roles.items() if role in _IDS))
         if len(chunk):
-            yield chunk
+            yield wanted.with_class_names(chunk)
 
 
 def _decide(

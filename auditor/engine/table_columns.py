@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from auditor.data.columns import Column, label_column
 from auditor.data.features import FeatureSpec
 from auditor.data.groups import as_segment, group_columns
-from auditor.data.names import folded
+from auditor.data.names import folded, loosely
+from auditor.engine.logged import names_by_word
 from auditor.errors import UsageError
 from auditor.settings import Settings
 from auditor.store.records import StoredModel
@@ -20,6 +23,7 @@ class TableColumns:
     columns: list[Column]
     optional: list[str]
     """The model's target and protected columns, unless the settings ask for them."""
+    names_by_word: dict[str, str]
 
     @classmethod
     def of(cls, model: StoredModel, settings: Settings) -> "TableColumns":
@@ -33,7 +37,15 @@ class TableColumns:
         names += [name for each in asked for name in each.probabilities.values()]
         required = set(map(folded, names))
         optional = [name for name in columns if folded(name) not in required]
-        return cls(roles, segments, list(columns.values()), optional)
+        return cls(roles, segments, list(columns.values()), optional, names_by_word(model))
+
+    def with_class_names(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A decision that is logged in the firm's words is kept under the model's name for it."""
+        if not self.names_by_word or "logged_decision" not in self.roles:
+            return rows
+        logged = rows[self.roles["logged_decision"].name]
+        names = {t: self.names_by_word.get(loosely(t), t) for t in logged.dropna().unique()}
+        return rows.assign(**{str(logged.name): logged.map(names).astype(logged.dtype)})
 
 
 def _roles(model: StoredModel, settings: Settings, inputs: list[Column]) -> dict[str, Column]:

@@ -64,7 +64,7 @@ class JobColumns:
             ):
                 if self._time:  # Files may differ in zone.
                     rows[self._time] = pd.to_datetime(rows[self._time], utc=True)
-                yield rows
+                yield self.of_run.with_class_names(rows)
 
     def _attributions_in(self, table: Table) -> list[Column]:
         prefixes = self._job.source.explanations.values()

@@ -250,3 +250,18 @@ def test_curves_of_times_missing_values_and_labels_alone_are_drawn(sqlite, tmp_p
     charts = "".join(re.findall("<svg.*?</svg>", "".join(p.read_text() for p in paths), re.DOTALL))
     assert "debt: missing" in charts and "opened: 2025-" in charts and "nan" not in charts
     assert any("against you for being late" in text_of(each) for each in paths)
+
+
+def test_a_log_and_outcomes_may_be_in_the_firms_words(sqlite):
+    add(sqlite, {}, classes=CLASSES)
+    coded = TABLE.assign(log=(chance(TABLE) >= 0.5).astype(int)).drop(columns="outcome")
+    coded.loc[0, "log"] = 1 - coded.loc[0, "log"]
+    worded = coded.assign(log=coded["log"].map({1: "Declined", 0: "approved"}))
+    for table in (worded, coded.iloc[::-1]):
+        auditor.run("m", table, logged_decision="log", sample=2, db=sqlite, **QUICK)
+    assert list(auditor.history("not-replayed", db=sqlite)["record_id"]) == [WORST] * 2
+    late = TABLE[["id"]].assign(outcome=TABLE["outcome"].astype(str).map(CLASSES))
+    auditor.outcomes("m", late, db=sqlite)
+    kept = auditor.history("decisions", db=sqlite).set_index("record_id").loc[TABLE["id"]]
+    assert list(kept["version"].notna()) == [False] + [True] * (len(TABLE) - 1)
+    assert list(kept["outcome"]) == list(TABLE["outcome"].astype(str))
