@@ -8,7 +8,7 @@ from scipy import stats
 import auditor
 from auditor.analysis.explainers import JudgedExplainer
 from auditor.analysis.weighting import weighted_margins
-from auditor.method.intervals import Estimate
+from auditor.method.intervals import SHARED_ERROR, Estimate
 from auditor.method.ranking import Standing
 from tests.lender import sql
 from tests.reports.test_reports import first_page, text_of
@@ -104,10 +104,13 @@ def test_only_an_explainer_that_got_worse_is_a_change(card, explained):
 def test_a_margin_is_students_where_weights_are_equal():
     values = np.random.default_rng(0).normal(size=9)
     table = pd.DataFrame({"of": ["a"] * 8 + ["b"], "value": values, "weight": 3.0})
-    margins = weighted_margins(table, ["of"], "value")
+    margins = weighted_margins(table.assign(value_low=values, value_high=values), ["of"], "value")
     low, high = stats.ttest_1samp(values[:8], 0).confidence_interval()
     assert margins["a"] == pytest.approx((high - low) / 2)
     assert np.isnan(margins["b"])
+
+    alike = table.assign(value=0.5, value_low=0.4, value_high=0.6)
+    assert weighted_margins(alike, ["of"], "value")["a"] == pytest.approx(0.1 * SHARED_ERROR)
 
 
 def with_letters(db, shortfall, places=slice(2)):

@@ -84,6 +84,8 @@ def test_an_erased_person_stays_out_of_every_export_and_version(one, first, late
     head = run(one, table, **first).head
     subject = unsampled(one)
     assert auditor.erase(subject, yes=True, db=one).counts["decision"] == 2
+    # The exact times come first: one copy's cut time is a whole second from another's rounded one.
+    assert offer(one, table, **later) == RowCounts(already_kept=6, suppressed=2)
     assert offer(one, exports(table), **later) == RowCounts(already_kept=18, suppressed=6)
     own = table[table["customer"] == subject]
     with pytest.raises(UsageError, match="erased or purged"):
