@@ -12,7 +12,7 @@ demo: .venv/.installed
 	$(BIN)/auditor demo
 
 test: .venv/.installed-dev
-	@sh scripts/system-packages.sh pango noto openmp postgres chromium
+	@sh scripts/system-packages.sh pango noto openmp postgres chromium nginx
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-slow: .venv/.installed-dev .venv-optbinning/.installed

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Sees to what the system must supply: any of pango, noto, openmp, postgres and chromium.
+# Sees to what the system must supply: any of pango, noto, openmp, postgres, chromium and nginx.
 # As root on Debian or Ubuntu it installs what is missing; elsewhere it names the command.
 set -eu
 
@@ -10,6 +10,7 @@ present() {
         openmp) .venv/bin/python -c 'import lightgbm' ;;
         postgres) command -v initdb || ls /usr/lib/postgresql/*/bin/initdb ;;
         chromium) command -v chromedriver ;;
+        nginx) { command -v nginx || ls /usr/sbin/nginx; } && command -v openssl ;;
     esac >/dev/null 2>&1
 }
 
@@ -28,6 +29,7 @@ for need in "$@"; do
         chromium)
             apt="$apt chromium chromium-driver"
             dnf="$dnf chromium chromedriver" brew="$brew chromium chromedriver" ;;
+        nginx) apt="$apt nginx-light openssl" dnf="$dnf nginx openssl" brew="$brew nginx openssl" ;;
     esac
 done
 [ -z "$apt" ] && exit 0

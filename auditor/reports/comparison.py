@@ -135,6 +135,10 @@ class Comparison:
         return framed(render("comparison/notebook.html", Letterhead(), found=self))
 
 
-def comparison_html(found: Comparison, firm: Letterhead) -> str:
+def comparison_context(found: Comparison) -> dict[str, Any]:
     limits = {"significance": SIGNIFICANCE, "smallest_move": SMALLEST_MOVE}
-    return render("comparison.html", firm, found=found, made_at=now(), **limits)
+    return {"found": found, "made_at": now(), **limits}
+
+
+def comparison_html(found: Comparison, firm: Letterhead) -> str:
+    return render("comparison.html", firm, **comparison_context(found))

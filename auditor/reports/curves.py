@@ -73,6 +73,13 @@ def model_charts(audit: AuditedRun) -> list[CurveChart]:
     return [_model_chart(each, audit.features[each.feature], scores) for each in curves]
 
 
+def feature_chart(audit: AuditedRun, name: str) -> CurveChart | None:
+    """On a scale of its own."""
+    if (curve := audit.curves.get(name)) is None:
+        return None
+    return _model_chart(curve, audit.features[name], Axis.around([0, *curve.effects]))
+
+
 def _model_chart(curve: ResponseCurve, about: FeatureSpec, scores: Axis) -> CurveChart:
     heights, zero = list(map(scores.place, curve.effects)), scores.place(0)
     ticks = scores.ticks(lambda effect: f"{effect:+g}".replace("-", "−") if effect else "0")

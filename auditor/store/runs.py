@@ -43,6 +43,7 @@ from auditor.store.tables.catalogue import (
     runs,
     winners,
 )
+from auditor.store.tables.history import SAMPLES
 from auditor.store.tables.results import predictions
 from auditor.store.types import now
 
@@ -168,6 +169,12 @@ def latest_study(
     usable = studies.where(runs.c.status == "complete", as_read(runs.c.method) == method)
     found = [run for run in read_runs(connection, usable) if run.sampled]
     return found[-1] if found else None
+
+
+def last_complete_sample(connection: Connection, model: StoredModel) -> int | None:
+    own = select(func.max(runs.c.id)).filter_by(model_id=model.id, status="complete")
+    found: int | None = connection.scalar(own.where(runs.c.id.in_(SAMPLES)))
+    return found
 
 
 def run_winners(connection: Connection, run: StoredRun) -> list[Cell]:

@@ -10,9 +10,10 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from auditor.errors import AuditorError, NotFoundError, StoreError
 from auditor.reports.letterhead import Letterhead
 from auditor.store.database import Database
-from auditor.web import documents, pages
 from auditor.web.access import Access
-from auditor.web.site import Site, page
+from auditor.web.routes import ROUTES
+from auditor.web.site import Page, Site, page
+from auditor.web.wording import in_form_words
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +29,8 @@ _HEADERS = {
 def create_app(database: Database, access: Access, firm: Letterhead) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.extensions["auditor"] = Site(database, firm)
-    app.register_blueprint(pages.blueprint)
-    app.register_blueprint(documents.blueprint)
+    for place, (path, view) in ROUTES.items():
+        app.add_url_rule(path, place, view)
     app.register_error_handler(HTTPException, _refused)
     app.register_error_handler(AuditorError, _bad_input)
     app.register_error_handler(Exception, _failed)
@@ -58,16 +59,16 @@ def _refused(error: HTTPException) -> Response:
     return response
 
 
-def _bad_input(error: AuditorError) -> tuple[str, int]:
+def _bad_input(error: AuditorError) -> Page:
     status = {NotFoundError: 404, StoreError: 503}.get(type(error), 400)
-    return _error_page(str(error)), status
+    return _error_page(in_form_words(error)), status
 
 
-def _failed(error: Exception) -> tuple[str, int]:
+def _failed(error: Exception) -> Page:
     """Logs where it happened, but not the message, which may quote a record."""
     log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return _error_page("This page failed. The server's log says where."), 500
 
 
 def _error_page(message: str) -> str:
-    return page("error", message=message)
+    return page("error", message=message)[0]

@@ -4,17 +4,35 @@ import logging
 import socket
 from collections.abc import Iterable
 from contextlib import ExitStack
+from threading import Lock
 from typing import Self
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import waitress
 
 from auditor.errors import UsageError
 from auditor.files import PathLike
-from auditor.reports.letterhead import read_letterhead
-from auditor.store.database import open_database
+from auditor.reports.letterhead import Letterhead, read_letterhead
+from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
 from auditor.web.access import Access
-from auditor.web.app import create_app
+
+
+class _DeferredApp:
+    """The pages need pandas, which is slow to import, so they wait for the first request."""
+
+    def __init__(self, database: Database, access: Access, firm: Letterhead) -> None:
+        self._arguments = database, access, firm
+        self._app: WSGIApplication | None = None
+        self._making = Lock()
+
+    def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        with self._making:
+            if self._app is None:
+                from auditor.web.app import create_app
+
+                self._app = create_app(*self._arguments)
+        return self._app(environ, start)
 
 
 class Viewer:
@@ -52,7 +70,8 @@ class Viewer:
         # Waitress's own messages quote what was asked for.
         logging.getLogger("waitress").setLevel(logging.CRITICAL)
         with ExitStack() as opened:
-            app = create_app(opened.enter_context(open_database(db)), access, read_letterhead(firm))
+            database = opened.enter_context(open_database(db))
+            app = _DeferredApp(database, access, read_letterhead(firm))
             listener = opened.enter_context(_listen(host, port))
             self._server = waitress.create_server(
                 app, sockets=[listener], ident="auditor", max_request_body_size=1024

@@ -1,46 +1,28 @@
-"""What the pages share: the database, the letterhead, and answers a page at a time."""
+"""What the pages share: the database, the letterhead, and what the address asks for."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
 
 from flask import current_app, request, url_for
 
-from auditor.api.history import ask
-from auditor.reports.history import cell_text, sections
+from auditor.analysis.audited_run import AuditedRun
+from auditor.errors import NotFoundError
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
+from auditor.store import models, runs
 from auditor.store.database import Connection, Database
-from auditor.store.history.questions import Row
+from auditor.store.records import StoredModel
+from auditor.web.wording import FILTERS
 
-PAGE_ROWS = 50
-LAST_PAGE = 10**9
+Page = tuple[str, int]
+"""With its status."""
 
 
 @dataclass(frozen=True)
 class Site:
     database: Database
     firm: Letterhead
-
-
-@dataclass(frozen=True)
-class Listing:
-    """One page of an answer."""
-
-    question: str
-    rows: list[Row]
-    number: int
-    has_more: bool
-    note: str | None
-
-    @property
-    def sections(self) -> list[tuple[str | None, list[str], list[Row]]]:
-        return list(sections(self.question, self.rows))
-
-    def link(self, number: int) -> str:
-        return "?" + urlencode({**request.args, "page": number})
 
 
 def site() -> Site:
@@ -54,23 +36,33 @@ def reading() -> AbstractContextManager[Connection]:
 
 def arguments(*names: str) -> dict[str, str]:
     """Those of the address's arguments that are filled in. A form sends the others empty."""
-    return {name: request.args[name] for name in names if request.args.get(name)}
+    return {name: value for name in names if (value := request.args.get(name, "").strip())}
 
 
-def listing(
-    connection: Connection, question: str | None, filters: Mapping[str, Any], size: int = PAGE_ROWS
-) -> Listing:
-    number = min(max(request.args.get("page", 1, type=int), 1), LAST_PAGE)
-    window = {"limit": size + 1, "offset": (number - 1) * size}
-    answer = ask(connection, question, {**filters, **window})
-    rows = list(answer.rows)
-    return Listing(answer.question, rows[:size], number, len(rows) > size, answer.note)
+def named_model(connection: Connection) -> StoredModel:
+    """The one that the address names, or else the one that was added last."""
+    if title := request.args.get("model"):
+        return models.find_model(connection, title)
+    if not (known := models.list_models(connection)):
+        raise NotFoundError("No model has been added yet.")
+    return known[-1]
+
+
+def latest_audit(connection: Connection, model: StoredModel) -> AuditedRun | None:
+    """The run that speaks for this version, which is also the one that its report shows."""
+    try:
+        return AuditedRun(connection, model, runs.find_run(connection, model.title, None))
+    except NotFoundError:
+        return None
 
 
 def navigation(*actions: tuple[str, str]) -> dict[str, Any]:
-    """The keywords that put the site's bar, with these labelled links, above a page or report."""
-    return {"url_for": url_for, "section": request.endpoint, "actions": actions}
+    """The keywords that give a page or report its links, and the site's bar with these on it."""
+    return {"address": url_for, "url_for": url_for, "request": request, "actions": actions}
 
 
-def page(name: str, **context: Any) -> str:
-    return render(f"web/{name}.html", site().firm, cell_text=cell_text, **navigation(), **context)
+def page(name: str, fault: str | None = None, **context: Any) -> Page:
+    """`fault` is what was wrong with the page's form."""
+    context |= {"fault": fault, "labels": FILTERS, **navigation()}
+    html = render(f"web/{name}.html", site().firm, **context)
+    return html, 400 if fault else 200

@@ -1,7 +1,8 @@
-"""A real `auditor serve` on loopback, and a real browser."""
+"""A real `auditor serve` on loopback, a real browser, and the lending example to look at."""
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,12 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 
-from tests.history_story import told_in_sqlite
+import auditor
+from tests.history_story import QUICK, told_in_sqlite
+from tests.lender import sql
+from tests.web.visitor import Visitor
+
+LENDING = Path(__file__).parents[2] / "examples" / "lending"
 
 QUIET_BROWSER = (
     "--headless",
@@ -33,14 +39,17 @@ class Served:
 
 
 @contextmanager
-def serving(db, log):
-    command = [sys.executable, "-m", "auditor", "serve", "--port", "0", "--db", db]
+def serving(db, log, *options, token=None):
+    command = [sys.executable, "-m", "auditor", "serve", "--port", "0", "--db", db, *options]
+    environment = os.environ | ({"AUDITOR_TOKEN": token} if token else {})
     with (
         log.open("w") as errors,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment
+        ) as process,
     ):
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/\w+/", process.stdout.readline())
+            address = re.search(r"http://127\.0\.0\.1:\d+/(\w+/)?", process.stdout.readline())
             assert address, log.read_text()
             yield Served(address[0], log)
         finally:
@@ -58,7 +67,52 @@ def served(story, tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
+def lending(tmp_path_factory):
+    """Two whole runs, of which the first lacks times, and then two runs of one record."""
+    folder = tmp_path_factory.mktemp("lending")
+    runpy.run_path(str(LENDING / "build.py"))["build"](folder, faulty=True, seed=0)
+    db, march = f"sqlite:///{folder / 'lending.db'}", folder / "march.csv"
+    roles = {"target": "outcome", "id": "application", "adverse": "declined", "trust": True}
+    for file in ("version1.joblib", "version2.joblib"):
+        features = folder / "features.toml"
+        auditor.add_model(
+            "loans", folder / file, folder / "past.csv", features=features, **roles, db=db
+        )
+    log = {"logged_decision": "decision", "logged_score": "score", "decided_at": "decided_at"}
+    auditor.run("loans@1", march, sample=40, **QUICK, db=db)
+    auditor.run("loans@2", march, sample=40, reasons=folder / "letters.csv", **log, **QUICK, db=db)
+    for version in ("loans@2", "loans@1"):
+        auditor.run(version, only="A0052", **QUICK, db=db)
+    auditor.sign_off("loans@2", "rejected", reviewer="A reviewer", comment="Mend R05.", db=db)
+    return db
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def lending_copy(request, lending, tmp_path_factory):
+    """In each kind of database. Its models cannot be loaded, which shows that no page tries to."""
+    db = f"sqlite:///{tmp_path_factory.mktemp('copy') / 'lending.db'}"
+    if request.param == "postgres":
+        db = request.getfixturevalue("postgres").new_database()
+    auditor.copy_database(db, db=lending)
+    sql(db, "UPDATE models SET content = :nonsense", nonsense=b"no model")
+    return db
+
+
+@pytest.fixture(scope="session")
+def lending_site(lending_copy, tmp_path_factory):
+    with serving(lending_copy, tmp_path_factory.mktemp("served") / "log") as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address. No page may make the browser complain of anything but its status."""
+    yield lambda url: Visitor(browser, url)
+    assert [each for each in browser.get_log("browser") if each["source"] != "network"] == []
+
+
+@pytest.fixture(scope="session")
 def browser():
     """Naming the driver keeps Selenium from downloading one, and from reporting its use."""
     driver = shutil.which("chromedriver")
@@ -66,6 +120,7 @@ def browser():
         pytest.fail("The tests need `apt-get install chromium chromium-driver`.", pytrace=False)
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or ""
+    options.accept_insecure_certs = True  # The proxy's is made for the test.
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     for flag in (*QUIET_BROWSER, *(["--no-sandbox"] if os.geteuid() == 0 else [])):
         options.add_argument(flag)

@@ -4,6 +4,8 @@ import io
 import logging
 import socket
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing, contextmanager
 
 import httpx
@@ -14,14 +16,28 @@ import auditor
 from auditor.errors import UsageError
 from auditor.reports.letterhead import Letterhead
 from auditor.store.database import open_database
+from auditor.store.history.filters import Filters
 from auditor.store.history.questions import QUESTIONS
 from auditor.web.access import Access
 from auditor.web.app import create_app
+from auditor.web.pages.models import SECTIONS
+from auditor.web.wording import FILTERS
+from auditor.web.wording import QUESTIONS as WORDED
 from tests.history_story import FORMULA, QUICK, decisions
 from tests.lender import sql
 
 TOKEN = "a-token-of-some-length"
-PAGES = ["/", "/runs", "/findings", "/trends", "/search", "/model?model=lender"]
+PAGES = [
+    "/",
+    "/runs",
+    "/findings",
+    "/trends",
+    "/search",
+    "/decisions",
+    "/features",
+    "/model?model=lender",
+]
+OF_A_MODEL = ["/changes", "/model/outcomes", *(f"/model/{name}" for name in SECTIONS)]
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +68,7 @@ def copy(story, sqlite):
     "path",
     [
         *PAGES,
+        *OF_A_MODEL,
         *(f"/runs/{run}{part}" for run in (3, 4) for part in ("", "/report")),
         *(f"/search?question={name}" for name in QUESTIONS if name not in ("trend", "everything")),
         "/search?question=trend&feature=debt",
@@ -74,7 +91,7 @@ def test_every_page_answers_and_is_not_cached(http, path):
 def test_a_pdf_is_the_report_without_the_site(http, path, words):
     text = PdfReader(io.BytesIO(http.get(path).content)).pages[0].extract_text()
     assert words in text
-    assert "Trends" not in text
+    assert "Skip to" not in text
 
 
 def test_csv_is_the_whole_answer_and_inert(http):
@@ -91,7 +108,7 @@ def test_csv_is_the_whole_answer_and_inert(http):
         ("/runs/3/rows/30", 404, "no prediction for row 30"),
         ("/runs/3/rows/2?audience=press", 400, "reviewer or subject"),
         ("/model?model=<b>", 404, "no model &#39;&lt;b&gt;"),
-        ("/search?since=soon", 400, "since should be a date"),
+        ("/search?since=soon", 400, "“From” should be a date"),
         ("/search.csv?question=trend", 400, "one feature"),
     ],
 )
@@ -99,6 +116,50 @@ def test_bad_input_is_explained(http, path, status, words):
     response = http.get(path)
     assert response.status_code == status
     assert words in response.text
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        (
+            "/search.csv?question=not-replayed&model=lender@2&run=2",
+            "lender-v2-not-replayed-run-2.csv",
+        ),
+        ("/search.csv?feature=debt&principal=on", "scores-feature-debt-principal.csv"),
+        ("/search.csv?record=../a%0D%0A%22b", "predictions-record-.._a-b.csv"),
+        ("/runs/3/rows/2.pdf", "record-A1-0002-run-3-for-the-reviewer.pdf"),
+    ],
+)
+def test_a_download_is_named_for_what_it_holds(http, path, name):
+    assert http.get(path).headers["Content-Disposition"] == f"attachment; filename={name}"
+
+
+def test_every_question_and_filter_has_words():
+    assert set(WORDED) == set(QUESTIONS)
+    assert set(FILTERS) == set(Filters.model_fields) - {"limit", "offset"} | {"on"}
+
+
+@pytest.mark.parametrize(("most", "count"), [(138, "138 scores"), (137, "More than 137 scores")])
+def test_a_count_that_is_cut_short_says_so(story, monkeypatch, most, count):
+    monkeypatch.setattr("auditor.web.listing.MOST_COUNTED", most)
+    with visitor(story, "127.0.0.1", None) as client:
+        assert f"<b>{count}</b>" in client.get("/search?question=scores").text
+
+
+@pytest.mark.parametrize("question", [name for name in QUESTIONS if name != "everything"])
+def test_a_count_is_that_of_the_whole_answer(story, question):
+    filters = {"feature": "debt"} if question == "trend" else {}
+    count = len(auditor.history(question, **filters, db=story))
+    with visitor(story, "127.0.0.1", None) as client:
+        beyond = client.get("/search", query_string={"question": question, "page": 99, **filters})
+    assert f"<b>{count:,} {WORDED[question].noun}" in beyond.text
+
+
+def test_it_starts_without_pandas(story):
+    program = f"import auditor, sys; auditor.Viewer(port=0, db={story!r}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "waitress" in loaded
+    assert not {"pandas", "sklearn"} & set(loaded)
 
 
 def test_nothing_can_be_sent_to_it(http):
@@ -131,7 +192,7 @@ def test_the_log_names_no_record(http, served):
     http.get("/search?record=A1-0002")
     http.get("/A1-0002")
     log = served.log.read_text()
-    assert "200 pages.search" in log
+    assert "302 search" in log
     assert "A1-0002" not in log
 
 
@@ -210,5 +271,7 @@ def test_an_unfinished_run_and_an_erased_record(lender):
         assert client.get("/runs/1/rows/0").status_code == 200
         auditor.erase(subject="C1-0000", yes=True, db=lender)
         assert client.get("/runs/1/rows/0").status_code == 404
-        paths = (*PAGES, "/runs/1", "/runs/1/report", "/runs/2/report")
+        assert client.get("/record", query_string={"record": FORMULA}).status_code == 404
+        assert "has been erased:</b> 1 audited record" in client.get("/runs/1").text
+        paths = (*PAGES, *OF_A_MODEL, "/runs/1", "/runs/1/report", "/runs/2/report")
         assert {client.get(path).status_code for path in paths} == {200}

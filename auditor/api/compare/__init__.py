@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from auditor.analysis.comparison.decisions import decision_shares, flips
 from auditor.analysis.comparison.rules import DecidedReference, changed_rules
 from auditor.analysis.comparison.scores import score_changes, turned_round
+from auditor.analysis.comparison.sides import Sides
 from auditor.api.compare import pairing
 from auditor.api.compare.periods import in_periods, on_decisions
 from auditor.data.readers import Table
@@ -17,10 +18,11 @@ from auditor.reports.letterhead import read_letterhead
 from auditor.reports.rendering import check_suffix, save
 from auditor.settings import Settings
 from auditor.store import models
-from auditor.store.database import open_database
+from auditor.store.database import Database, open_database
 from auditor.store.engine import Location
 from auditor.store.records import StoredModel
 from auditor.validation import validated
+from auditor.wording import counted, percent
 
 
 def compare(
@@ -89,7 +91,41 @@ def compare(
             sides = in_periods(database, stored, periods)
         else:
             sides = pairing.from_runs(database, (old, new), chosen, trust)
-    found = Comparison(
+    found = _comparison(sides, old, new)
+    if output is not None:
+        save(comparison_html(found, letterhead), output)
+    return found
+
+
+def compare_stored(database: Database, before: str, after: str) -> Comparison:
+    """Two versions, by what their latest runs and their registration stored. Neither is loaded."""
+    with database.reading() as connection:
+        stored = [models.find_model(connection, title) for title in (before, after)]
+        if stored[0].id == stored[1].id:
+            raise UsageError("Choose two different versions.")
+        _check_classes(*stored)
+        sides = pairing.from_database(connection, stored)
+    old, new = (RegisteredModel.read(database, each) for each in stored)
+    return _comparison(sides.noting(*_flips_in_reference(old, new)), old, new)
+
+
+def _flips_in_reference(old: RegisteredModel, new: RegisteredModel) -> Iterator[str]:
+    """Two samples may share few rows, but both versions have answered for a shared reference."""
+    if old.stored.reference_id == new.stored.reference_id:
+        before, after = (
+            each.answers.set_index("row")["decision"].map(each.stored.class_name)
+            for each in (old, new)
+        )
+        before, after = before.align(after, join="inner")
+        flipped = before != after
+        yield (
+            f"Of the {counted(len(flipped), 'row')} of their reference, the two decide "
+            f"{flipped.sum():,} differently ({percent(flipped.mean())})."
+        )
+
+
+def _comparison(sides: Sides, old: RegisteredModel, new: RegisteredModel) -> Comparison:
+    return Comparison(
         before=sides.before.label,
         after=sides.after.label,
         basis=sides.basis,
@@ -103,9 +139,6 @@ def compare(
         models=(old.stored, new.stored),
         groups=sides.groups,
     )
-    if output is not None:
-        save(comparison_html(found, letterhead), output)
-    return found
 
 
 def _settings(

@@ -133,6 +133,14 @@ def from_runs(
     return _as_stored(before, after, first, second, one_table).noting(*obstacles[:1])
 
 
+def from_database(connection: Connection, both: Sequence[StoredModel]) -> Sides:
+    """Two versions' latest runs, as they were stored."""
+    first, second = (runs.find_run(connection, model.title, None) for model in both)
+    before = stored_side(connection, both[0].title, [first])
+    after = stored_side(connection, both[1].title, [second])
+    return _as_stored(before, after, first, second, one_table=False)
+
+
 def _label(model: StoredModel, run: StoredRun, one_version: bool) -> str:
     return f"run {run.id}" if one_version else model.title
 

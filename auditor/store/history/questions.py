@@ -82,7 +82,7 @@ def count(connection: Connection, question: str, filters: Filters, most: int) ->
     build = QUESTIONS[question].query
     assert build is not None
     rows = build(filters).order_by(None).limit(most + 1)
-    bare = rows.with_only_columns(literal_column("1"), maintain_column_froms=True).subquery()
+    bare = rows.with_only_columns(literal_column("1")).subquery()
     found = connection.scalar(select(func.count()).select_from(bare)) or 0
     return found if found <= most else None
 
