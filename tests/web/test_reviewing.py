@@ -45,7 +45,8 @@ def test_a_findings_list_and_download_hold_everyone_it_counts(site, history):
     assert count(site) == len(everyone) > 50
     csv = httpx.get(site.root + site.addresses(".count a")[0], trust_env=False, timeout=60)
     assert pd.read_csv(io.StringIO(csv.text))["record_id"].tolist() == everyone
-    assert "Does not replay" in site.follow(everyone[0]).text()
+    assert "Agrees with loans@1" in site.follow(everyone[0]).text()  # The stale server's version.
+    assert "Logged decisions that do not replay" in site.texts("h2")
 
     rows = site.open("findings").follow("R05").rows()
     assert {(row["Reason"], row["Verdict"]) for row in rows} == {("R05", "contradicted")}
@@ -107,7 +108,7 @@ def test_a_refusal_speaks_of_the_form_and_not_of_options(site):
 
 
 def test_a_score_has_one_meaning_in_a_list_on_its_page_and_in_its_report(site):
-    rows = [row for row in site.open("runs/2").rows() if row["Audit"] == "Report"]
+    rows = [row for row in site.open("runs/2").rows("#list + div table") if row["Audit"] == "Report"]
     assert not any("Logged score" in row for row in rows)
     for decision in ("approved", "declined"):
         row = next(each for each in rows if each["Decision"] == decision)
