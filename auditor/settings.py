@@ -32,6 +32,9 @@ class Settings(Notation, frozen=True):
     keep: Literal["all", "sample"] = Field(
         "all", description="Keep every row as a decision, or only the audited ones."
     )
+    letters: int | None = Field(
+        None, ge=0, description="Letters to judge beyond the sample: all, or 1,000 by a server."
+    )
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random choice.")
     stock: int = Field(10, ge=0, description="Rows that shap, lime and dice-ml also explain.")
     precision: float = Field(0.05, ge=0.005, le=0.5, description="Half-width of each interval.")
@@ -113,6 +116,7 @@ class Options(TypedDict, total=False):
     sample: int
     only: Any
     keep: Literal["all", "sample"]
+    letters: int | None
     seed: int
     stock: int
     precision: float

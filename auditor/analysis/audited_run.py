@@ -4,7 +4,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from auditor.store import audits, predictions, runs
+from auditor.store import audits, letters, predictions, runs
 from auditor.store.curves import ResponseCurve, run_curves
 from auditor.store.database import Connection
 from auditor.store.groups import Segment, run_segments
@@ -111,6 +111,32 @@ class AuditedRun:
     @cached_property
     def sent_reasons(self) -> pd.DataFrame:
         return self.details("sent_reasons")
+
+    @cached_property
+    def letters(self) -> pd.DataFrame:
+        """Every row that was sent reasons, sampled or not, by its number.
+
+        Each has a `weight` and its `first` principal reason, and may be `judged` or a `what_if`.
+        """
+        told = self.audited[self.audited.index.isin(self.sent_reasons["prediction_id"])]
+        first = self.scores[self.scores["reason_rank"] == 1].set_index("prediction_id")["feature"]
+        sampled = told[["row_number", "weight"]].assign(
+            first=first, judged=True, what_if=told.index.isin(self.what_ifs)
+        )
+        if (others := letters.run_letters(self.connection, self.run.id)).empty:
+            return sampled.set_index("row_number")
+        principal = others.pop("principal")
+        firsts = [each[0] if each else None for each in principal]
+        both = pd.concat([sampled, others.assign(first=firsts, judged=principal.notna())])
+        return both.assign(weight=1.0).set_index("row_number")
+
+    @cached_property
+    def all_reasons(self) -> pd.DataFrame:
+        """The `reason`, `feature` and `verdict` of all `letters`, each with its `row_number`."""
+        others, sent = letters.run_reasons(self.connection, self.run.id), self.sent_reasons
+        sampled = sent.assign(row_number=sent["prediction_id"].map(self.audited["row_number"]))
+        parts = [sampled[others.columns], *([others] if len(others) else [])]
+        return pd.concat(parts, ignore_index=True)
 
     @cached_property
     def unseen(self) -> pd.DataFrame:

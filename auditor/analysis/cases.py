@@ -36,7 +36,7 @@ def _kinds_of_case(
     differing, scores = audit.audited[audit.audited["replays"].eq(False)], audit.scores
     yield "its log does not replay", differing.reset_index(names="prediction_id")
     if sent:
-        yield "a reason that was sent is not true", sent.untrue
+        yield "a reason that was sent is not true", sent.worst
     protected = [name for name, about in audit.features.items() if about.protected]
     reasons = scores[scores["feature"].isin(protected) & scores["reason_rank"].notna()]
     yield "a protected feature is among its reasons", _largest_first(reasons, audit.signed_score)

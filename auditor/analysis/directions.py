@@ -43,7 +43,7 @@ def check_unstated(audit: AuditedRun) -> Iterator[Finding]:
         f"{each.title} ({sides.get(each.name, 'no one side')})" if len(adverse) else each.title
         for each in lacking
     ]
-    were_sent = audit.sent_reasons.dropna(subset="reason")["feature"].isin(e.name for e in lacking)
+    were_sent = audit.all_reasons.dropna(subset="reason")["feature"].isin(e.name for e in lacking)
     yield Finding(
         "unstated_sides",
         "",

@@ -1,5 +1,6 @@
 """Whether the reasons that were sent to people were true."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,20 +30,27 @@ FEWEST_FOR_A_PATTERN = 3
 
 @dataclass(frozen=True, eq=False)
 class SentReasons:
+    """Over all the letters that were judged, unless a field speaks of the sample."""
+
     judged: int
+    letters: int
+    """That were judged, of `letters_sent`."""
+    letters_sent: int
     shares: dict[str, Estimate]
     """By verdict."""
     by_reason: pd.DataFrame
     """Each `reason`, its `feature`, the `side` from which that usually works, and how often it was
     `sent`, was `untrue` and got each verdict."""
     untrue: pd.DataFrame
-    """Those sent reasons, each with its feature's scores; the one most against is first."""
+    """Those sent reasons, each with its `row_number`."""
+    worst: pd.DataFrame
+    """Those of the sample, each with its feature's scores; the one most against is first."""
     left_out: pd.DataFrame
     """Principal reasons that were not sent, for the records whose reasons were judged."""
     first_reasons: pd.DataFrame
     """For each of those records, its `weight`, its first principal `feature`, and `left_out`."""
     reversal: "pd.Series[float]"
-    """The mean of each of `REVERSALS`, over those records."""
+    """The mean of each of `REVERSALS`, over those of the sample."""
 
     @property
     def first_left_out(self) -> Estimate:
@@ -54,43 +62,52 @@ def _share_left_out(first_reasons: pd.DataFrame) -> Estimate:
 
 
 def judged_reasons(audit: AuditedRun) -> pd.DataFrame:
-    """Reasons that name a feature, for decisions that this version made."""
+    """The sample's reasons that name a feature, for decisions that this version made."""
     sent = audit.sent_reasons
     return sent[sent["verdict"].isin(VERDICTS) & ~sent["prediction_id"].isin(audit.what_ifs)]
 
 
 def judge_sent_reasons(audit: AuditedRun) -> SentReasons | None:
     """None where no reason can be judged."""
-    sent, judged, scores = audit.sent_reasons, judged_reasons(audit), audit.scores
-    if judged.empty:
+    real = audit.letters[~audit.letters["what_if"].astype(bool)]
+    sent = audit.all_reasons.join(real["weight"], on="row_number", how="inner")
+    if (judged := sent[sent["verdict"].isin(VERDICTS)]).empty:
         return None
-    told = audit.audited.loc[judged["prediction_id"].unique()]
-    left_out = sent[(sent["verdict"] == LEFT_OUT) & sent["prediction_id"].isin(told.index)]
-    first = scores.loc[scores["reason_rank"] == 1, ["prediction_id", "feature"]]
-    not_told_first = told.index.to_series().isin(left_out.merge(first)["prediction_id"])
-    signed = audit.signed_score
-    scored = judged.merge(scores[["prediction_id", "feature", "value", "side", signed]])
-    letters = told[["weight"]].assign(**{name: told[f"sent_{name}"] for name in REVERSALS[:2]})
-    letters = beside_principal(audit, letters.reset_index(names="prediction_id")).assign(all=0)
+    told = real.loc[judged["row_number"].unique()]
+    left_out = sent[(sent["verdict"] == LEFT_OUT) & sent["row_number"].isin(told.index)]
+    were_first = left_out["feature"] == left_out["row_number"].map(told["first"])
+    columns = ["prediction_id", "feature", "value", "side", audit.signed_score]
+    sampled = judged_reasons(audit).merge(audit.scores[columns])
     return SentReasons(
         judged=len(judged),
+        letters=int(real["judged"].sum()),
+        letters_sent=len(real),
         shares={v: weighted_share(judged["verdict"] == v, judged["weight"]) for v in VERDICTS},
-        by_reason=_by_reason(scored),
-        untrue=scored[scored["verdict"].isin(UNTRUE)].sort_values(signed, kind="stable"),
+        by_reason=_by_reason(judged, sampled),
+        untrue=judged[judged["verdict"].isin(UNTRUE)],
+        worst=sampled[sampled["verdict"].isin(UNTRUE)].sort_values(columns[-1], kind="stable"),
         left_out=left_out,
         first_reasons=told[["weight"]].assign(
-            feature=first.set_index("prediction_id")["feature"], left_out=not_told_first
+            feature=told["first"], left_out=told.index.isin(left_out["row_number"][were_first])
         ),
-        reversal=weighted_means(letters, ["all"], REVERSALS).iloc[0],
+        reversal=_reversal(audit, audit.audited.loc[sampled["prediction_id"].unique()]),
     )
 
 
-def _by_reason(judged: pd.DataFrame) -> pd.DataFrame:
-    counts = pd.crosstab(judged["reason"], judged["verdict"])
+def _reversal(audit: AuditedRun, told: pd.DataFrame) -> "pd.Series[float]":
+    if told.empty:
+        return pd.Series(float("nan"), list(REVERSALS))
+    letters = told[["weight"]].assign(**{name: told[f"sent_{name}"] for name in REVERSALS[:2]})
+    letters = beside_principal(audit, letters.reset_index(names="prediction_id")).assign(all=0)
+    return weighted_means(letters, ["all"], REVERSALS).iloc[0]
+
+
+def _by_reason(judged: pd.DataFrame, sampled: pd.DataFrame) -> pd.DataFrame:
+    counts = judged.pivot_table(index="reason", columns="verdict", aggfunc="size", fill_value=0)
     counts = counts.reindex(columns=list(VERDICTS), fill_value=0).assign(sent=counts.sum(axis=1))
     counts["untrue"] = counts[list(UNTRUE)].sum(axis=1)
     counts["feature"] = judged.groupby("reason")["feature"].first()
-    sides = usual_sides(judged.dropna(subset="side"), ["reason"]).set_index("reason")["side"]
+    sides = usual_sides(sampled.dropna(subset="side"), ["reason"]).set_index("reason")["side"]
     return counts.assign(side=sides).sort_values(["untrue", "sent"], ascending=False).reset_index()
 
 
@@ -103,30 +120,42 @@ def check_contradicted(audit: AuditedRun) -> Iterator[Finding]:
             continue
         reason, title = each["reason"], audit.title(each["feature"])
         named = title if reason in (each["feature"], title) else f"{reason} ({title})"
-        overall = f" (so likely for {percent(share.low)} to {percent(share.high)} of all)"
-        fault = "it did not work toward the decision"
+        fault, cause = "it did not work toward the decision", _meant(audit, sent, reason)
         if each[BACKWARDS] > each[CONTRADICTED]:
-            fault = "the opposite was true"
+            text = audit.features[each["feature"]].reason_text
+            fault, cause = "the opposite was true", f" It reads “{text}”." if text else ""
+        listing = _listing(audit, "--reason", reason, "--verdict", "untrue")
         yield Finding(
             "contradicted_reasons",
             reason,
             "high" if share.low > OFTEN else "medium",
             f"The reason {named} was sent where {fault}",
-            f"It was sent for {counted(each['sent'], 'audited record')}, and the audit contradicts "
-            f"it for {each['untrue']}{overall if audit.run.sampled else ''}."
-            f"{_meant(audit, sent, reason)}",
+            f"It was sent in {counted(each['sent'], 'judged letter')}, and the audit contradicts "
+            f"it in {each['untrue']:,}{_of_all(audit, sent, share)}.{cause} {listing}",
             {"contradicted": int(each["untrue"]), "sent": int(each["sent"])},
         )
+
+
+def _of_all(audit: AuditedRun, sent: SentReasons, share: Estimate) -> str:
+    """Nothing, where every letter was judged."""
+    if sent.letters == sent.letters_sent and (audit.letters["weight"] == 1).all():
+        return ""
+    return f" (so likely {percent(share.low)} to {percent(share.high)} of all)"
+
+
+def _listing(audit: AuditedRun, *filters: str) -> str:
+    command = ["auditor", "history", "reasons", "--run", str(audit.run.id), *filters]
+    return f"To list them with their true reasons: {shlex.join(command)} --format csv"
 
 
 def _meant(audit: AuditedRun, sent: SentReasons, reason: str) -> str:
     """A code that is wired to the wrong feature leaves the right one out, time after time."""
     wrong, omitted = sent.untrue[sent.untrue["reason"] == reason], sent.left_out
-    counts = omitted[omitted["prediction_id"].isin(wrong["prediction_id"])].value_counts("feature")
+    counts = omitted[omitted["row_number"].isin(wrong["row_number"])].value_counts("feature")
     if counts.empty or counts.iloc[0] < max(FEWEST_FOR_A_PATTERN, 0.75 * len(wrong)):
         return ""
     title = audit.title(str(counts.index[0]))
-    return f" For {counts.iloc[0]} of those, {title} is a principal reason and was not sent."
+    return f" For {counts.iloc[0]:,} of those, {title} is a principal reason and was not sent."
 
 
 def check_left_out(audit: AuditedRun) -> Iterator[Finding]:
@@ -139,35 +168,36 @@ def check_left_out(audit: AuditedRun) -> Iterator[Finding]:
         habits = {"": sent.first_reasons}
     for name, rows in habits.items():
         share, what = _share_left_out(rows), audit.title(name) if name else "The strongest reason"
+        listing = _listing(audit, *(["--feature", name] if name else []), "--verdict", LEFT_OUT)
         where = " is the strongest reason for" if name else " is known for"
         yield Finding(
             "reasons_left_out",
             name,
             "medium",
             f"{what} is left out of the reasons that were sent",
-            f"It{where} {counted(len(rows), 'audited record')}, and was not sent for "
-            f"{rows['left_out'].sum()} of them (so likely for {percent(share.low)} to "
-            f"{percent(share.high)} of all).",
+            f"It{where} {counted(len(rows), 'judged letter')}, and is missing from "
+            f"{rows['left_out'].sum():,} of them{_of_all(audit, sent, share)}. {listing}",
             {"share": share.value},
         )
 
 
 def check_protected(audit: AuditedRun) -> Iterator[Finding]:
     """True or not, such a reason tells a person that they were judged on it."""
-    for name, count in audit.sent_reasons.dropna(subset="reason").value_counts("feature").items():
+    for name, count in audit.all_reasons.dropna(subset="reason").value_counts("feature").items():
         if (about := audit.features[str(name)]).protected:
             yield Finding(
                 "protected_reason",
                 about.name,
                 "high",
                 f"{about.title}, a protected feature, was sent as a reason",
-                f"It was sent for {counted(count, 'audited record')}.",
+                f"It was sent in {counted(count, 'letter')}. "
+                + _listing(audit, "--feature", about.name),
                 {"sent": int(count)},
             )
 
 
 def check_unknown(audit: AuditedRun) -> Iterator[Finding]:
-    if count := int((audit.sent_reasons["verdict"] == UNKNOWN).sum()):
+    if count := int((audit.all_reasons["verdict"] == UNKNOWN).sum()):
         yield Finding(
             "unknown_reasons",
             "",

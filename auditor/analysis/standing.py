@@ -72,6 +72,6 @@ def _checked_alike(before: AuditedRun, after: AuditedRun) -> bool:
 
     def checked(audit: AuditedRun) -> tuple[object, ...]:
         segments = [each.name for each in audit.segments if not each.parts]
-        return audit.model.id, segments, audit.origins, audit.sent_reasons.empty
+        return audit.model.id, segments, audit.origins, audit.letters.empty
 
     return checked(before) == checked(after) and 2 * len(before.audited) >= len(after.audited)

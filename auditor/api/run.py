@@ -34,6 +34,8 @@ def run(
         How many rows to audit (200), or else which ids; and the seed of every draw (0).
     keep
         Keep "all" rows as decisions, or only the "sample".
+    letters
+        How many to judge beyond the sample: all, or 1,000 for a served model.
     stock, output
         Rows that shap, lime and dice-ml also explain (10); explain "decision" or "score".
     precision, locality, max_strength

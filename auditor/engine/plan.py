@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditor.data.features import plain
 from auditor.data.provenance import digest_of
+from auditor.engine.all_letters import AllLetters
 from auditor.engine.baselines import named_baseline
 from auditor.engine.curves import rows_for_curves
 from auditor.engine.grid import choose_grid, origins
@@ -52,6 +53,7 @@ class RunPlan:
     segments: Sequence[Segment]
     flagged: pd.DataFrame
     keeping: Keeping
+    letters: AllLetters
     shifts: InputShifts | None
     curve_rows: pd.DataFrame
 
@@ -76,6 +78,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     audited = [*scan.sample.index, *scan.rows.index[~scan.accepted]]
     keeping = plan_keeping(offered, stored_columns(scan, model), audited, supplied.sent_reasons)
     shifts = input_shifts(scan, model, decider, usual, settings) if scan.counters else None
+    letters = AllLetters.plan(model, decider, settings, scan, keeping)
     sampled = scan.rows.loc[scan.sample.index]
     model, codes = model.including(scan.inputs.loc[sampled.index])
     imported, sent = supplied.imported(sampled, stored), supplied.sent_reasons(sampled)
@@ -112,6 +115,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         shifts=shifts,
         curve_rows=rows_for_curves(scan),
         keeping=keeping,
+        letters=letters,
     )
 
 

@@ -6,12 +6,11 @@ from math import isnan
 
 from auditor.data.codebook import Codebook
 from auditor.data.features import say_terms
-from auditor.engine.letters import Letter, judge_letter
+from auditor.engine.letters import Letter, sent_reasons
 from auditor.method.audit import Audit
 from auditor.method.explainers import Explanation
 from auditor.method.intervals import Estimate
 from auditor.method.plausibility import FEWEST_EXPECTED
-from auditor.method.reasons import LEFT_OUT, left_out
 from auditor.method.rules import Condition, Rule
 from auditor.method.scores import FeatureScores
 from auditor.method.space import Codes
@@ -72,7 +71,7 @@ def with_audit(
             results.UnseenCombination(rank, say_conditions(u.conditions, codebook), u.expected)
             for rank, u in enumerate(surprises, start=1)
         ],
-        sent_reasons=_sent_reasons(audit, codebook, sent, adverse),
+        sent_reasons=sent_reasons(sent, audit.scores, audit.reasons, codebook, adverse),
     )
 
 
@@ -147,19 +146,3 @@ def _rule(rank: int, rule: Rule, codebook: Codebook) -> results.Rule:
         *ends(rule.forced_precision),
         bool(rule.rests_on_correlate),
     )
-
-
-def _sent_reasons(
-    audit: Audit, codebook: Codebook, sent: Letter, adverse: bool
-) -> list[results.SentReason]:
-    features = list(codebook.descriptions.values())
-    judged: list[tuple[str | None, str, int | None]] = [
-        *judge_letter(sent, audit.scores, features, adverse)
-    ]
-    if sent:
-        covered = {feature for meant in sent.values() for feature in meant}
-        judged += [(None, LEFT_OUT, j) for j in left_out(codebook.space, audit.reasons, covered)]
-    return [
-        results.SentReason(rank, reason, None if j is None else codebook.names[j], verdict)
-        for rank, (reason, verdict, j) in enumerate(judged, start=1)
-    ]

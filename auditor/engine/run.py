@@ -97,6 +97,8 @@ def complete_run(
                 for batch in _batches(results):
                     _record(database, plan.worker, run, batch)
                     left -= len(batch)
+            # Each call gets something done, however small its budget.
+            left = left or plan.letters.judge(database, run, budget, bool(tasks) and budget.spent)
             curves = [] if left else _curves(database, plan, run)
         except IncompleteError as error:
             if not isinstance(error, BusyError):  # Then the run is another process's.

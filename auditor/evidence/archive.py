@@ -14,7 +14,7 @@ from auditor.evidence.verification import Problem, Verification, walk
 from auditor.files import PathLike
 from auditor.store.batches import BatchedRow, BatchRows, erased_items
 from auditor.store.chain import Link
-from auditor.store.documents import ERASED_ROWS, FLAGGED_ROW
+from auditor.store.documents import BATCHED, ERASED_ROWS, ROWS_OF_RUNS
 from auditor.store.seals import ERASURE, Document, Entry, canonical
 
 FORMAT = 2
@@ -112,7 +112,7 @@ class _Rows:
 
     def take(self, batch: Document) -> BatchRows:
         erased = erased_items(each for each in self._erasures if each["batch_id"] == batch["id"])
-        whole = batch["kind"] == FLAGGED_ROW.name and batch["run_id"] == self._whole_run
+        whole = BATCHED.get(batch["kind"]) in ROWS_OF_RUNS and batch["run_id"] == self._whole_run
         return BatchRows(self.by_batch.pop(batch["id"], {}), erased, whole)
 
 

@@ -5,13 +5,25 @@ only the wording of its features is mended, still counts as the one that made it
 """
 
 from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import Boolean, Connection, and_, case, func, select, true, type_coerce
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Connection,
+    Label,
+    and_,
+    case,
+    func,
+    select,
+    true,
+    type_coerce,
+)
 
 from auditor.store.decisions import KEPT, merged
 from auditor.store.intakes import places
 from auditor.store.tables.catalogue import models, runs
-from auditor.store.tables.decisions import decisions, intakes, spans
+from auditor.store.tables.decisions import additions, decisions, intakes, spans
 from auditor.store.tables.history import SAMPLES
 from auditor.store.tables.results import predictions
 
@@ -25,17 +37,22 @@ is_own_span = and_(
     spans.c.run_id == predictions.c.run_id, spans.c.first_row == predictions.c.row_number
 )
 
-_by_its_maker = (
-    KEPT.with_only_columns(and_(is_made, *(_maker.c[n] == models.c[n] for n in _SAME_MODEL)))
-    .join(_maker, _maker.c.id == merged["model_id"])
-    .join(spans, spans.c.first_decision == decisions.c.id)
-    .where(is_own_span)
-    .correlate(predictions, models)
-    .scalar_subquery()
-)
-_is_real = func.coalesce(_by_its_maker, predictions.c.replays, true())
 
-what_if = type_coerce(case((_is_real, False), else_=True), Boolean).label("what_if")
+def is_what_if_of(decision_id: ColumnElement[Any], replays: ColumnElement[Any]) -> Label[bool]:
+    """Of a row that is joined to its run and model."""
+    by_its_maker = (
+        KEPT.with_only_columns(and_(is_made, *(_maker.c[n] == models.c[n] for n in _SAME_MODEL)))
+        .join(_maker, _maker.c.id == merged["model_id"])
+        .where(decisions.c.id == decision_id)
+        .correlate_except(decisions, additions, _maker)
+        .scalar_subquery()
+    )
+    is_real = func.coalesce(by_its_maker, replays, true())
+    return type_coerce(case((is_real, False), else_=True), Boolean).label("what_if")
+
+
+_own_decision = select(spans.c.first_decision).where(is_own_span).correlate(predictions)
+what_if = is_what_if_of(_own_decision.scalar_subquery(), predictions.c.replays)
 """Of a prediction that is joined to its run and model."""
 
 

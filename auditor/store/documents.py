@@ -32,6 +32,7 @@ from auditor.store.rows import all_but
 from auditor.store.seals import Document
 from auditor.store.tables import catalogue, curves, decisions, evidence, groups, inputs
 from auditor.store.tables.catalogue import datasets, flagged_rows, runs
+from auditor.store.tables.letters import letters
 from auditor.store.tables.results import DETAILS, predictions
 from auditor.store.types import Text
 
@@ -137,7 +138,10 @@ FLAGGED_ROW = RecordKind(
     "flagged row", flagged_rows.c.position, where=flagged_rows.c.salt.is_not(None)
 )
 
-BATCHED = {kind.name: kind for kind in (DECISION, ADDITION, FLAGGED_ROW)}
+LETTER = RecordKind("letter", letters.c.position)
+
+ROWS_OF_RUNS = (FLAGGED_ROW, LETTER)
+BATCHED = {kind.name: kind for kind in (DECISION, ADDITION, *ROWS_OF_RUNS)}
 """The kinds that have no entries of their own in the chain: see `store.batches`."""
 
 KINDS = {

@@ -27,6 +27,7 @@ from auditor.store.documents import (
     INPUTS,
     OLD_FLAGGED_ROW,
     PREDICTION,
+    ROWS_OF_RUNS,
     SUMMARY,
     WORK_KEY,
     RecordKind,
@@ -98,7 +99,7 @@ def run_states(connection: Connection) -> list[RunState]:
 
 
 def own_records(connection: Connection, rows: Rows) -> Removal:
-    kinds = (PREDICTION, FLAGGED_ROW, OLD_FLAGGED_ROW)
+    kinds = (PREDICTION, *ROWS_OF_RUNS, OLD_FLAGGED_ROW)
     items = {kind: _items(connection, kind, rows.within(kind.table)) for kind in kinds}
     return Removal(rows.run_id, items, rows)
 

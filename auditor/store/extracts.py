@@ -13,8 +13,8 @@ from auditor.store.documents import (
     DATASET,
     DESCRIPTION,
     FINGERPRINT,
-    FLAGGED_ROW,
     MODEL,
+    ROWS_OF_RUNS,
     RUN,
     RecordKind,
 )
@@ -39,8 +39,14 @@ def whole_run(connection: Connection, run: StoredRun) -> Extract:
     wanted += [_models(connection, [run.model_id])]
     kept = intakes.decision_ids(connection, run.id)
     audited = {kept[row] for row in stored_row_numbers(connection, run) if row in kept}
-    flagged = range(runs.flagged_so_far(connection, run))
-    return _extract(connection, wanted, audited, _rows(connection, FLAGGED_ROW, flagged, run.id))
+    own = (
+        row
+        for kind in ROWS_OF_RUNS
+        for row in _rows(
+            connection, kind, range(batches.next_item(connection, kind, run.id)), run.id
+        )
+    )
+    return _extract(connection, wanted, audited, own)
 
 
 def personal(
@@ -48,29 +54,30 @@ def personal(
 ) -> Extract:
     """These rows of each run, with its settings and its model, and nothing of any other row."""
     wanted: list[ColumnElement[bool]] = []
-    flagged: list[BatchedRow] = []
+    of_runs: list[BatchedRow] = []
     first_runs = {each.run_id for each in decisions.get(connection, decision_ids)}
     for run_id, numbers in rows.items():
         own = erasure.own_records(connection, erasure.Rows(run_id, numbers)).items
         if any(own.values()) or run_id in first_runs:
-            flagged += _rows(connection, FLAGGED_ROW, own.pop(FLAGGED_ROW), run_id)
+            for kind in ROWS_OF_RUNS:
+                of_runs += _rows(connection, kind, own.pop(kind), run_id)
             wanted += [chain.entries_of(*each) & chain.of_run(run_id) for each in own.items()]
             wanted += [chain.entries_of(RUN, [run_id])]
             wanted += [_models(connection, [runs.get_run(connection, run_id).model_id])]
-    return _extract(connection, wanted, decision_ids, flagged)
+    return _extract(connection, wanted, decision_ids, of_runs)
 
 
 def _extract(
     connection: Connection,
     wanted: Iterable[ColumnElement[bool]],
     decision_ids: Collection[int],
-    flagged: Iterable[BatchedRow],
+    of_runs: Iterable[BatchedRow],
 ) -> Extract:
     """A decision takes along its additions, and the versions that name its inputs."""
     own = erasure.of_decisions(connection, decision_ids).items
     rows = [row for kind, items in own.items() for row in _rows(connection, kind, items, None)]
     versions = _models(connection, list({row.record["model_id"] for row in rows}))
-    rows += flagged
+    rows += of_runs
     sealing = chain.entries_of(BATCH, list({row.batch for row in rows}))
     return Extract(_live(connection, *wanted, versions, sealing), rows)
 

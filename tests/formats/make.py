@@ -14,9 +14,10 @@ from pathlib import Path
 import pandas as pd
 
 import auditor
-from auditor.store import curves, decisions, runs, schedule, seen
+from auditor.store import curves, decisions, letters, runs, schedule, seen
 from auditor.store.database import open_database
 from auditor.store.migration import known_revisions
+from auditor.store.results import SentReason
 from auditor.store.rows import insert_rows
 from auditor.store.tables.schedule import seen_rows
 from tests.lender import FEATURES, applications, lender_model
@@ -60,6 +61,9 @@ def populate(db):
         decisions.add_outcomes(connection, {1: "repaid"})
         curve = curves.ResponseCurve("income", [20.0, 80.0], [0.4, -0.4], [0.5, 0.4], [])
         curves.insert_curves(connection, unfinished.run_id, [curve])
+        sent = [SentReason(1, "income", "income", "supported")]
+        letter = letters.JudgedLetter(0, 7, "declined", None, sent, ["income"])
+        letters.add(connection, unfinished.run_id, [letter])
     signer = {"run": first.run_id, "reviewer": "Model risk", "db": db}
     auditor.sign_off("lender", "approved", comment="Annual review.", **signer)
     auditor.sign_off("lender", "rejected", finding=first.findings[0].id, **signer)

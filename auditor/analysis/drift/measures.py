@@ -163,12 +163,12 @@ def _sent_reasons(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     """By record, since the reasons sent to one person stand or fall together."""
     if not (sent := judge_sent_reasons(own)):
         return
-    both = pd.concat([own.sent_reasons, other.sent_reasons])
+    both = pd.concat([own.all_reasons, other.all_reasons])
     told, untrue = sent.first_reasons, sent.untrue
     label = "Records sent a contradicted reason"
-    yield Measure(UNTRUE_REASONS, "", label, _share(told, untrue["prediction_id"]))
+    yield Measure(UNTRUE_REASONS, "", label, _share(told, untrue["row_number"]))
     for reason in sorted(set(both.loc[both["verdict"].isin(UNTRUE), "reason"])):
-        wrong = _share(told, untrue.loc[untrue["reason"] == reason, "prediction_id"])
+        wrong = _share(told, untrue.loc[untrue["reason"] == reason, "row_number"])
         yield Measure(UNTRUE_REASONS, reason, f"Records wrongly sent the reason {reason}", wrong)
     left_out = _share(told, told.index[told["left_out"]])
     yield Measure(LEFT_OUT, "", "Records not sent their strongest reason", left_out)

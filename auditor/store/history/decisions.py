@@ -36,7 +36,7 @@ def of_decisions(filters: Filters, *columns: Any) -> Query:
             *_might_be_in_period(filters),
             *_held_by(filters.run),
             *has_id(decisions.c.record_id, filters.record),
-            *_about(filters.subject),
+            *about(filters.subject),
             *equal(_happened, filters.decision),
             *at_least(decided_on, filters.since),
             *at_most(decided_on, filters.until),
@@ -113,7 +113,7 @@ def _held_by(run_id: int | None) -> Clauses:
     return [decisions.c.id.in_(select(held.c.id).where(spans.c.run_id == run_id, within))]
 
 
-def _about(subject: str | None) -> Clauses:
+def about(subject: str | None) -> Clauses:
     """The subject may have been added later."""
     if subject is None:
         return []

@@ -7,7 +7,7 @@ from sqlalchemy import Table, exists
 
 from auditor.store.audits import what_if
 from auditor.store.history.clauses import MODEL, Query, at_least, equal, of_predictions
-from auditor.store.history.filters import UNTRUE, Filters
+from auditor.store.history.filters import Filters
 from auditor.store.rows import all_but
 from auditor.store.tables import results
 from auditor.store.tables.history import dated_at
@@ -56,7 +56,7 @@ def feature_scores(filters: Filters) -> Query:
     figures = (name + end for name in _SCORES for end in ("", "_low", "_high"))
     own = scores.c["feature", "value", "oddity", "side", *figures, "undefined", "reason_rank"]
     return (
-        _details(filters, scores, *_DECIDED, *own, predictions.c.weight)
+        details(filters, scores, *_DECIDED, *own, predictions.c.weight)
         .where(
             *equal(scores.c.feature, filters.feature),
             *equal(scores.c.value, filters.value),
@@ -77,7 +77,7 @@ def least_agreement(filters: Filters) -> Query:
     taus = agreement.c["tau_influence", "tau_sufficiency", "tau_necessity"]
     reversals = agreement.c["reversal_2", "reversal_4"]
     return (
-        _details(filters, agreement, *_DECIDED, *cell, *taus, *reversals)
+        details(filters, agreement, *_DECIDED, *cell, *taus, *reversals)
         .where(agreement.c.group_size == 1, tau.is_not(None))
         .where(*equal(agreement.c.explainer, filters.explainer))
         .order_by(tau, agreement.c.prediction_id, *cell)
@@ -88,22 +88,10 @@ def explanations(filters: Filters) -> Query:
     cell = importances.c["explainer", "neighbourhood"]
     own = importances.c["feature", "importance", "contribution"]
     return (
-        _details(filters, importances, *_DECIDED, *cell, *own)
+        details(filters, importances, *_DECIDED, *cell, *own)
         .where(*equal(importances.c.feature, filters.feature))
         .where(*equal(importances.c.explainer, filters.explainer))
         .order_by(*_LATEST_FIRST, *cell, importances.c.importance.desc(), importances.c.feature)
-    )
-
-
-def reasons_sent(filters: Filters) -> Query:
-    own = sent_reasons.c["reason", "feature", "verdict"]
-    verdicts = UNTRUE if filters.verdict == "untrue" else [filters.verdict]
-    return (
-        _details(filters, sent_reasons, *_DECIDED, *own, *predictions.c["replays", "weight"])
-        .where(*equal(sent_reasons.c.feature, filters.feature))
-        .where(*equal(sent_reasons.c.reason, filters.reason))
-        .where(*([sent_reasons.c.verdict.in_(verdicts)] if filters.verdict else []))
-        .order_by(*_LATEST_FIRST, sent_reasons.c.rank)
     )
 
 
@@ -112,10 +100,10 @@ def all_details(filters: Filters) -> Iterator[tuple[str, Query]]:
     more = predictions.c["reversal_2", "reversal_4", "sent_reversal_2", "sent_reversal_4", "inputs"]
     yield "predictions", latest_predictions(filters).add_columns(*more)
     for table in _DETAILS:
-        query = _details(filters, table, *all_but(table, ["prediction_id", "content"]))
+        query = details(filters, table, *all_but(table, ["prediction_id", "content"]))
         yield table.name, query.order_by(*_LATEST_FIRST, *table.primary_key)
 
 
-def _details(filters: Filters, table: Table, *columns: Any) -> Query:
+def details(filters: Filters, table: Table, *columns: Any) -> Query:
     query = of_predictions(filters, *_LEADING, *columns)
     return query.join(table, table.c.prediction_id == predictions.c.id)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, func, literal_column, select
 
 from auditor.errors import NotFoundError
-from auditor.store.history import decisions, listings, runs, summaries
+from auditor.store.history import decisions, listings, reasons, runs, summaries
 from auditor.store.history.clauses import Query
 from auditor.store.history.filters import Filters
 from auditor.store.tables.results import predictions
@@ -43,7 +43,7 @@ QUESTIONS = {
     "trend": Question(_OF_AUDITS | {"feature", "by"}, summaries.trend),
     "agreement": Question(_OF_AUDITS | {"explainer", "against"}, listings.least_agreement),
     "explanations": Question(_OF_AUDITS | {"explainer", "feature"}, listings.explanations),
-    "reasons": Question(_OF_AUDITS | {"feature", "reason", "verdict"}, listings.reasons_sent),
+    "reasons": Question(_OF_AUDITS | {"feature", "reason", "verdict"}, reasons.reasons_sent),
     "rules": Question(_OF_AUDITS | {"feature", "value", "unreliable"}, summaries.rules_seen),
     "not-replayed": Question(_OF_RECORDS, runs.not_replayed),
     "breaks-rule": Question(_OF_RECORDS, runs.breaking_rules),
@@ -104,7 +104,7 @@ def _note(connection: Connection, question: str, filters: Filters) -> str | None
         return _unmeasured_influence(connection, filters, "ask --against sufficiency")
     if filters.given & {"side", "min_influence"}:
         return _unmeasured_influence(connection, filters, "ask by --min-effect")
-    if question in ("predictions", "scores", "reasons") and filters.given & {"record", "subject"}:
+    if question in ("predictions", "scores") and filters.given & {"record", "subject"}:
         return _unaudited(connection, filters)
     return None
 
@@ -152,6 +152,7 @@ def _everything(connection: Connection, filters: Filters) -> QueryResult:
     """One table after another. Each row names its `part`, and has that part's columns."""
     parts = {DECISIONS: decisions.latest_decisions(filters), **dict(listings.all_details(filters))}
     parts |= {
+        "letters": reasons.of_letters(filters),
         "not-replayed": runs.not_replayed(filters),
         "breaks-rule": runs.breaking_rules(filters),
         "affected": runs.affected(filters),

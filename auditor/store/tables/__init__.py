@@ -8,6 +8,7 @@ from auditor.store.tables import (
     groups,
     history,
     inputs,
+    letters,
     results,
     schedule,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "groups",
     "history",
     "inputs",
+    "letters",
     "metadata",
     "results",
     "schedule",
