@@ -121,7 +121,7 @@ class AuditedRun:
         told = self.audited[self.audited.index.isin(self.sent_reasons["prediction_id"])]
         first = self.scores[self.scores["reason_rank"] == 1].set_index("prediction_id")["feature"]
         sampled = told[["row_number", "weight"]].assign(
-            first=first, judged=True, what_if=told.index.isin(self.what_ifs)
+            first=first.reindex(told.index), judged=True, what_if=told.index.isin(self.what_ifs)
         )
         if (others := letters.run_letters(self.connection, self.run.id)).empty:
             return sampled.set_index("row_number")

@@ -162,7 +162,10 @@ def check_left_out(audit: AuditedRun) -> Iterator[Finding]:
     """Accepted methods differ on which reason is first, so only a habit of omission counts."""
     if not audit.run.sampled or not (sent := judge_sent_reasons(audit)):
         return
-    groups = {str(name): rows for name, rows in sent.first_reasons.groupby("feature")}
+    # Among very many letters, a minor feature leads for a few, and no accepted method need name it.
+    fewest = SOMETIMES * sent.first_reasons["weight"].sum()
+    by_first = sent.first_reasons.groupby("feature")
+    groups = {str(name): rows for name, rows in by_first if rows["weight"].sum() >= fewest}
     habits = {n: rows for n, rows in groups.items() if _share_left_out(rows).low > NEARLY_ALWAYS}
     if len(habits) != 1 and sent.first_left_out.low > NEARLY_ALWAYS:
         habits = {"": sent.first_reasons}

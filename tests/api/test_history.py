@@ -93,7 +93,7 @@ def test_the_least_agreement_comes_first(ask):
 
 
 def test_a_reason_that_the_model_ignores_is_contradicted(ask):
-    assert (ask(verdict="contradicted")["reason"] == "pets").sum() == 20
+    assert (ask(verdict="contradicted")["reason"] == "pets").sum() == 80  # Sampled or not.
 
 
 def test_explanations_are_those_of_the_view(ask, story):

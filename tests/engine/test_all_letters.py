@@ -127,4 +127,4 @@ def test_a_letter_is_sealed_bundled_and_erased_with_its_person(db, tmp_path):
     assert record not in set(history(db)["record_id"])
     assert auditor.verify(db=db).ok
     sql(db, "UPDATE letters SET principal = '[]' WHERE position = 3")
-    assert "changed: letter 3 of run 1" in map(str, auditor.verify(db=db).problems)
+    assert [each.what for each in auditor.verify(db=db).problems] == ["letter 3 of run 1"]
