@@ -62,6 +62,10 @@ class UsageError(AuditorError):
     """An option or a settings file holds something that cannot be used."""
 
 
+class MissingFontError(UsageError):
+    """A report holds a character that no installed font has, so it cannot be a PDF/A."""
+
+
 class IncompleteError(AuditorError):
     """The work was cut short, and the same call takes it up."""
 

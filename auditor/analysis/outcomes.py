@@ -72,6 +72,16 @@ class TrackRecord:
     lines: list[PeriodFigures]
     """Everyone's and then each group's; of each, the reference and then the oldest period."""
     falls: list[Fall]
+    overall: OutcomeFigures
+    """Of everyone, in all periods together."""
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether a fall could have been found: some figure has an earlier one to go by."""
+        return any(
+            sum(name in e.figures.measures for e in self.of(None) if e.period or name == AUC) > 1
+            for name in _NAMES
+        )
 
     @property
     def terms(self) -> Terms:

@@ -1,5 +1,6 @@
 """demo, run, study and rules."""
 
+import shlex
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -34,13 +35,16 @@ RULES_PRINTED = 25
 @click.argument("folder", metavar="[DIR]", default=".")
 @options.db
 def demo(folder: str, db: str | None) -> None:
-    """Train a small model, audit it, and write both reports."""
+    """Review a synthetic lender, and write the reports."""
     made = auditor.demo(folder, db=db)
     print_run(made.result)
     say()
     say(f"Database: {made.database}")
     for path in made.reports:
         say(f"Report:   {path}")
+    say()
+    say("The lender is synthetic, and its faults are planted. To browse the results:")
+    say(f"auditor serve --db {shlex.quote(made.database)}")
 
 
 _run_options = options.together(

@@ -77,7 +77,7 @@ def track_record(
                 total = int(totals[period]) if period and not group else None
                 lines.append(PeriodFigures(period, group, total, figures))
     falls = find_falls(lines, cache(partial(_held_out_auc, model, reference)))
-    return TrackRecord(model, step, only, lines, falls)
+    return TrackRecord(model, step, only, lines, falls, decided.known.figures(only is None))
 
 
 def _decided(connection: Connection, model: StoredModel, filters: Filters) -> _Rows | None:

@@ -16,8 +16,8 @@ from auditor.exports import csv_text
 from auditor.files import PathLike, write_file
 from auditor.reports.letterhead import Letterhead, read_letterhead
 from auditor.reports.model import model_html
+from auditor.reports.pdf import pdf_or_html
 from auditor.reports.prediction import prediction_html
-from auditor.reports.rendering import to_pdf
 from auditor.reports.writing import with_letters
 from auditor.store import audits, chain, decisions, extracts, models, people, runs
 from auditor.store.chain import Link
@@ -120,7 +120,7 @@ def _of_run(connection: Connection, run: StoredRun, firm: Letterhead) -> tuple[E
         f"reports/prediction-{each}.html": prediction_html(connection, each, firm).encode()
         for each in _prediction_ids(extract.links)
     }
-    return extract, {"reports/model.pdf": to_pdf(html)} | reports
+    return extract, _reports({"model": html}) | reports
 
 
 def _of_person(
@@ -133,10 +133,16 @@ def _of_person(
         raise NotFoundError("No decision or audit of this person is stored.")
     if not _prediction_ids(extract.links):
         log.warning("There is no audit to report on; `auditor run NAME --only ID` makes one.")
-    return extract, {
-        f"reports/prediction-{each}.pdf": to_pdf(prediction_html(connection, each, firm, "subject"))
+    pages = {
+        f"prediction-{each}": prediction_html(connection, each, firm, "subject")
         for each in with_letters(connection, _prediction_ids(extract.links))
     }
+    return extract, _reports(pages)
+
+
+def _reports(pages: Mapping[str, str]) -> Files:
+    written = {name: pdf_or_html(html) for name, html in pages.items()}
+    return {f"reports/{name}{suffix}": content for name, (suffix, content) in written.items()}
 
 
 def _readme(connection: Connection, extract: Extract) -> bytes:

@@ -21,6 +21,11 @@ class Evidence:
     headlines: dict[int | None, str]
     """By finding."""
 
+    def standing(self, finding_id: int | None) -> list[SignOff]:
+        """Each reviewer's latest verdict on a finding, or on the run as a whole."""
+        own = (each for each in self.sign_offs if each.finding_id == finding_id)
+        return list({(each.reviewer, each.public_key): each for each in own}.values())
+
 
 def evidence(connection: Connection, run: StoredRun, prediction_id: int | None = None) -> Evidence:
     signed = sign_offs.run_sign_offs(connection, run.id)

@@ -18,6 +18,7 @@ from auditor.analysis.groups.terms import Terms
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
 from auditor.data.features import say_terms
 from auditor.engine.track_record import track_record
+from auditor.reports.areas import Review
 from auditor.reports.curves import CurveChart, model_charts
 from auditor.reports.evidence import evidence
 from auditor.reports.job_charts import job_charts
@@ -28,7 +29,7 @@ from auditor.store import runs
 from auditor.store.database import Connection
 from auditor.store.records import StoredModel, StoredRun
 
-ROWS_LISTED = 15
+ROWS_LISTED, FINDINGS_ON_PAGE_ONE = 15, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +100,16 @@ def outcomes_section(connection: Connection, model: StoredModel) -> OutcomesSect
 def model_html(
     connection: Connection, model: StoredModel, run: StoredRun, firm: Letterhead, **more: Any
 ) -> str:
+    audit, outcomes = AuditedRun(connection, model, run), outcomes_section(connection, model)
+    sections = section_context(audit)
+    report, drift = sections["report"], sections["drift"]
     return render(
         "model.html",
         firm,
-        outcomes=outcomes_section(connection, model),
+        review=Review(audit, report.sent, report.explainers, report.segments, drift, outcomes),
+        most_findings=FINDINGS_ON_PAGE_ONE,
+        outcomes=outcomes,
         evidence=evidence(connection, run),
-        **section_context(AuditedRun(connection, model, run)),
+        **sections,
         **more,
     )

@@ -62,9 +62,8 @@ class OutcomesSection:
 
     @property
     def group_periods(self) -> list[date | None]:
-        return [each.period for each in self.listed if not each.period] + [
-            each.period for each in self.periods[-PERIODS_OF_A_GROUP:]
-        ]
+        periods = [None, *(each.period for each in self.periods[-PERIODS_OF_A_GROUP:])]
+        return [each for each in periods if any(each in own for own in self.groups.values())]
 
     @cached_property
     def groups(self) -> dict[GroupName, dict[date | None, PeriodFigures]]:

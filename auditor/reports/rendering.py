@@ -1,11 +1,6 @@
-"""Templates to HTML, and HTML to PDF."""
+"""Templates to HTML, and HTML to a file."""
 
-import contextlib
-import gc
-import io
-import logging
 import traceback
-from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -31,9 +26,8 @@ from auditor.reports import typesetting
 from auditor.reports.groups import source_chart, threshold_chart
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.links import Address, link
+from auditor.reports.pdf import pdf_or_html, to_pdf
 from auditor.resources import resource_folder
-
-log = logging.getLogger(__name__)
 
 _BUILT_IN = "built-in"
 _FILTERS = (
@@ -41,15 +35,6 @@ _FILTERS = (
     *(wording.counted, wording.figure, wording.moment, wording.percent, wording.score),
     *(cell_name, explainer_name, plain_name, strength, typesetting.listed),
     *(say_mean_reversal, say_reversal),
-)
-_NO_PANGO = (
-    "A PDF needs the Pango library: `apt-get install libpango-1.0-0 libpangoft2-1.0-0 "
-    "libharfbuzz-subset0` on Debian or Ubuntu, `dnf install pango` on Fedora, "
-    "`brew install pango` on macOS."
-)
-_NO_FONT = (
-    "No installed font has some of the characters in this PDF, so they are drawn as boxes: "
-    "`apt-get install fonts-noto-core fonts-noto-cjk` on Debian or Ubuntu adds most scripts."
 )
 _TEMPLATE_FAULTS = (TemplateError, ArithmeticError, RecursionError, TypeError, ValueError)
 
@@ -100,56 +85,19 @@ def _template_fault(error: Exception, folder: Path) -> str:
     return f"{place} is faulty: {str(cause).rstrip('.')}."
 
 
-def to_pdf(html: str) -> bytes:
-    """Tagged PDF/A. No file and no address is fetched, whatever the page holds."""
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):  # It prints advice of its own.
-            from weasyprint import HTML, URLFetcher
-    except OSError as error:
-        raise UsageError(_NO_PANGO) from error
-    with _telling_of_missing_fonts(), _without_collecting_garbage():
-        page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
-        return bytes(page.write_pdf(pdf_variant="pdf/a-2a"))
-
-
-@contextlib.contextmanager
-def _telling_of_missing_fonts() -> Iterator[None]:
-    """WeasyPrint only logs each character that it lacks, which would spell out a record's text."""
-    missing = []
-
-    def keep(record: logging.LogRecord) -> bool:
-        if about_a_glyph := str(record.msg).startswith(".notdef"):
-            missing.append(record)
-        return not about_a_glyph
-
-    logging.getLogger("weasyprint").addFilter(keep)
-    try:
-        yield
-    finally:
-        logging.getLogger("weasyprint").removeFilter(keep)
-    if missing:
-        log.warning(_NO_FONT)
-
-
-@contextlib.contextmanager
-def _without_collecting_garbage() -> Iterator[None]:
-    """Layout makes many objects and frees few, so that looking for garbage only costs time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 def check_suffix(output: PathLike) -> None:
     if Path(output).suffix.lower() not in (".pdf", ".html", ".htm"):
         raise UsageError(f"A report's file name must end in .pdf or .html, unlike {output}.")
 
 
-def save(html: str, output: PathLike) -> Path:
-    """Only its owner can read the file, since every report names records."""
+def save(html: str, output: PathLike, or_html: bool = False) -> Path:
+    """Only its owner can read the file, since every report names records.
+
+    With `or_html`, a PDF for which a font is lacking is written as HTML under the same stem.
+    """
     check_suffix(output)
-    content = to_pdf(html) if Path(output).suffix.lower() == ".pdf" else html.encode()
-    return write_file(output, content, private=True)
+    path = Path(output)
+    if path.suffix.lower() != ".pdf":
+        return write_file(path, html.encode(), private=True)
+    suffix, content = pdf_or_html(html) if or_html else (".pdf", to_pdf(html))
+    return write_file(path if suffix == ".pdf" else path.with_suffix(suffix), content, private=True)

@@ -53,13 +53,24 @@ def report_model(
     >>> auditor.report_model("lender", "lender.html").name
     'lender.html'
     """
+    return save_model_report(model, output, run, firm, db, or_html=False)
+
+
+def save_model_report(
+    model: str,
+    output: PathLike,
+    run: int | None,
+    firm: PathLike | None,
+    db: Location,
+    or_html: bool,
+) -> Path:
     check_suffix(output)
     letterhead = read_letterhead(firm)
     with open_database(db) as database, database.reading() as connection:
         chosen = runs.find_run(connection, model, run)
         stored = models.get_model(connection, chosen.model_id)
         html = model_html(connection, stored, chosen, letterhead)
-    return save(html, output)
+    return save(html, output, or_html)
 
 
 def report_prediction(
@@ -127,6 +138,7 @@ def report_predictions(
     -------
     list of Path
         The files. What-ifs have no page for the subject, and are passed over with a warning.
+        A PDF for which a font is lacking is written as HTML, with a warning that names the font.
 
     Examples
     --------
@@ -146,7 +158,7 @@ def report_predictions(
             names = {each: names[each] for each in with_letters(connection, list(names))}
         for found, name in progress_bar(names.items(), unit="report"):
             html = prediction_html(connection, found, letterhead, audience)
-            written.append(save(html, _named(pattern, name)))
+            written.append(save(html, _named(pattern, name), or_html=True))
     return written
 
 

@@ -14,7 +14,7 @@ from auditor.engine.request import Budget
 from auditor.errors import AuditorError, BusyError, ExitStatus, StoreError, UsageError
 from auditor.files import PathLike
 from auditor.reports.run_result import RunResult
-from auditor.reports.writing import report_model, report_predictions
+from auditor.reports.writing import report_predictions, save_model_report
 from auditor.scheduling.alert_state import AlertState, alert_state
 from auditor.scheduling.alerts import Recipients
 from auditor.scheduling.intake import Intake
@@ -197,7 +197,7 @@ def _writers(database: Database, job: Job, of: JobRun) -> Iterator[Callable[[], 
 
     for each in wanted.model:
         output = path(each.replace("{run}", str(run)))
-        yield partial(report_model, name, output, run=run, firm=firm, db=db)
+        yield partial(save_model_report, name, output, run, firm, db, or_html=True)
     for_records = partial(report_predictions, name, run=run, firm=firm, db=db)
     if wanted.predictions:
         yield partial(for_records, path(wanted.predictions), audience="reviewer")

@@ -10,8 +10,8 @@ from werkzeug.utils import secure_filename
 from auditor.api.history import respond, understood
 from auditor.exports import csv_lines
 from auditor.reports.model import model_html
+from auditor.reports.pdf import to_pdf
 from auditor.reports.prediction import prediction_html
-from auditor.reports.rendering import to_pdf
 from auditor.store import models, predictions, runs
 from auditor.store.history.questions import prediction_at
 from auditor.web.pages.reports import audience

@@ -12,7 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import auditor
 from auditor.analysis.explainers import strength
-from auditor.reports.rendering import environment, to_pdf
+from auditor.reports.pdf import to_pdf
+from auditor.reports.rendering import environment
 from auditor.reports.typesetting import with_breaks
 from auditor.wording import percent, score
 from tests.formats.make import FOLDER

@@ -126,7 +126,11 @@ def since_baseline(audit: AuditedRun) -> SinceBaseline | None:
     before = baseline_of(audit)
     if before is None or audit.run.status != "complete":
         return None
-    found = {(each.check_name, each.topic) for each in audit.findings}
+    found = {
+        (each.check_name, topic)
+        for each in audit.findings
+        for topic in (each.topic, *each.figures.get("with", ()))
+    }
     compared = changes(before, audit)
     changed = [each for each in compared if (each.measure.check, each.topic) in found]
     drivers = sorted(

@@ -1,13 +1,17 @@
 """Checks against a baseline run. They share one allowance for false alarms."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import Drift, baseline_of, changes
 from auditor.analysis.drift.inputs import has_shifted_input
-from auditor.analysis.drift.measures import DRIVERS, RULES, UNSEEN
+from auditor.analysis.drift.measures import AGREEMENT, DRIVERS, RULES, UNSEEN
 from auditor.method.differences import SHARE_FOR_INPUTS
 from auditor.store.records import Finding, Severity
+from auditor.wording import listed
+
+MOST_NAMED = 5
 
 
 def check_drift(audit: AuditedRun) -> Iterator[Finding]:
@@ -16,23 +20,44 @@ def check_drift(audit: AuditedRun) -> Iterator[Finding]:
 
 
 def between(before: AuditedRun, after: AuditedRun) -> Iterator[Finding]:
-    """Features come first, led by the one that gained most: the others only make way for it."""
+    """Changes that tell one story are one finding. Those of features come first."""
     significance = after.run.settings.significance * (1 - 2 * SHARE_FOR_INPUTS)
     found = [each for each in changes(before, after) if each.matters(significance)]
-    found.sort(key=lambda each: (each.measure.check != DRIVERS, -each.shift.change.value))
-    gained = any(each.measure.check == DRIVERS and each.rose for each in found)
-    for each in found:
-        old, new = each.shift.before, each.shift.after
-        makes_way = gained and each.measure.check == DRIVERS and not each.rose
-        makes_way |= _is_left_to_the_inputs(each, before, after)
+    stories = defaultdict(list)
+    for each in sorted(found, key=lambda each: (each.measure.check != DRIVERS, -_weight(each))):
+        stories[_story(each)].append(each)
+    for lead, *others in stories.values():
+        old, new = lead.shift.before, lead.shift.after
         yield Finding(
-            each.measure.check,
-            each.topic,
-            "note" if makes_way else _severity(each),
-            _headline(each, before, after),
-            _evidence(each, before),
-            {"baseline": before.run.id, "before": old, "after": new, "p_value": each.p_value},
+            lead.measure.check,
+            lead.topic,
+            "note" if _is_left_to_the_inputs(lead, before, after) else _severity(lead),
+            _headline(lead, before, after),
+            _evidence(lead, before) + _with_it(others),
+            {"baseline": before.run.id, "before": old, "after": new, "p_value": lead.p_value}
+            | {"with": [each.topic for each in others]},
         )
+
+
+def _story(drift: Drift) -> tuple[object, ...]:
+    """Shares of influence, or of decisions, add up to 1: when one grows, the others shrink."""
+    check = drift.measure.check
+    stands_alone = check == AGREEMENT or (check == DRIVERS and _severity(drift) == "high")
+    return check, drift.topic if stands_alone else drift.measure.headline
+
+
+def _weight(drift: Drift) -> float:
+    """What leads a story: a named thing before a total, and a rise before a fall of its size."""
+    size = abs(drift.shift.change.value) * (2 if drift.rose else 1)
+    return size if drift.measure.topic else 0
+
+
+def _with_it(others: Sequence[Drift]) -> str:
+    moves = [
+        f"{each.measure.label} ({each.say(each.shift.before)} to {each.say(each.shift.after)})"
+        for each in others
+    ]
+    return f" These moved with it: {listed(moves, MOST_NAMED)}." if moves else ""
 
 
 def _is_left_to_the_inputs(drift: Drift, before: AuditedRun, after: AuditedRun) -> bool:

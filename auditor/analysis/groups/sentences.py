@@ -91,9 +91,9 @@ def say_sources(gap: Gap, audit: AuditedRun) -> str:
     first, *rest = ((points(share.value, size), audit.title(name)) for name, share in named)
     parts = [f"{first[0]} come from {first[1]}", *(f"{n} from {title}" for n, title in rest)]
     excess = sum(float(each[0]) for each in (first, *rest)) - float(points(size))
-    others = (
-        f"; the other inputs narrow it by {points(excess / 100, size)}" if excess > 0.05 else ""
-    )
     if not rest and first[0] == points(size):
         return f"{first[1]} alone makes all {first[0]} points."
-    return f"Of the {points(size)} points, {listed(parts)}{others}."
+    if excess > 0.05:
+        narrowed = f"the other inputs take back {points(excess / 100, size)}"
+        return f"{listed(parts).replace(' come', ' points come', 1)}; {narrowed}."
+    return f"Of the {points(size)} points, {listed(parts)}."

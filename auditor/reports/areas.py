@@ -1,0 +1,234 @@
+"""The areas of a review, each with its result and what that rests on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from auditor.analysis.audited_run import AuditedRun
+from auditor.analysis.drift.changes import SinceBaseline
+from auditor.analysis.explainer_names import explainer_name
+from auditor.analysis.explainers import Explainers
+from auditor.analysis.groups.figures import SegmentFigures
+from auditor.analysis.outcomes import OF_OUTCOMES
+from auditor.analysis.sent_reasons import SentReasons
+from auditor.method.ranking import FEWEST_COMPARED
+from auditor.reports.outcomes import OutcomesSection
+from auditor.reports.typesetting import listed
+from auditor.store.documents import FINDINGS_ERASED
+from auditor.store.records import Finding
+from auditor.wording import counted, figure
+
+NAMED = 3
+
+
+@dataclass(frozen=True)
+class Area:
+    title: str
+    section: str
+    """The id of the report's section on it."""
+    result: Literal["passed", "finding", "not checked"]
+    basis: str
+    """What was looked for, or why it could not be."""
+    findings: list[Finding]
+
+
+class Basis(NamedTuple):
+    checked: bool
+    said: str
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """What a run had to go on in each area."""
+
+    audit: AuditedRun
+    sent: SentReasons | None
+    explainers: Explainers
+    segments: Sequence[SegmentFigures]
+    drift: SinceBaseline | None
+    outcomes: OutcomesSection | None
+
+    @property
+    def findings(self) -> list[Finding]:
+        """All but notes. Outcomes come later than the run, so their findings may have no id."""
+        own = [each for each in self.audit.findings if each.severity != "note"]
+        known = {each.headline for each in own}
+        late = self.outcomes.findings if self.outcomes else []
+        found = own + [e for e in late if e.severity != "note" and e.headline not in known]
+        return sorted(found, key=lambda each: (bool(each.quiet), each.severity != "high"))
+
+    @property
+    def areas(self) -> list[Area]:
+        every = self.findings
+        return [
+            Area(title, section, "finding" if own else _result(basis), basis.said, own)
+            for title, section, basis_of, checks in AREAS
+            for own in [[each for each in every if each.check_name in checks]]
+            for basis in [self._void or basis_of(self)]
+        ]
+
+    @property
+    def _void(self) -> Basis | None:
+        if not self.audit.run.finished_at:
+            return Basis(False, "The run is incomplete.")
+        if any(each.check_name == FINDINGS_ERASED for each in self.audit.findings):
+            return Basis(False, "What was found has been erased.")
+        return None
+
+    @property
+    def _too_few(self) -> Basis | None:
+        if not self.audit.too_few_audited:
+            return None
+        return Basis(False, f"Too few records were audited: {len(self.audit.audited)}.")
+
+    def replay(self) -> Basis:
+        replay = self.audit.summary.replay
+        if not (replay and replay.compared):
+            return Basis(False, "No logged decisions or scores were given.")
+        asked = f"Asked again about {counted(replay.compared, 'logged row')}, it answers"
+        if not (differing := replay.decisions_differ + replay.scores_differ):
+            return Basis(True, f"{asked} as the log does.")
+        # Without a finding, the run was asked for as a what-if.
+        return Basis(False, f"{asked} {differing:,} with another decision or score.")
+
+    def directions(self) -> Basis:
+        features = self.audit.features
+        if not any(each.worse for each in features.values()):
+            return Basis(False, "No input has a side that is declared to be the worse one.")
+        if not (count := sum(bool(features[name].worse) for name in self.audit.curves)):
+            return Basis(False, "This run did not measure it.")
+        return Basis(
+            True, f"Looked for a score that runs the wrong way on {counted(count, 'input')}."
+        )
+
+    def reasons(self) -> Basis:
+        if not self.sent:
+            given = not self.audit.sent_reasons.empty
+            return Basis(False, f"No sent reason {'could be judged' if given else 'was given'}.")
+        judged = counted(self.sent.judged, "sent reason")
+        if self.sent.judged < FEWEST_COMPARED:
+            return Basis(False, f"Too few could be judged: {judged}.")
+        if self.sent.shares["inconclusive"].value > self.sent.shares["supported"].value:
+            return Basis(False, f"The audit could bear out too few of {judged}.")
+        return Basis(True, f"Looked among {judged} for ones that are often untrue or left out.")
+
+    def explanations(self) -> Basis:
+        own = [each for each in self.explainers.own if each.standing.rows >= FEWEST_COMPARED]
+        if not own:
+            return Basis(False, "The firm’s own were not given, or for too few records.")
+        names = listed([explainer_name(each.standing.cell[0]) for each in own], NAMED)
+        return Basis(True, f"Looked for signs that {names} may not follow the model.")
+
+    def protected(self) -> Basis:
+        titles = [each.title for each in self.audit.features.values() if each.protected]
+        titles += [e.title for e in self.audit.segments if e.protected and not e.parts]
+        if not titles:
+            return Basis(False, "No column of the table is marked as protected.")
+        names = listed(list(dict.fromkeys(titles)), NAMED)
+        return self._too_few or Basis(True, f"Looked for reliance on {names}, or on a stand-in.")
+
+    def groups(self) -> Basis:
+        single = [each for each in self.segments if not each.stored.parts]
+        if not (compared := [each.stored.title for each in single if each.is_compared]):
+            why = "No two groups are large enough." if single else "No groups were named."
+            return Basis(False, why)
+        return Basis(True, f"Looked for a large gap, beyond chance, by {listed(compared, NAMED)}.")
+
+    def inputs(self) -> Basis:
+        if not self.audit.inputs:
+            return Basis(False, "This run did not compare them with the reference.")
+        rows = counted(self.audit.summary.rows, "row")
+        return Basis(True, f"Looked in {rows} for inputs that are broken or have shifted.")
+
+    def performance(self) -> Basis:
+        if not (outcomes := self.outcomes):
+            if self.audit.summary.performance:
+                return Basis(False, "It was measured on this table, but not tested for a fall.")
+            return Basis(False, "No outcomes were given.")
+        own, reference = outcomes.record.overall, outcomes.reference
+        rows = counted(own.rows, "outcome")
+        if own.gini is None:
+            said = f"Looked in {rows} for a rise in errors."
+        else:
+            said = f"Gini {figure(own.gini)} and KS {figure(own.ks)} on {rows}"
+            if reference and (theirs := reference.figures).gini is not None:
+                said += f"; {figure(theirs.gini)} and {figure(theirs.ks)} on the reference"
+            said += "."
+        if outcomes.record.is_tested:
+            return Basis(True, said)
+        measured = (
+            said if own.gini is not None else f"There {'is' if own.rows == 1 else 'are'} {rows}."
+        )
+        return Basis(False, f"{measured} No period has enough, and a yardstick, to show a fall.")
+
+    def change(self) -> Basis:
+        if not self.drift:
+            return Basis(False, "No earlier run was named as the baseline.")
+        before = self.drift.baseline
+        what = "decisions and their drivers" if self.drift.drivers else "decisions"
+        return Basis(
+            True, f"Set {what} against run {before.run.id}, of version {before.model.version}."
+        )
+
+
+def _result(basis: Basis) -> Literal["passed", "not checked"]:
+    return "passed" if basis.checked else "not checked"
+
+
+class AreaChecks(NamedTuple):
+    title: str
+    section: str
+    basis: Callable[[Review], Basis]
+    checks: tuple[str, ...]
+
+
+AREAS = (
+    AreaChecks(
+        "The model that decided", "scope", Review.replay, ("not_replayed", "more_not_replayed")
+    ),
+    AreaChecks("Direction of each input", "curves", Review.directions, ("against_worse",)),
+    AreaChecks(
+        "Reasons that were sent",
+        "reasons",
+        Review.reasons,
+        (
+            *("contradicted_reasons", "reasons_left_out", "unstated_sides"),
+            *("more_contradicted_reasons", "more_reasons_left_out"),
+        ),
+    ),
+    AreaChecks(
+        "Explanations",
+        "explainers",
+        Review.explanations,
+        ("imported_explanations", "synthetic_rows", "falling_agreement"),
+    ),
+    AreaChecks(
+        "Protected features",
+        "groups",
+        Review.protected,
+        ("protected_feature", "protected_reason", "stand_in"),
+    ),
+    AreaChecks(
+        "Gaps between groups",
+        "groups",
+        Review.groups,
+        ("group_rates", "group_errors", "group_reasons", "widening_gap"),
+    ),
+    AreaChecks(
+        "Inputs",
+        "inputs",
+        Review.inputs,
+        (
+            *("input_shift", "unlike_reference", "score_shift", "more_unseen_combinations"),
+            *("failed_rows", "more_failed_rows", "conflicting_rows", "held_back"),
+            *("no_rows", "row_count"),
+        ),
+    ),
+    AreaChecks("Performance", "performance", Review.performance, OF_OUTCOMES),
+    AreaChecks(
+        "Change since the baseline",
+        "baseline",
+        Review.change,
+        ("driver_drift", "reversed_effect", "decision_drift", "more_broken_rules"),
+    ),
+)
