@@ -9,8 +9,10 @@ from auditor.analysis.drift.changes import SinceBaseline
 from auditor.analysis.explainer_names import explainer_name
 from auditor.analysis.explainers import Explainers
 from auditor.analysis.groups.figures import SegmentFigures
+from auditor.analysis.groups.sentences import points, tenths
 from auditor.analysis.outcomes import OF_OUTCOMES
 from auditor.analysis.sent_reasons import SentReasons
+from auditor.method.groups.gaps import MANY_POINTS, Standing, is_large
 from auditor.method.ranking import FEWEST_COMPARED
 from auditor.reports.outcomes import OutcomesSection
 from auditor.reports.typesetting import listed
@@ -89,7 +91,7 @@ class Review:
         if not (differing := replay.decisions_differ + replay.scores_differ):
             return Basis(True, f"{asked} as the log does.")
         # Without a finding, the run was asked for as a what-if.
-        return Basis(False, f"{asked} {differing:,} with another decision or score.")
+        return Basis(False, f"{asked} {differing:,} otherwise.")
 
     def directions(self) -> Basis:
         features = self.audit.features
@@ -110,7 +112,7 @@ class Review:
             return Basis(False, f"Too few could be judged: {judged}.")
         if self.sent.shares["inconclusive"].value > self.sent.shares["supported"].value:
             return Basis(False, f"The audit could bear out too few of {judged}.")
-        return Basis(True, f"Looked among {judged} for ones that are often untrue or left out.")
+        return Basis(True, f"Looked among {judged} for untrue and missing ones.")
 
     def explanations(self) -> Basis:
         own = [each for each in self.explainers.own if each.standing.rows >= FEWEST_COMPARED]
@@ -132,6 +134,17 @@ class Review:
         if not (compared := [each.stored.title for each in single if each.is_compared]):
             why = "No two groups are large enough." if single else "No groups were named."
             return Basis(False, why)
+        gaps = [gap for each in single for gap in each.stated]
+        gravest = max(gaps, key=lambda gap: (gap.standing, gap.size.value), default=None)
+        if gravest and gravest.standing == Standing.UNCERTAIN:
+            return Basis(False, f"Too few rows to settle a large gap by {gravest.segment.title}.")
+        if gravest and not is_large(*gravest.rates):
+            return Basis(
+                True,
+                f"The gap by {gravest.segment.title}, {tenths(gravest.size.value)} points, is not "
+                f"large. That takes {points(MANY_POINTS)} points, twice the rate, or a ratio under "
+                "four fifths.",
+            )
         return Basis(True, f"Looked for a large gap, beyond chance, by {listed(compared, NAMED)}.")
 
     def inputs(self) -> Basis:
@@ -146,20 +159,14 @@ class Review:
                 return Basis(False, "It was measured on this table, but not tested for a fall.")
             return Basis(False, "No outcomes were given.")
         own, reference = outcomes.record.overall, outcomes.reference
-        rows = counted(own.rows, "outcome")
-        if own.gini is None:
-            said = f"Looked in {rows} for a rise in errors."
-        else:
-            said = f"Gini {figure(own.gini)} and KS {figure(own.ks)} on {rows}"
+        rows, tested = counted(own.rows, "outcome"), outcomes.record.is_tested
+        said = f"Looked for a fall in {rows}." if tested else f"A fall cannot be tested on {rows}."
+        if own.gini is not None:
+            said += f" Gini is {figure(own.gini)} and KS {figure(own.ks)}"
             if reference and (theirs := reference.figures).gini is not None:
-                said += f"; {figure(theirs.gini)} and {figure(theirs.ks)} on the reference"
+                said += f", against {figure(theirs.gini)} and {figure(theirs.ks)} on the reference"
             said += "."
-        if outcomes.record.is_tested:
-            return Basis(True, said)
-        measured = (
-            said if own.gini is not None else f"There {'is' if own.rows == 1 else 'are'} {rows}."
-        )
-        return Basis(False, f"{measured} No period has enough, and a yardstick, to show a fall.")
+        return Basis(tested, said)
 
     def change(self) -> Basis:
         if not self.drift:

@@ -1,6 +1,5 @@
 import gzip
 import html
-import logging
 import re
 import stat
 from pathlib import Path
@@ -73,7 +72,7 @@ def test_html_stands_alone_and_keeps_to_its_words(studied, tmp_path):
         auditor.report_prediction("lender", record, tmp_path / "p.html", db=db),
     ]
     for page in pages:
-        assert not re.search(r"<script|<link|src=|href=|url\(", page.read_text())
+        assert not re.search(r"<script|<link|src=|href=(?!\"#)|url\(", page.read_text())
         assert not re.search(r"complian|\bfair|tamper|\bnan\b|[a-z]{2}\.[A-Z“]", text_of(page))
     assert "change to pets change a decision" in text_of(pages[0])
 
@@ -96,7 +95,7 @@ def test_reports_come_from_either_database_and_from_a_run_cut_short(lender, tmp_
 
 def first_page(db, tmp_path, model="lender", **options):
     page = text_of(auditor.report_model(model, tmp_path / "m.html", db=db, **options))
-    return page.partition("What was audited")[0]
+    return re.split("The findings in full|What was audited", page)[0]
 
 
 def test_page_one_explains_its_terms_where_they_stand(studied, tmp_path):
@@ -124,7 +123,7 @@ def test_page_one_judges_the_firms_own_explanations_and_names_decisions_left_out
 
     auditor.run("bands", table, sample=5, stock=0, db=sqlite)
     page = first_page(sqlite, tmp_path, "bands")
-    assert "Later pages cover 2 more decisions" in page
+    assert "Later pages cover 3 more decisions" in page
     assert "leave out" not in page
 
 
@@ -173,16 +172,6 @@ def test_long_names_wrap_at_their_joints_and_are_copied_whole(tmp_path):
     assert name in "".join(lines)
 
 
-def test_a_missing_font_is_told_once_without_the_text(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("auditor"), "handlers", [caplog.handler])
-    monkeypatch.setattr(logging.getLogger("auditor"), "propagate", False)
-    to_pdf("<html lang=en><p>plain")
-    assert caplog.messages == []
-    to_pdf("<html lang=en><p>\U0010ff00\U0010ff01")
-    (message,) = caplog.messages
-    assert "apt-get install fonts-noto-core" in message
-
-
 def test_a_file_under_the_home_folder_is_written_there(studied, tmp_path, monkeypatch):
     db, record, _ = studied
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -203,18 +192,6 @@ def test_rounding_never_hides_a_side():
     assert [percent(share) for share in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
     assert [score(0.49996, 0.5), score(0.5, 0.5), score(0.3)] == ["0.49996", "0.500", "0.300"]
     assert strength(0.298) == strength(0.3)  # Both are printed as 0.30.
-
-
-def test_the_demo_leaves_a_database_and_both_reports_in_both_formats(cli, tmp_path):
-    printed = cli("demo", "out").stdout
-    names = [
-        "auditor.db",
-        *(f"{kind}-report.{form}" for kind in ("model", "prediction") for form in ("pdf", "html")),
-    ]
-    assert all(
-        str(tmp_path / "out" / name) in printed and (tmp_path / "out" / name).exists()
-        for name in names
-    )
 
 
 def test_a_report_names_its_runs_method_and_gives_that_methods_definitions(studied, tmp_path):

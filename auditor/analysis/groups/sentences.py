@@ -38,7 +38,8 @@ def say_rates(gap: Gap, audit: AuditedRun) -> str:
     if gap.measure == DECISION_RATE:
         return f"The decision is “{terms.adverse}” {rates}, a gap of {say_size(gap.size)}."
     if gap.measure == UNTRUE_REASON:
-        return f"Of the audited letters, a reason is untrue {rates}, a gap of {say_size(gap.size)}."
+        parts = [f"{first[0]} come from {first[1]}", *(f"{n} from {title}" for n, title in rest)]
+    return f"Of the audited letters, a reason is untrue {rates}, a gap of {say_size(gap.size)}."
     outcome, decision = terms.favourable, terms.adverse
     if gap.measure != FALSE_POSITIVES:
         outcome, decision = decision, outcome
@@ -89,11 +90,11 @@ def say_sources(gap: Gap, audit: AuditedRun) -> str:
     if not named:
         return "No one input makes a tenth of it."
     first, *rest = ((points(share.value, size), audit.title(name)) for name, share in named)
-    parts = [f"{first[0]} come from {first[1]}", *(f"{n} from {title}" for n, title in rest)]
     excess = sum(float(each[0]) for each in (first, *rest)) - float(points(size))
     if not rest and first[0] == points(size):
         return f"{first[1]} alone makes all {first[0]} points."
     if excess > 0.05:
-        narrowed = f"the other inputs take back {points(excess / 100, size)}"
-        return f"{listed(parts).replace(' come', ' points come', 1)}; {narrowed}."
+        adds = [f"{first[1]} adds {first[0]} points", *(f"{title} {n}" for n, title in rest)]
+        return f"{listed(adds)}; the other inputs take back {points(excess / 100, size)}."
+    parts = [f"{first[0]} come from {first[1]}", *(f"{n} from {title}" for n, title in rest)]
     return f"Of the {points(size)} points, {listed(parts)}."

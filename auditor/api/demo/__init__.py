@@ -82,8 +82,8 @@ def demo(folder: PathLike = ".", *, db: Location = None) -> Demo:
         model, prediction = (folder / f"{of}-report.{suffix}" for of in ("model", "prediction"))
         reports.append(report_model(SECOND, model, firm=firm, db=db))
         reports.append(report_prediction(SECOND, record, prediction, firm=firm, db=db))
-    reports.append(folder / "comparison-report.pdf")
-    compare(FIRST, SECOND, lender.log, sample=SAMPLE, output=reports[-1], firm=firm, db=db)
+        reports.append(folder / f"comparison-report.{suffix}")
+        compare(FIRST, SECOND, lender.log, sample=SAMPLE, output=reports[-1], firm=firm, db=db)
     with open_database(db) as database:
         return Demo(database.name, reports, result)
 
