@@ -38,14 +38,21 @@ def test_a_new_version_is_found_to_lean_on_a_feature(db, tmp_path):
     assert result.exit_status == 3
     assert result.findings[0].headline == "lender@2 leans more on region than lender@1 did"
     page = auditor.report_model("lender", tmp_path / "r.html", run=result.run_id, db=db).read_text()
-    assert "▲ Rose" in page.partition("Change since the baseline")[2]
+    section = page.partition("<h2>Change since the baseline")[2]
+    assert "▲ Rose" in section and "▼ Fell" in section
+
+    # The others' shares of influence shrank only to make way.
+    (drivers,) = (each for each in result.findings if each.check_name == "driver_drift")
+    assert "income down" in drivers.figures["with"]
+    assert "These moved with it: income (0." in drivers.evidence
 
 
 def test_without_a_baseline_nothing_is_compared(db, tmp_path):
     result = audit("lender@2", applications(600, seed=2), db, sample=2)
     page = auditor.report_model("lender", tmp_path / "r.html", run=result.run_id, db=db).read_text()
     assert not changes(result)
-    assert "Change since the baseline" not in page
+    assert "No earlier run was named as the baseline" in page
+    assert "<h2>Change since the baseline" not in page
 
 
 def test_like_rows_show_no_change_and_the_same_call_adds_nothing(db):

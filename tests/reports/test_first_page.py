@@ -124,9 +124,8 @@ def test_a_run_with_nothing_to_go_on_passes_only_what_it_looked_at(sqlite, tmp_p
     auditor.add_model("card", scorecard(), table, id="id", db=sqlite)
     auditor.run("card", table, sample=2, **QUICK, db=sqlite)
     first = pages(auditor.report_model("card", tmp_path / "m.pdf", db=sqlite))[0]
-    assert [area for area, result in results(first).items() if result != "Not checked"] == [
-        "Inputs"
-    ]
+    checked = {area: each for area, each in results(first).items() if each != "Not checked"}
+    assert checked == {"Inputs": "Passed"}
     assert "but 8 of the 9 areas were not checked" in first
     assert "Looked in 600 rows for inputs that are broken" in first
 

@@ -154,6 +154,14 @@ def test_each_decision_gets_a_letter_of_its_own_whatever_its_id(job):
     assert (names[:4], len(names)) == (["again", "again run 3", "twice row 0", "twice row 1"], 6)
 
 
+def test_a_name_that_no_font_draws_does_not_hold_up_a_job(job):
+    job.change(reports={"model": "out/{run}.pdf"}, run={"sample": 2, "logged_decision": "logged"})
+    table = ROWS[:2].assign(id=["a\U0010ff00", "b\U0010ff00"], income=99, logged="declined")
+    job.deliver("a", table)
+    assert [path.name for path in job().reports] == ["1.html"]
+    assert job().reports == []
+
+
 def test_a_report_that_cannot_be_written_holds_up_no_other(job):
     job.change(reports={"model": "blocked/{run}.html", "subjects": "{run}/{id}.html"})
     (job.folder / "blocked").write_text("in the way")

@@ -38,8 +38,7 @@ def say_rates(gap: Gap, audit: AuditedRun) -> str:
     if gap.measure == DECISION_RATE:
         return f"The decision is “{terms.adverse}” {rates}, a gap of {say_size(gap.size)}."
     if gap.measure == UNTRUE_REASON:
-        parts = [f"{first[0]} come from {first[1]}", *(f"{n} from {title}" for n, title in rest)]
-    return f"Of the audited letters, a reason is untrue {rates}, a gap of {say_size(gap.size)}."
+        return f"Of the audited letters, a reason is untrue {rates}, a gap of {say_size(gap.size)}."
     outcome, decision = terms.favourable, terms.adverse
     if gap.measure != FALSE_POSITIVES:
         outcome, decision = decision, outcome
