@@ -87,11 +87,11 @@ class Review:
         replay = self.audit.summary.replay
         if not (replay and replay.compared):
             return Basis(False, "No logged decisions or scores were given.")
-        asked = f"Asked again about {counted(replay.compared, 'logged row')}, it answers"
+        asked = f"Asked again about {counted(replay.compared, 'logged row')}, it"
         if not (differing := replay.decisions_differ + replay.scores_differ):
-            return Basis(True, f"{asked} as the log does.")
+            return Basis(True, f"{asked} answers as the log does.")
         # Without a finding, the run was asked for as a what-if.
-        return Basis(False, f"{asked} {differing:,} otherwise.")
+        return Basis(False, f"{asked} gives {differing:,} another decision or score.")
 
     def directions(self) -> Basis:
         features = self.audit.features

@@ -43,8 +43,8 @@ def test_a_new_version_is_found_to_lean_on_a_feature(db, tmp_path):
 
     # The others' shares of influence shrank only to make way.
     (drivers,) = (each for each in result.findings if each.check_name == "driver_drift")
-    assert "income down" in drivers.figures["with"]
-    assert "These moved with it: income (0." in drivers.evidence
+    assert "debt down" in drivers.figures["with"]
+    assert "These moved with it: debt (0." in drivers.evidence
 
 
 def test_without_a_baseline_nothing_is_compared(db, tmp_path):
