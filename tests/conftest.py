@@ -1,5 +1,6 @@
 """Real databases, and a small audited lender that many tests share."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -14,6 +15,12 @@ from click.testing import CliRunner
 import auditor
 from auditor.cli import main
 from tests.lender import applications, lender_model
+
+
+def pytest_collection_finish():
+    """As the command does, spare the collector from walking every library again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
