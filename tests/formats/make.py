@@ -54,13 +54,13 @@ def populate(db):
     first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
     second = auditor.run("lender", table[4:], **QUICK, db=db)
     crowd = with_a_gap(applications(130, seed=2))
-    unfinished = auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
+    auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
     remember_as_a_job(db, first.run_id, table[:4])
     remember_as_a_job(db, second.run_id, table[4:])
     with open_database(db) as database, database.writing() as connection:
         decisions.add_outcomes(connection, {1: "repaid"})
         curve = curves.ResponseCurve("income", [20.0, 80.0], [0.4, -0.4], [0.5, 0.4], [])
-        curves.insert_curves(connection, unfinished.run_id, [curve])
+        curves.insert_curves(connection, first.run_id, [curve])
         sent = [SentReason(1, "income", "income", "supported")]
         letter = letters.JudgedLetter(0, 7, "declined", None, sent, ["income"])
         letters.add(connection, unfinished.run_id, [letter])

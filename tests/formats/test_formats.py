@@ -114,4 +114,7 @@ def test_the_first_release_upgrades_on_postgres_too(old, postgres):
                 insert_rows(writing, table, reading.execute(table.select()).mappings().all())
     auditor.upgrade_database(db=db)
     found = auditor.verify(head=(FOLDER / "quartiles" / "0002.head").read_text(), db=db)
-    assert (found.problems, found.records["groups"], found.after_kept_head) == ([], 4, 8)
+    # Four runs audited 42 different records, and the second audited none before the first did.
+    derived = {"groups": 4, "explainers": 4, "intake": 4, "decision": 42, "batch": 3}
+    assert found.problems == [] and found.records.items() >= derived.items()
+    assert found.after_kept_head == sum(derived.values())
