@@ -6,6 +6,8 @@ import unicodedata
 import numpy as np
 
 DIGITS = 6
+_YEARS = range(1800, 2200)
+"""With no unit, such a number may well be a year, which takes no comma."""
 _CURRENCY_CODE = re.compile(r"[A-Z]{3}|DM|kr|zł")
 _PERIODS = re.compile(r"1 (year|month|week|day|hour)s$")
 
@@ -23,7 +25,7 @@ def amount(number: float, unit: str | None, *, rounded: bool = False) -> str:
         return str(number)
     size = abs(shortened(number, unit) if rounded else float(f"{number:.15g}"))
     whole, _, decimals = np.format_float_positional(size, trim="-").partition(".")
-    if unit or len(whole) > 4:  # Four digits with no unit may well be a year.
+    if unit or decimals or int(whole) not in _YEARS:
         whole = f"{int(whole):,}"
     decimals = decimals and "." + decimals.ljust(2 if _is_money(unit) else 0, "0")
     return f"{'-' if number < 0 else ''}{unit if _leads(unit) else ''}{whole}{decimals}"
