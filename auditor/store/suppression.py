@@ -7,6 +7,7 @@ id and time or, where either has no time, its id and inputs.
 
 import hashlib
 import json
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,6 +29,8 @@ from auditor.store.identity import Decision, comparable
 from auditor.store.old_rows import Recipe, Trace
 from auditor.store.rows import insert_rows
 from auditor.store.tables.decisions import suppression_lists, suppressions
+
+log = logging.getLogger(__name__)
 
 KEY_VARIABLE, KEY_FILE = "AUDITOR_SUPPRESSION_KEY", "suppression.key"
 SHORTEST_KEY = 32
@@ -203,6 +206,7 @@ def _from_file(make: bool) -> str:
             with FileLock(f"{path}.lock"):  # Or two first erasures would each make a key.
                 if not path.exists():
                     write_file(path, f"{token_hex(32)}\n".encode(), private=True)
+                    log.warning("Back up %s: later runs need this new suppression key.", path)
         return path.read_text("utf-8-sig", "replace").strip() if path.exists() else ""
     except OSError as error:
         raise UsageError(f"The suppression key {path} cannot be used: {error.strerror}.") from error

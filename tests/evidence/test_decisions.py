@@ -137,13 +137,14 @@ def test_a_purge_spares_what_is_held_or_in_a_younger_run(lender):
     assert auditor.verify(head=head, db=lender).problems == []
 
 
-def test_a_run_needs_the_key_that_the_erasure_used(one, tmp_path, monkeypatch):
+def test_a_run_needs_the_key_that_the_erasure_used(one, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("AUDITOR_CONFIG_DIR", str(tmp_path / "first"))
     table = log(4)
     run(one, table, trust=True)
     auditor.erase("C5-0000", db=one)
     assert not suppression.key_file().exists()
     auditor.erase("C5-0000", yes=True, db=one)
+    assert f"Back up {suppression.key_file()}" in caplog.text
     key = suppression.key_file().read_text()
     assert stat.S_IMODE(suppression.key_file().stat().st_mode) == 0o600
     assert key.strip().encode() not in everything(one)
