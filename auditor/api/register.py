@@ -33,6 +33,7 @@ from auditor.method.performance import are_probabilities
 from auditor.method.space import Ints
 from auditor.models import Artifact, Decider, Model, Policy, capture, examine, fingerprint, load
 from auditor.models.adapters.lightgbm_categories import place_categories
+from auditor.models.levels import check_digits_are_numbers
 from auditor.models.positions import AS_IN_REFERENCE, check_picks_by_name, settle_order
 from auditor.models.reference import Reference, read_reference, working_rows
 from auditor.models.rejections import REJECTED, decide_each
@@ -196,6 +197,7 @@ def _examined(
         log.warning("The model rejects %d reference rows; they are not used.", (~accepted).sum())
         rows, given = rows[accepted], given[accepted]
     check_picks_by_name(model, given)
+    check_digits_are_numbers(model, original, given)
     check_zones(model, given, reference.inputs)
     found = examine(model, given, policy)
     decider = Decider(model, found.policy, found.classes)

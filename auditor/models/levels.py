@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from auditor.data.names import listed
 from auditor.data.readers import MISSING_WORDS, Table, written_cells
 from auditor.errors import TableError
+from auditor.models.base import Model
+from auditor.models.trials import MOST_ROWS, heeded, spread
 
 _WORDS = pa.array(sorted(MISSING_WORDS - {""}))
 
@@ -42,3 +44,19 @@ def columns_to_read_as_text(
             "or list the other levels if it means missing."
         )
     return sorted(as_text)
+
+
+def check_digits_are_numbers(model: Model, table: Table, given: pd.DataFrame) -> None:
+    """Code that tests `branch == "12"` takes the number 12 without complaint, and ignores it."""
+    if model.columns or model.width:  # It was fitted, and its encoders have said how it reads.
+        return
+    rows = spread(given, MOST_ROWS)
+    whole = [n for n, v in rows.select_dtypes("number").items() if (v.dropna() % 1 == 0).all()]
+    untyped = {name for name, _ in written_cells(table, list(map(str, whole)))}
+    for name in sorted(untyped - heeded(model, rows, untyped)):
+        digits = rows[name].map("{:.0f}".format, na_action="ignore")
+        if heeded(model, rows.assign(**{name: digits}), [name]):
+            raise TableError(
+                f"The model heeds {name!r} only as text, and the reference's digits were read as "
+                'numbers; in the feature file, say kind = "text".'
+            )

@@ -1,6 +1,6 @@
 """Asking a model about rows that it may not take, to learn how it reads them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -44,6 +44,19 @@ def spread(rows: Rows, most: int) -> Rows:
     """At most so many, evenly from first to last."""
     count = min(len(rows), most)
     return rows.take(np.arange(count) * len(rows) // max(count, 1))
+
+
+def heeded(model: Model, rows: pd.DataFrame, names: Collection[str]) -> set[str]:
+    """The columns that change some answer when each row takes its neighbour's value."""
+    if not names or (own := trial(model, rows)) is None:
+        return set()
+
+    def is_heeded(name: str) -> bool:
+        moved = rows[name].take(np.arange(len(rows)) - 1).set_axis(rows.index)
+        other = trial(model, rows.assign(**{name: moved}))
+        return other is not None and bool(differ(own, other).any())
+
+    return set(filter(is_heeded, names))
 
 
 def check_read_faithfully(model: Model, original: pd.DataFrame, read: pd.DataFrame) -> None:

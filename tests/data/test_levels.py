@@ -60,6 +60,26 @@ def test_what_nobody_has_said_is_asked_even_after_a_first_feature_file(
             auditor.add_model("m", lambda r: r["noise"] > 0, table, features=features, db=sqlite)
 
 
+@pytest.mark.parametrize("cells", [("11", "12", "13", "14"), ("11", "12", "", "14")])
+def test_digits_that_a_function_heeds_only_as_text_are_asked_about(cells, saved, sqlite, tmp_path):
+    table = saved(cells)
+
+    def add(rule, features=None):
+        def model(rows):
+            return rule(rows["own"]) | (rows["noise"] > 0)
+
+        return auditor.add_model("m", model, table, features=features, db=sqlite).profile.decisions
+
+    for features in (None, auditor.init_features(table, tmp_path / "features.toml")):
+        with pytest.raises(TableError, match=r"""heeds 'own' only as text.* kind = "text"\."""):
+            add(lambda own: own == "12", features)
+    true = np.bincount((np.resize(cells, 80) == "12") | (NOISE > 0)).tolist()
+    assert add(lambda own: own == "12", {"features": {"own": TEXT}}) == true
+    assert add(lambda own: own == 12) == true
+    assert add(lambda own: own.astype(float) == 12) == true
+    assert add(lambda own: False) == np.bincount(NOISE > 0).tolist()
+
+
 @pytest.mark.parametrize("name", ["adult", "cervical", "diabetes", "german", "heart", "zoo"])
 def test_public_tables_raise_no_question(name):
     path = real_table(name)

@@ -108,7 +108,9 @@ def test_a_refusal_speaks_of_the_form_and_not_of_options(site):
 
 
 def test_a_score_has_one_meaning_in_a_list_on_its_page_and_in_its_report(site):
-    rows = [row for row in site.open("runs/2").rows("#list + div table") if row["Audit"] == "Report"]
+    rows = [
+        row for row in site.open("runs/2").rows("#list + div table") if row["Audit"] == "Report"
+    ]
     assert not any("Logged score" in row for row in rows)
     for decision in ("approved", "declined"):
         row = next(each for each in rows if each["Decision"] == decision)
