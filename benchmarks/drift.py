@@ -31,7 +31,7 @@ from tests.scheduling.jobs import ROLES, Nightly
 
 NIGHT_ROWS, REFERENCE_ROWS, SAMPLE = 1500, 4000, 40
 ONE_PERCENT = NIGHT_ROWS // 100
-JOBS, NIGHTS_IN_A_JOB, TRIALS = 5, 20, 10
+JOBS, NIGHTS_IN_A_JOB, BASELINES, TRIALS = 3, 20, 5, 10
 
 NUMBERS = ["income", "debt", "years", "savings", "enquiries"]
 USED, IGNORED = [*NUMBERS, "housing", "channel"], ["pets", "region", "distance"]
@@ -171,14 +171,14 @@ def costly_night(fault, columns, whole):
 
 def faults(folder, times):
     """The inputs are checked on every row, so these nights audit only two."""
-    jobs = [Job(folder, 2) for _ in range(JOBS)]
+    jobs = [Job(folder, 2) for _ in range(BASELINES)]
     for kind, planted in (("whole column", WEAK), ("some rows", STRONG)):
         everything = []
         for fault, columns in planted.items():
             nights = []
             for trial in range(TRIALS * times):
                 table, changed = costly_night(fault, columns, kind == "whole column")
-                found = jobs[trial % JOBS].night(table, kind, columns).open_findings
+                found = jobs[trial % BASELINES].night(table, kind, columns).open_findings
                 costs = [f.figures.get("decisions_changed") for f in found if f.topic in columns]
                 nights.append((changed, max(filter(None, costs), default=np.nan)))
             true, estimated = np.array(nights).T

@@ -38,8 +38,8 @@ def test_the_history_is_complete_and_the_alert_names_the_change(tmp_path, lender
     assert job.statuses() == ["empty" if night == EMPTY else "complete" for night in range(1, 31)]
     assert len(set(job.audited())) == len(job.audited()) == 29 * SAMPLE
     assert len(set(job.kept())) == len(job.kept()) == 29 * ROWS
-    assert statuses == {night: 3 if night >= CHANGED else 0 for night in statuses}
-    assert min(alerted) == CHANGED
+    assert statuses == {night: 3 * (night == EMPTY or night >= CHANGED) for night in statuses}
+    assert sorted(alerted)[:2] == [EMPTY, CHANGED]
     assert "lender@2 leans more on region than lender@1 did" in alerted[CHANGED]["title"]
     assert [night for night, each in alerted.items() if "on region" in each["message"]] == [CHANGED]
     assert auditor.status(db=lender)["problem"].tolist() == [""]
