@@ -11,6 +11,7 @@ import tomllib
 from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
+from textwrap import dedent
 
 import click
 import joblib
@@ -48,7 +49,8 @@ def commands(group=main, path=()):
 
 
 def blocks(page):
-    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return [(language, dedent(block)) for language, block in found]
 
 
 def command_lines(block):
