@@ -16,7 +16,7 @@ def percent(share: float | None) -> str:
     """Never rounds a few to none, nor nearly all to all."""
     if share is None or math.isnan(share):
         return NOTHING
-    if 0 < share < 0.005 or 0.995 <= share < 1 - 1e-9:
+    if 0 < share <= 0.005 or 0.995 <= share < 1 - 1e-9:
         return "<1%" if share < 0.5 else ">99%"
     return f"{share:.0%}"
 

@@ -31,8 +31,9 @@ def findings(counts: RowCounts) -> Iterator[Finding]:
             "",
             "medium",
             f"{counted(counts.doubtful, 'row')} could not be told from erased ones",
-            "Each has the id of a decision that was erased or purged, and neither the time nor all "
-            "the inputs that could show it to be a later one. They were not kept or audited. Give "
-            "the times of the decisions, or remove the erased rows from the table.",
+            "They were not kept or audited. Each has the id of a decision that was erased or "
+            "purged, and neither the time nor all the inputs that could show it to be a later "
+            "one: give the times, or remove the erased rows. Or it may be a row that version "
+            "0.1.0 erased from this job: give those that you know to be new to a plain run.",
             {"rows": counts.doubtful, "offered": counts.offered},
         )

@@ -190,6 +190,7 @@ def test_every_section_that_the_page_on_regulation_names_exists():
 
 def test_rounding_never_hides_a_side():
     assert [percent(share) for share in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
+    assert (percent(1 / 200), percent(199 / 200)) == ("<1%", ">99%")
     assert [score(0.49996, 0.5), score(0.5, 0.5), score(0.3)] == ["0.49996", "0.500", "0.300"]
     assert strength(0.298) == strength(0.3)  # Both are printed as 0.30.
 
