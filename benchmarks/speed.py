@@ -8,21 +8,32 @@ import sys
 import tempfile
 import time
 import warnings
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import joblib
 import numpy as np
 import pandas as pd
+from distributed import LocalCluster
 from threadpoolctl import threadpool_limits
 
 import auditor
-from auditor.models.adapters.scikit import FinalStep
-from benchmarks.stock import FASTEST, stock_seconds
-from benchmarks.workloads import CLASSIFIERS, DATA, adult, german, synthetic
+from benchmarks import workloads
+from benchmarks.stock import stock_seconds
+from benchmarks.workloads import DATA, synthetic
 
 FEW = 10
+TARGETS = {
+    "logistic": 30,
+    "xgboost": 20,
+    "boosting": 20,
+    "lightgbm": 20,
+    "forest": 10,
+    "deep": 0,
+    "mlp": 0,
+}
+"""Times the stock calls' speed, on German; 0 for none."""
+chosen_models = []
 # Spawned by a small process, a command's peak memory does not start from ours.
 MEASURE = """
 import json, resource, subprocess, sys, time
@@ -50,39 +61,30 @@ class Audited:
         self.table, self.seed = folder / f"table.{suffix}", 0
         getattr(workload.inputs, f"to_{suffix}")(self.table, index=False)
         joblib.dump(self.model, folder / "model.joblib")
+        self.file = folder / "model.joblib"
+        auditor.add_model("m", self.file, self.table, adverse=1, trust=True, db=self.db)
+
+    def add_by_cli(self):
         options = ["--reference", self.table, "--adverse", 1, "--trust", "--db", self.db]
-        self.adding = command("model", "add", "m", folder / "model.joblib", *options)
+        return command("model", "add", "again", self.file, *options)
 
     def by_cli(self, rows, *options):
         self.seed += 1
         settings = ["--sample", rows, "--stock", 0, "--seed", self.seed, "--db", self.db]
         return command("run", "m", self.table, *settings, *options)
 
-    def by_api(self, rows, workflow=auditor.run):
+    def by_api(self, rows, workflow=auditor.run, **options):
         self.seed += 1
-        size, start = self.db.stat().st_size, time.process_time()
-        with model_time() as in_model:
-            result = workflow("m", self.table, sample=rows, stock=0, seed=self.seed, db=self.db)
+        size, start, clock = self.db.stat().st_size, time.process_time(), time.perf_counter()
+        result = workflow(
+            "m", self.table, sample=rows, stock=0, seed=self.seed, db=self.db, **options
+        )
         return {
             "cpu": time.process_time() - start,
-            "in_model": sum(in_model),
+            "wall": time.perf_counter() - clock,
             "model_rows": result.model_rows,
             "kilobytes": (self.db.stat().st_size - size) / 1000,
         }
-
-
-@contextmanager
-def model_time():
-    times, call = [], FinalStep._call
-
-    def timed(*arguments):
-        start = time.process_time()
-        answer = call(*arguments)
-        times.append(time.process_time() - start)
-        return answer
-
-    with patch.object(FinalStep, "_call", timed):
-        yield times
 
 
 def one_more_row(run, rows, *options):
@@ -96,39 +98,39 @@ def show(title, lines):
     print(f"\n{title}\n{table}", flush=True)
 
 
-def rows(data):
-    wide = synthetic(5000, 100)
-    cases = [(table, name) for table in (german(data), adult(data)) for name in CLASSIFIERS]
-    lines = []
-    for workload, classifier in [*cases, (wide, "logistic"), (wide, "boosting")]:
-        audited, count = Audited(workload, classifier), 100 if workload is not wide else 30
-        stock = stock_seconds(workload, audited.model)
-        baseline = sum(stock[name] for name in FASTEST)
-        audited.by_api(1)
+def beside_stock(workload, count, share_of_target):
+    print(f"\n{workload.name}: one more row, in CPU milliseconds on one core", flush=True)
+    print("model      stock    API    CLI  times (API / CLI)  target  model rows  KB")
+    for classifier in chosen_models or TARGETS:
+        audited = Audited(workload, classifier)
+        stock = sum(stock_seconds(workload, audited.model).values())
+        audited.by_api(FEW)
         api, cli = one_more_row(audited.by_api, count), one_more_row(audited.by_cli, count)
-        lines.append(
-            {
-                "table": workload.name,
-                "model": classifier,
-                "stock s": baseline,
-                "API s": api["cpu"],
-                "CLI s": cli["cpu"],
-                "API times": baseline / api["cpu"],
-                "CLI times": baseline / cli["cpu"],
-                "outside model": 1 - api["in_model"] / api["cpu"],
-                "model rows": round(api["model_rows"]),
-                "KB": api["kilobytes"],
-                "Kernel s": stock["kernel"],
-                "Tree s": stock.get("tree"),
-            }
+        times = " ".join(f"{1000 * each:6.1f}" for each in (stock, api["cpu"], cli["cpu"]))
+        print(
+            f"{classifier:9} {times} {stock / api['cpu']:9.1f} / {stock / cli['cpu']:<6.1f} "
+            f"{TARGETS[classifier] * share_of_target or '':7} {api['model_rows']:11,.0f} "
+            f"{api['kilobytes']:3.0f}",
+            flush=True,
         )
-    show("One more row, in CPU time on one core", lines)
+
+
+def german(data):
+    beside_stock(workloads.german(data), 200, 1)
+
+
+def adult(data):
+    beside_stock(workloads.adult(data), 100, 0.5)
+
+
+def wide(_):
+    beside_stock(synthetic(5000, 100), 40, 0.5)
 
 
 def study(data):
     lines = []
     for classifier in ("logistic", "boosting"):
-        audited = Audited(german(data), classifier)
+        audited = Audited(workloads.german(data), classifier)
         audited.by_api(1)
         run, whole = (one_more_row(audited.by_api, 100, w) for w in (auditor.run, auditor.study))
         ratios = {f"times the {name}": whole[name] / run[name] for name in ("cpu", "model_rows")}
@@ -137,19 +139,20 @@ def study(data):
 
 
 def workers(data):
-    lines = []
-    for classifier, count in (("logistic", 900), ("boosting", 400)):
-        audited = Audited(german(data), classifier)
-        walls = [
-            [audited.by_cli(n, "--jobs", jobs)["wall"] for n in (FEW, FEW + count)]
-            for jobs in (1, 2)
-        ]
-        one, two = np.diff(walls).ravel()
-        whole = walls[0][1] / walls[1][1]
-        lines.append(
-            {"model": classifier, "rows": FEW + count, "a row": one / two, "whole command": whole}
-        )
-    show("Two workers against one, in wall time through the CLI, on German", lines)
+    audited, lines = Audited(workloads.german(data), "xgboost"), []
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        for name, options in (
+            ("one process", {}),
+            ("--jobs 2", {"jobs": 2}),
+            ("Dask, 2 workers", {"scheduler": cluster.scheduler_address}),
+        ):
+            run = partial(audited.by_api, **options)
+            run(FEW)
+            used = one_more_row(run, 400)
+            lines.append({"on": name, "wall ms": 1000 * used["wall"], "own ms": 1000 * used["cpu"]})
+    show("One more row of German with XGBoost; own is the calling process's CPU time", lines)
 
 
 def growth(_):
@@ -170,7 +173,10 @@ def memory(_):
     lines = []
     for suffix in ("parquet", "csv"):
         audited = Audited(synthetic(1_000_000, 50), "logistic", suffix)
-        for name, used in (("model add", audited.adding), ("run, 20 rows", audited.by_cli(20))):
+        for name, used in (
+            ("model add", audited.add_by_cli()),
+            ("run, 20 rows", audited.by_cli(20)),
+        ):
             lines.append(
                 {
                     "file": suffix,
@@ -198,7 +204,7 @@ def stress(_):
 
 
 def commands(data):
-    audited = Audited(german(data), "logistic")
+    audited = Audited(workloads.german(data), "logistic")
     whole = command("run", "m", audited.table, "--db", audited.db)["wall"]
     record = auditor.history(db=audited.db)["record_id"].iloc[0]
     pdf, db = audited.db.with_name("report.pdf"), ["--db", audited.db]
@@ -221,13 +227,16 @@ def commands(data):
         for name, each in timed.items()
     ]
     lines += [
-        {"command": "model add", "s": audited.adding["wall"]},
+        {"command": "model add", "s": audited.add_by_cli()["wall"]},
         {"command": "run, defaults", "s": whole},
     ]
     show("Commands, in wall time, on German with the logistic pipeline", lines)
 
 
-PARTS = {part.__name__: part for part in (rows, study, workers, growth, memory, stress, commands)}
+PARTS = {
+    part.__name__: part
+    for part in (german, adult, wide, study, workers, growth, memory, stress, commands)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -235,7 +244,9 @@ if __name__ == "__main__":
     parser.add_argument(
         "--data", type=Path, default=DATA, help="folder of german.csv and adult.csv"
     )
+    parser.add_argument("--model", action="append", choices=TARGETS, help="time only these")
     arguments = parser.parse_args()
+    chosen_models += arguments.model or []
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         os.environ["AUDITOR_CONFIG_DIR"] = scratch

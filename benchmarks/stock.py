@@ -12,8 +12,6 @@ import shap
 from lime.lime_tabular import LimeTabularExplainer
 from raiutils.exceptions import UserConfigValidationException
 
-FASTEST = ("permutation", "lime", "dice")
-
 
 def stock_calls(workload, model):
     """For each library, a function that explains the row at a position."""
@@ -33,20 +31,14 @@ def stock_calls(workload, model):
 
     background = shap.sample(coded, 100)
     permutation = shap.PermutationExplainer(lambda rows: predict(rows)[:, 1], background)
-    kernel = shap.KernelExplainer(lambda rows: predict(rows)[:, 1], background)
     places = [inputs.columns.get_loc(name) for name in categories]
     lime = LimeTabularExplainer(coded, categorical_features=places, random_state=0)
     dice = _dice(workload, inputs, model)
-    calls = {
+    return {
         "permutation": lambda at: permutation(coded[[at]], silent=True),
         "lime": lambda at: lime.explain_instance(coded[at], predict, num_features=coded.shape[1]),
         "dice": lambda at: dice(inputs.iloc[[at]]),
-        "kernel": lambda at: kernel.shap_values(coded[at], l1_reg=0, silent=True),
     }
-    if type(model[-1]).__name__.startswith(("Hist", "RandomForest", "XGB")):
-        tree = shap.TreeExplainer(model[-1])
-        calls["tree"] = lambda at: tree.shap_values(model[:-1].transform(inputs.iloc[[at]]))
-    return calls
 
 
 def _dice(workload, inputs, model):
@@ -76,12 +68,12 @@ def _dice(workload, inputs, model):
     return explain
 
 
-def stock_seconds(workload, model, rows=5):
+def stock_seconds(workload, model, rows=3):
     """The median CPU time of each call, after one call to warm it up."""
     seconds = {}
     for name, call in stock_calls(workload, model).items():
         times = []
-        for at in range(1 + (1 if name == "kernel" else rows)):
+        for at in range(1 + rows):
             start = time.process_time()
             call(at)
             times.append(time.process_time() - start)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -20,6 +21,8 @@ CLASSIFIERS = {
     "boosting": lambda: HistGradientBoostingClassifier(random_state=0),
     "forest": lambda: RandomForestClassifier(random_state=0),
     "xgboost": lambda: XGBClassifier(n_jobs=1, random_state=0),
+    "lightgbm": lambda: LGBMClassifier(n_jobs=1, random_state=0, verbose=-1),
+    "deep": lambda: XGBClassifier(n_estimators=1000, max_depth=10, learning_rate=0.02, n_jobs=1),
     "mlp": lambda: MLPClassifier(early_stopping=True, random_state=0),
 }
 
