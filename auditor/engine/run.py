@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
+import numpy as np
 from more_itertools import chunked
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
@@ -22,7 +23,9 @@ from auditor.engine.summary import flagged_records
 from auditor.engine.worker import RowResult, RowTask, Worker
 from auditor.errors import BusyError, IncompleteError
 from auditor.method import VERSION
+from auditor.method.cost import expected_rows
 from auditor.method.curves import FEWEST_ROWS
+from auditor.models.evaluators import WholeModel
 from auditor.progress import progress_bar
 from auditor.store import chain, predictions, runs
 from auditor.store.batches import BATCH_ROWS
@@ -92,6 +95,7 @@ def complete_run(
         _store_rows(database, plan, run, done)
         tasks = [each for each in plan.tasks if each.prediction.row_number not in done]
         left = len(tasks)
+        _announce(plan, tasks)
         try:
             with closing(_audit(plan, tasks, budget)) as results:
                 for batch in _batches(results):
@@ -124,6 +128,15 @@ def _store_rows(database: Database, plan: RunPlan, run: StoredRun, done: set[int
         with database.writing() as connection:
             if runs.flagged_so_far(connection, run) == start:
                 runs.add_flagged_rows(connection, run, rows)
+
+
+def _announce(plan: RunPlan, tasks: Sequence[RowTask]) -> None:
+    """A model that is called for every row may be served, and paid for by the row."""
+    if tasks and plan.evaluator == WholeModel.name:
+        context, rows = plan.worker.context, np.array([each.row for each in tasks])
+        stock = sum(each.options.stock for each in tasks)
+        expected = expected_rows(rows, context.settings.precision, stock, context.study)
+        log.info("The model will be sent about %s rows.", f"{expected:,}")
 
 
 def _audit(

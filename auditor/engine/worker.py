@@ -25,6 +25,7 @@ from auditor.method.audited_row import AuditedRow, DrawCache
 from auditor.method.contexts import find_contexts
 from auditor.method.draws import DRAWS
 from auditor.method.explainers import EXPLAINERS, ORDINARY, STANDARD
+from auditor.method.memo import DecisionMemo, once_each
 from auditor.method.neighbourhoods import GENERATORS
 from auditor.method.ranking import Cell
 from auditor.method.regulation_b import comparison_groups
@@ -84,10 +85,14 @@ class Worker:
 
     @cached_property
     def cache(self) -> DrawCache:
-        score = self.evaluator.score if self.decider.has_scores else None
+        decide, score = self.evaluator.decide, self.evaluator.score
+        if not self.evaluator.is_cheap:
+            # Scores are not kept, since their last digits may depend on the batch.
+            decide, score = DecisionMemo(decide), once_each(score)
         space, settings = self._codebook.space, self.context.settings
         draws = DRAWS[settings.draws](space)
-        return DrawCache(space, draws, self.evaluator.decide, score, settings.seed)
+        scores = score if self.decider.has_scores else None
+        return DrawCache(space, draws, decide, scores, settings.seed)
 
     @cached_property
     def reason_finder(self) -> ReasonFinder:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from auditor.method.batching import Scalar, ask, distinct
+from auditor.method.batching import Model, Scalar, ask
 from auditor.method.distance import Metric, Points, standardised
 from auditor.method.draws import Draws, RoundedDraws, draw_pool
 from auditor.method.points import Marginals, falls, marginals
@@ -93,10 +93,9 @@ class DrawCache:
         if key in self._blocks:
             return self._blocks[key]
         rows = self.draws.sample(BLOCK_DRAWS, np.random.default_rng([self.seed, *key]))
-        points = self.metric.locate(rows)
         if key not in self._answers:
-            self._answers[key] = ask(self.decide, rows), self.metric.squared_norms(points)
-        block = Block(rows, points, *self._answers[key])
+            self._answers[key] = ask(self.decide, rows), self.metric.squared_norms(rows)
+        block = Block(rows, self.metric.locate(rows), *self._answers[key])
         if (index + 1) * rows.size <= KEPT_VALUES:
             self._blocks[key] = block
         return block
@@ -187,13 +186,13 @@ class AuditedRow:
         if self.cache.score is None:
             inside = self.inside(rows)
             return np.column_stack([inside, ~inside]).astype(float)
-        return np.roll(self._ask(self.cache.score, rows), -self.decision, axis=1)
+        scores = self._ask(self.cache.score, rows)
+        return scores.take(np.arange(scores.shape[1]) + self.decision, axis=1, mode="wrap")
 
     def output(self, rows: Codes) -> Floats:
         """What explainers explain: the score, or the decision as 1 or 0."""
         return self.score(rows) if self.explain_score else self.inside(rows).astype(np.float64)
 
-    def _ask(self, model: Callable[[Codes], NDArray[Scalar]], rows: Codes) -> NDArray[Scalar]:
-        first, inverse = distinct(rows)
-        self.model_rows += len(first)
-        return ask(model, self.settled(rows[first]))[inverse]
+    def _ask(self, model: Model[Scalar], rows: Codes) -> NDArray[Scalar]:
+        self.model_rows += len(rows)
+        return ask(model, self.settled(rows))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from auditor.method.space import Codes, Ints
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+Model = Callable[[Codes], NDArray[Scalar]]
 
 FOR_A_MODEL = 2_000_000
 """Values in a batch: enough to make up for the cost of a call."""
@@ -23,24 +25,28 @@ def batches(count: int, values_each: int, most_values: int = FOR_A_MODEL) -> Ite
     return (slice(start, start + size) for start in range(0, count, size))
 
 
-def ask(
-    model: Callable[[Codes], NDArray[Scalar]], rows: Codes, most_values: int = FOR_A_MODEL
-) -> NDArray[Scalar]:
+def ask(model: Model[Scalar], rows: Codes, most_values: int = FOR_A_MODEL) -> NDArray[Scalar]:
+    if rows.size <= most_values:
+        return model(rows)
     parts = batches(len(rows), rows.shape[1], most_values)
     return np.concatenate([model(rows[part]) for part in parts])
 
 
 def split_like(values: NDArray[Scalar], parts: Iterable[Sized]) -> list[NDArray[Scalar]]:
     """Answers to several parts that were asked together, cut back to each part's length."""
-    return np.split(values, np.cumsum([len(part) for part in parts])[:-1])
+    return [values[start:end] for start, end in pairwise(accumulate(map(len, parts), initial=0))]
 
 
 def distinct(rows: Codes) -> tuple[Ints, Ints]:
     """Where each distinct row first stands, in order; and each row's place among those."""
-    places, hashes = pd.factorize(np.einsum("ij,j->i", rows, _hash_weights(rows.shape[1])))
+    places, hashes = pd.factorize(hashes_of(rows))
     first = np.empty(len(hashes), np.intp)
     first[places[::-1]] = np.arange(len(rows))[::-1]  # Of several writes, the last one stays.
     return first, places
+
+
+def hashes_of(rows: Codes) -> NDArray[np.int64]:
+    return np.asarray(np.einsum("ij,j->i", rows, _hash_weights(rows.shape[1])))
 
 
 @cache

@@ -3,6 +3,7 @@
 import numpy as np
 
 from auditor.method.audited_row import BLOCK_DRAWS, MOST_BLOCKS, AuditedRow
+from auditor.method.bitset import Bitset, pack
 from auditor.method.space import Bools, Codes
 
 ENOUGH_OF_EACH_SIDE = 100
@@ -11,10 +12,16 @@ ENOUGH_OF_EACH_SIDE = 100
 class Contexts:
     """The nearest share `locality` of the run's draws, in random order, grown on demand."""
 
+    by_side: Bitset
+    """Those outside, and those inside."""
+    same_by_feature: Bitset
+
     def __init__(self, audited: AuditedRow, locality: float, stream: int) -> None:
         self.audited, self.locality, self.stream = audited, locality, stream
         self.rows: Codes = np.empty((0, audited.space.width), np.int32)
         self.inside: Bools = np.empty(0, bool)
+        self.same: Bools = np.empty(self.rows.shape, bool)
+        """Where each holds the audited row's value."""
         self._blocks = 0
         self._rng = audited.rng(f"contexts {stream}")
         self._distance_weights = audited.cache.metric.distance_weights(audited.row)
@@ -33,6 +40,11 @@ class Contexts:
         rows, inside = zip(*map(self._nearest, range(self._blocks, blocks)), strict=True)
         self.rows = np.concatenate([self.rows, *rows])
         self.inside = np.concatenate([self.inside, *inside])
+        new = self.audited.space.rounded(self.rows[len(self.same) :])
+        self.same = np.concatenate([self.same, new == self.audited.row])
+        flags = np.zeros((new.shape[1] + 2, -(-len(self) // 64) * 64), bool)
+        flags[:, : len(self)] = np.vstack([~self.inside, self.inside, self.same.T])
+        self.by_side, self.same_by_feature = np.split(pack(flags), [2])
         self._blocks = blocks
 
     def _nearest(self, index: int) -> tuple[Codes, Bools]:

@@ -80,31 +80,42 @@ class Metric:
         self._axes, self._lengths = np.concatenate(axes), np.concatenate(lengths)
         self._first_codes = np.cumsum([0, *(feature.size for feature in space.features[:-1])])
         step = -(-len(space.reference) // COVARIANCE_ROWS)
-        self._whitening = _whitening(self.locate(space.reference[::step]).toarray())
+        self._whitening = _whitening(self._dense(space.reference[::step]))
 
     def locate(self, rows: Codes) -> csr_array:
         """Each row's point before whitening. It lies on one axis for each feature."""
-        codes = (self._space.rounded(rows) + self._first_codes).ravel()
+        codes = self._places(rows).ravel()
         starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
         entries = self._lengths.take(codes), self._axes.take(codes), starts
         return csr_array(entries, shape=(len(rows), self._dimensions))
 
-    def squared_norms(self, points: csr_array, origin: Points | float = 0) -> Points:
-        norms = np.empty(points.shape[0], np.float32)
-        for part in batches(*points.shape):
-            offsets = points[part].toarray() - origin
+    def _places(self, rows: Codes) -> Ints:
+        return np.asarray(self._space.rounded(rows) + self._first_codes)
+
+    def _dense(self, rows: Codes) -> Points:
+        """As `locate`, at a fraction of the cost for a few rows."""
+        places, points = self._places(rows), np.zeros((len(rows), self._dimensions), np.float32)
+        starts = np.arange(0, points.size, self._dimensions)[:, None]
+        points.ravel()[self._axes.take(places) + starts] = self._lengths.take(places)
+        return points
+
+    def squared_norms(self, rows: Codes, origin: Points | float = 0) -> Points:
+        norms = np.empty(len(rows), np.float32)
+        for part in batches(len(rows), self._dimensions):
+            offsets = self._dense(rows[part])
+            offsets -= origin
             # `offsets @ whitening`, transposed, at half the cost since that matrix is triangular.
             whitened = strmm(1, self._whitening.T, offsets.T, overwrite_b=True)
             norms[part] = np.einsum("ij,ij->j", whitened, whitened)
         return norms
 
     def squared_distances(self, rows: Codes, row: Codes) -> Points:
-        return self.squared_norms(self.locate(rows), self.locate(row[None]).toarray())
+        return self.squared_norms(rows, self._dense(row[None]))
 
     def distance_weights(self, row: Codes) -> Points:
         """A point's squared distance from the row is its squared norm less `point @ weights`,
         plus a constant."""
-        weights: Points = 2 * self._whitening @ (self.locate(row[None]) @ self._whitening)[0]
+        weights: Points = 2 * self._whitening @ (self._dense(row[None])[0] @ self._whitening)
         return weights
 
     def distances_to(self, draws: Codes) -> Callable[[Codes], Points]:
@@ -113,7 +124,7 @@ class Metric:
         Its sums are taken row by row, so that a row's do not depend on the others.
         """
         points = self.locate(draws)
-        norms = self.squared_norms(points)
+        norms = self.squared_norms(draws)
         weights = np.ascontiguousarray(2 * self._whitening @ (points @ self._whitening).T)
         return lambda rows: norms - self.locate(rows) @ weights
 

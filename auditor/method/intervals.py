@@ -37,7 +37,7 @@ def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
     centre = share * count + Z**2 / 2
     spread = Z * np.sqrt(count * share * (1 - share) + Z**2 / 4)
     low, high = (centre - spread) / (count + Z**2), (centre + spread) / (count + Z**2)
-    return np.clip(low, 0, share), np.clip(high, share, 1)
+    return np.minimum(np.maximum(low, 0), share), np.minimum(np.maximum(high, share), 1)
 
 
 def proportion(hits: float, count: float) -> Estimate:

@@ -72,7 +72,7 @@ class Plausibility:
         return self._tables[feature]
 
     def _from_the_centre(self, rows: Codes) -> Floats:
-        return self._metric.squared_norms(self._metric.locate(rows), self._centre).astype(float)
+        return self._metric.squared_norms(rows, self._centre).astype(float)
 
     @cached_property
     def _centre(self) -> np.ndarray[tuple[int], np.dtype[np.float32]]:

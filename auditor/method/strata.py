@@ -52,17 +52,25 @@ class ScoreEstimates:
         return None if np.isnan(value) else Estimate(value, low, high)
 
 
+def _shares(probes: Ints, sizes: Ints) -> Floats:
+    return np.asarray(np.where(probes > 0, sizes, 0) / sizes.sum(axis=1, keepdims=True))
+
+
+def values(tables: Ints, sizes: Ints) -> Floats:
+    probes = tables.sum(axis=2)
+    observed = np.einsum("js,jsc->jc", _shares(probes, sizes) / np.maximum(probes, 1), tables)
+    with np.errstate(invalid="ignore"):
+        return np.asarray((observed @ _NUMERATOR.T) / (observed @ _DENOMINATOR.T))
+
+
 def summarise(tables: Ints, sizes: Ints | Floats) -> ScoreEstimates:
     """Scores and intervals from the probes' `tables` and the `sizes` of the strata."""
-    probes = tables.sum(axis=2)
-    shares = np.where(probes > 0, sizes, 0) / sizes.sum(axis=1, keepdims=True)
-    probes = np.maximum(probes, 1)
-    observed = np.einsum("js,jsc->jc", shares / probes, tables)
+    value, probes = values(tables, sizes), tables.sum(axis=2)
+    shares, probes = _shares(probes, sizes), np.maximum(probes, 1)
     rates = (tables + _PRIOR) / (tables + _PRIOR).sum(axis=2, keepdims=True)
     smoothed = np.einsum("js,jsc->jc", shares, rates)
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        value = (observed @ _NUMERATOR.T) / (observed @ _DENOMINATOR.T)
         base = smoothed @ _DENOMINATOR.T
         ratio = (smoothed @ _NUMERATOR.T) / base
         gradient = (_NUMERATOR - ratio[..., None] * _DENOMINATOR) / base[..., None]

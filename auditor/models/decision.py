@@ -41,6 +41,9 @@ class Decider:
         """Rows by classes: probabilities, or else the decision function."""
         return self._scores(rows).astype(np.float64, copy=False) if self.has_scores else None
 
+    def count(self, rows: int) -> None:
+        """Told of rows that an evaluator answers in the model's place."""
+
     def on(self, final_estimator: Any) -> "Decider":
         """The same policy over the last step of a Pipeline, for rows that are already encoded."""
         from auditor.models.adapters.scikit import FinalStep

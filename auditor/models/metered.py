@@ -26,6 +26,9 @@ class MeteredDecider(Decider):
         self.meter.rows += rows.shape[0] if self.has_scores else 0
         return super().scores(rows)
 
+    def count(self, rows: int) -> None:
+        self.meter.rows += rows
+
     def on(self, final_estimator: Any) -> "MeteredDecider":
         return MeteredDecider(**vars(super().on(final_estimator)), meter=self.meter)
 

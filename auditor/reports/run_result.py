@@ -38,7 +38,7 @@ class RunResult:
     failed: int
     seconds: float
     model_rows: int
-    """Spent on the audited rows themselves; the draws that all of them share come on top."""
+    """Whose answers the audited rows needed, beside the shared draws. A repeat counts again."""
     findings: list[Finding]
     drivers: pd.DataFrame = field(repr=False)
     """For each decision and feature: how often it is a principal reason, its usual `side` as one,

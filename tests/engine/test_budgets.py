@@ -1,9 +1,13 @@
 """A run keeps to its limits, and rows that the model rejects do not stop it."""
 
+import logging
+import re
+
 import pytest
 
 import auditor
-from tests.lender import applications
+from auditor.models.metered import MeteredDecider
+from tests.lender import FEATURES, applications
 from tests.scheduling.jobs import QUICK, add_lender
 
 TABLE = applications(60, seed=1)
@@ -47,3 +51,17 @@ def test_any_number_of_rejected_rows_are_recorded(sqlite):
     table.loc[:1099, "debt"] = 99
     result = auditor.run("strict", table, sample=2, db=sqlite, **QUICK)
     assert (result.status, result.audited, result.failed) == ("complete", 2, 1100)
+
+
+def test_a_run_says_about_how_many_rows_a_closed_model_will_get(sqlite, caplog, monkeypatch):
+    def closed(rows):
+        return ((rows["income"].fillna(0) - rows["debt"] > 30) | (rows["years"] > 20)).to_numpy()
+
+    auditor.add_model("closed", closed, applications()[FEATURES], db=sqlite)
+    count, sent = MeteredDecider.take_row_count, []
+    monkeypatch.setattr(MeteredDecider, "take_row_count", lambda d: sent.append(count(d)) or 0)
+    monkeypatch.setattr(logging.getLogger("auditor"), "propagate", True)
+    with caplog.at_level(logging.INFO, "auditor"):
+        auditor.run("closed", TABLE, sample=30, stock=0, db=sqlite)
+    [said] = re.findall(r"about ([\d,]+) rows", caplog.text)
+    assert 0.4 < sum(sent) / int(said.replace(",", "")) < 2

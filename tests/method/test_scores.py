@@ -136,7 +136,7 @@ def test_distance_is_mahalanobis_with_shrinkage():
     expected = [mahalanobis(each, points[0], inverse) ** 2 for each in points]
     assert metric.squared_distances(codes, codes[0]) == pytest.approx(expected, rel=1e-3)
     located = metric.locate(codes)
-    shifted = metric.squared_norms(located) - located @ metric.distance_weights(codes[0])
+    shifted = metric.squared_norms(codes) - located @ metric.distance_weights(codes[0])
     assert shifted - shifted[0] == pytest.approx(expected, abs=1e-3)
 
 

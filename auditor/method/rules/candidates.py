@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from auditor.method.batching import IN_CACHE, batches
-from auditor.method.rules.bitset import Bitset, intersect
+from auditor.method.bitset import Bitset, intersect
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import NO_BOUND, Terms
 from auditor.method.rules.results import Rule

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.method.rules.bitset import Bitset, size
+from auditor.method.bitset import Bitset, size
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule
 from auditor.method.space import Bools, Floats, Ints

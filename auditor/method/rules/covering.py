@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from auditor.method.bitset import Bitset
 from auditor.method.intervals import Estimate, share_of
-from auditor.method.rules.bitset import Bitset
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule, RuleSet, meets

@@ -5,7 +5,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from auditor.method.rules.bitset import intersection_sizes, size
+from auditor.method.bitset import intersection_sizes, size
 from auditor.method.rules.candidates import Candidates, widen
 from auditor.method.rules.contrast import RARE_SHARE, Contrast
 from auditor.method.rules.miner import NO_BOUND, Miner, Terms

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.rules.bitset import Bitset, pack, size
+from auditor.method.bitset import Bitset, pack, size
 from auditor.method.rules.cut_points import round_cut_points
 from auditor.method.rules.results import Condition
 from auditor.method.space import Codes, Floats, Ints, Space

@@ -9,9 +9,10 @@ from auditor.method.draws import Draws, draw_pool
 from auditor.method.intervals import share_of
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule, meets
-from auditor.method.space import Codes, Inside, Ints
+from auditor.method.space import Codes, Inside, Ints, Space
 
 DRAWS = 100
+FIRST_PART = 4096
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,26 @@ def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> 
     """The rules with both kinds of precision, from one call of the model."""
     space, rng = miner.space, check.rng
     pool = draw_pool(space, check.draws, rng) if check.pool is None else check.pool
-    rounded, samples = space.rounded(pool), []
-    shared = pool[rng.choice(len(pool), DRAWS, replace=False)]
+    samples = []
     for rule in rules:
-        meeting = np.flatnonzero(meets(space, rounded, rule.conditions))
-        forced = shared.copy()
+        forced = pool[:DRAWS].copy()
         for condition in rule.conditions:
             forced[:, condition.feature] = _codes_meeting(miner, condition, rng)
-        samples += [pool[rng.choice(meeting, min(DRAWS, len(meeting)), replace=False)], forced]
+        samples += [_first_meeting(space, pool, rule), forced]
     shares = [share_of(each) for each in split_like(check.inside(np.concatenate(samples)), samples)]
     return tuple(
         replace(rule, precision=falling, forced_precision=forced)
         for rule, falling, forced in zip(rules, shares[::2], shares[1::2], strict=True)
     )
+
+
+def _first_meeting(space: Space, pool: Codes, rule: Rule) -> Codes:
+    """The pool is in random order, and most rules are met often enough in its first part."""
+    for rows in (pool[:FIRST_PART], pool):
+        meeting = np.flatnonzero(meets(space, space.rounded(rows), rule.conditions))
+        if len(meeting) >= DRAWS:
+            break
+    return pool[meeting[:DRAWS]]
 
 
 def _codes_meeting(miner: Miner, condition: Condition, rng: np.random.Generator) -> Ints | int:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.method.rules.bitset import extension_sizes, intersection_sizes
+from auditor.method.bitset import extension_sizes, intersection_sizes
 from auditor.method.rules.candidates import Candidates
 from auditor.method.rules.contrast import Contrast
 from auditor.method.rules.miner import Terms

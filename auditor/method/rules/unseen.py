@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from auditor.method.rules.bitset import intersection_sizes, size
+from auditor.method.bitset import intersection_sizes, size
 from auditor.method.rules.miner import Miner, Terms
 from auditor.method.rules.results import Condition, Coverage, Unseen
 from auditor.method.space import Codes, Ints

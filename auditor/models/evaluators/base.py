@@ -16,6 +16,8 @@ class Evaluator(ABC):
     name: ClassVar[str]
     rounding: float = 0.0
     """How far a score may be from the model's."""
+    is_cheap: bool = False
+    """Whether it answers a row sooner than an earlier answer could be found."""
 
     @abstractmethod
     def decide(self, rows: Codes) -> Ints:

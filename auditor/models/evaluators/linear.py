@@ -1,13 +1,12 @@
 """A linear classifier of two classes, at one look-up for each feature."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from auditor.method.space import Bools, Codes, Floats, Ints, Space
+from auditor.method.space import Codes, Floats, Ints, Space
 from auditor.models.base import class_name
 from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
 from auditor.models.evaluators.pipelines import last_step_of, scikit_kind, table_of_numbers
@@ -23,6 +22,7 @@ class Linear(Evaluator):
 
     name = "linear"
     rounding = ROUNDING
+    is_cheap = True
 
     def __init__(self, whole: WholeModel, space: Space) -> None:
         step, encode = last_step_of(whole)
@@ -34,22 +34,26 @@ class Linear(Evaluator):
         if np.result_type(weights, table.values) != np.float64:
             raise UnsupportedError("it adds in single precision")
         proxy = (_LogisticFromMargins if hasattr(step, "predict_proba") else _FromMargins)(step)
-        self._whole, self._decider = whole, whole.decider.on(proxy)
+        self._whole, self._proxy = whole, proxy
         self._sums = table.weighted_sum(np.ravel(weights), space)
-        largest = table.largest_sum(np.ravel(weights))
-        self._on_threshold = proxy.on_threshold(whole.decider.policy, largest)
+        self._edge = edge = proxy.edge(whole.decider.policy)
+        self._reach = ROUNDING * (1 + table.largest_sum(np.ravel(weights)) + abs(proxy.intercept))
+        self._sides = whole.decider.on(proxy).decide(edge + self._reach * np.array([-1, 1]))
+        if self._sides[0] == self._sides[1]:
+            raise UnsupportedError("its threshold lies where scores no longer tell rows apart")
 
     def decide(self, rows: Codes) -> Ints:
-        margins = self._margins(rows)
-        decisions = self._decider.decide(margins)
-        if (close := self._on_threshold(margins)).any():
+        excess = self._margins(rows) - self._edge
+        decisions: Ints = self._sides.take(excess > 0)
+        if (close := np.abs(excess) <= self._reach).any():
             decisions[close] = self._whole.decide(rows[close])
         return decisions
 
     def score(self, rows: Codes) -> Floats:
-        return np.asarray(self._decider.scores(self._margins(rows)))
+        return self._proxy.scores(self._margins(rows))
 
     def _margins(self, rows: Codes) -> Floats:
+        self._whole.decider.count(len(rows))
         margins = self._sums(rows)
         if not np.isfinite(margins).all():
             self._whole.decide(rows)  # The model refuses what a formula gave, in its own words.
@@ -60,22 +64,23 @@ class _FromMargins:
     """The classifier, for rows that are already weighted and added up."""
 
     def __init__(self, classifier: Any) -> None:
-        self.classes_, self._intercept = classifier.classes_, classifier.intercept_
+        self.classes_, self.intercept = classifier.classes_, np.ravel(classifier.intercept_).item()
 
     def decision_function(self, margins: Floats) -> Floats:
-        return np.asarray(margins + self._intercept)
+        return np.asarray(margins + self.intercept)
 
     def predict(self, margins: Floats) -> NDArray[Any]:
         return np.asarray(self.classes_.take(self.decision_function(margins) > 0))
 
-    def on_threshold(self, policy: Policy, largest_sum: float) -> Callable[[Floats], Bools]:
-        """A test for the margins that rounding could put on either side."""
+    def scores(self, margins: Floats) -> Floats:
+        return np.outer(self.decision_function(margins), [-1, 1])
+
+    def edge(self, policy: Policy) -> float:
+        """The margin at which the decision changes."""
         edge = 0.0 if policy.threshold is None else self._decision_value(policy.threshold)
-        if policy.positive == class_name(self.classes_[0]):
-            edge = -edge
-        edge -= self._intercept
-        reach = ROUNDING * (1 + largest_sum + np.abs(self._intercept))
-        return lambda margins: np.abs(margins - edge) <= reach
+        return float(
+            (-edge if policy.positive == class_name(self.classes_[0]) else edge) - self.intercept
+        )
 
     def _decision_value(self, score: float) -> float:
         return score
@@ -88,3 +93,6 @@ class _LogisticFromMargins(_FromMargins):
     def predict_proba(self, margins: Floats) -> Floats:
         second = expit(self.decision_function(margins))
         return np.column_stack([1 - second, second])
+
+    def scores(self, margins: Floats) -> Floats:
+        return self.predict_proba(margins)

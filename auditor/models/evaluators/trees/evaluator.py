@@ -14,6 +14,8 @@ from auditor.models.evaluators.trees.ensemble import Matrix
 from auditor.models.evaluators.trees.proxy import proxy_for
 from auditor.models.evaluators.trees.signatures import Equivalents, Translated
 
+CHEAP_STEPS = 300
+
 # A call of the whole model changes the process's warning filters and thread pools while it lasts.
 _ONE_AT_A_TIME = Lock()
 
@@ -32,7 +34,8 @@ class Trees(Evaluator):
         def as_input(rows: Codes | pd.DataFrame) -> Any:
             return model.as_input(rows) if isinstance(rows, pd.DataFrame) else whole.as_input(rows)
 
-        self.proxy, self.rounding, self._signatures = proxy_for(trained, as_input, space)
+        self.proxy, self.rounding, self._signatures, cost = proxy_for(trained, as_input, space)
+        self.is_cheap = cost < CHEAP_STEPS
         self._space = space
         self._whole, self._respond = whole, getattr(self.proxy, str(model.score_method))
         held = model.threshold if policy.threshold is None or policy.built_in else None
@@ -73,6 +76,7 @@ class Trees(Evaluator):
         return Equivalents(self._signatures, self._space)
 
     def _scores(self, rows: Codes) -> Matrix:
+        self._whole.decider.count(len(rows))
         scores: Matrix = self._respond(rows)
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
 

@@ -18,6 +18,8 @@ class Proxy(NamedTuple):
     """It takes rows of codes."""
     rounding: float
     signatures: list[Signatures]
+    cost: float
+    """For one row, in steps of a walk."""
 
 
 def proxy_for(model: Any, encode: Encode, space: Space, mask_bytes: int = MOST_MASK_BYTES) -> Proxy:
@@ -42,7 +44,8 @@ def proxy_for(model: Any, encode: Encode, space: Space, mask_bytes: int = MOST_M
     from auditor.models.evaluators.trees.sums import CompiledEnsemble
 
     compiled = CompiledEnsemble(model, ensemble, table, mask_bytes)
-    return Proxy(compiled, ensemble.rounding, [Signatures(ensemble, table, numbers)])
+    cost = sum(group.cost for group in compiled.groups)
+    return Proxy(compiled, ensemble.rounding, [Signatures(ensemble, table, numbers)], cost)
 
 
 def _calibrated(model: Any, encode: Encode, space: Space, mask_bytes: int) -> Proxy:
@@ -51,8 +54,8 @@ def _calibrated(model: Any, encode: Encode, space: Space, mask_bytes: int) -> Pr
     model.calibrated_classifiers_ = folds = list(map(copy, model.calibrated_classifiers_))
     signatures = []
     for fold in folds:
-        fold.estimator, rounding, own = proxy_for(
+        fold.estimator, rounding, own, cost = proxy_for(
             fold.estimator, encode, space, mask_bytes // len(folds)
         )
         signatures += own
-    return Proxy(model, rounding, signatures)
+    return Proxy(model, rounding, signatures, cost * len(folds))

@@ -23,10 +23,11 @@ class LeafSums:
         on_bins = binned(trees, table)
         masks_pay = Masks.size(on_bins) <= mask_bytes and Masks.cost(on_bins) < Walks.cost(on_bins)
         self.leaves = Masks(on_bins) if masks_pay else Walks(on_bins)
+        self.cost = self.leaves.cost(on_bins)
         self._bins = on_bins.bins
 
     def __call__(self, rows: Codes, start: Matrix) -> Matrix:
-        sums = np.tile(start, (len(rows), 1))
+        sums = np.full((len(rows), len(start)), start)
         self.leaves.add(self._bins.of(rows), sums)
         return sums
 

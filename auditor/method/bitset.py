@@ -1,4 +1,4 @@
-"""Sets of reference rows, 64 to a word along the last axis."""
+"""Sets of rows, 64 to a word along the last axis."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,22 @@ def pack(members: Bools) -> Bitset:
 def size(bitset: Bitset) -> Ints:
     counts: Ints = np.einsum("...i->...", np.bitwise_count(bitset), dtype=np.int32).astype(np.intp)
     return counts
+
+
+def members(bitsets: Bitset, starts: Ints, ends: Ints) -> Ints:
+    """Of each set in turn, its rising members from place `starts` up to `ends`."""
+    counts = np.bitwise_count(bitsets)
+    through = counts.cumsum(axis=1, dtype=np.intp)
+    before = through - counts
+    sets, words = np.nonzero((through > starts[:, None]) & (before < ends[:, None]))
+    bits = np.flatnonzero(np.unpackbits(bitsets[sets, words].view(np.uint8)).view(bool))
+    found = bits + (64 * (words - np.arange(len(words)))).repeat(counts[sets, words])
+    # Whole words were taken, so each set has a few too many at either end.
+    own = counts[sets, words].astype(np.intp)
+    offsets = (own.cumsum() - own - before[sets, words])[sets.searchsorted(range(len(starts)))]
+    lengths = ends - starts
+    shifts = offsets + starts - (lengths.cumsum() - lengths)
+    return np.asarray(found[np.arange(lengths.sum()) + shifts.repeat(lengths)])
 
 
 def intersect(table: Bitset, picks: Ints) -> Bitset:
