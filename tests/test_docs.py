@@ -160,14 +160,14 @@ def add_models(page, names):
         auditor.add_model("lender", model, train, id="id")
     if page == "history.md":
         auditor.run("lender", names["new"], sample=2, stock=0)
-    if page in ("evidence.md", "scheduling.md"):
+    if page in ("evidence.md", "monitoring.md", "scheduling.md"):
         auditor.add_model("credit", model, train, id="id", subject="customer")
         log = pd.read_csv("march.csv").assign(decision="declined")
         names["head"] = auditor.run("credit", log, stock=0, logged_decision="decision").head
     if page == "outcomes.md":
         auditor.add_model("credit", model, train, id="id", target="outcome")
         auditor.run("credit", pd.read_csv("march.csv").drop(columns="outcome"), stock=0)
-    if page == "scheduling.md":
+    if page == "monitoring.md":
         auditor.add_model("credit", model, train.head(100), id="id", subject="customer")
 
 
