@@ -57,7 +57,7 @@ def add(**arguments: Any) -> None:
 
     added = auditor.add_model(**arguments)
     counts = zip(added.profile.decisions, added.classes, strict=False)
-    decided = ", ".join(f"{count:,} {added.say_class(name)}" for count, name in counts)
+    decided = ", ".join(f"“{added.say_class(name)}” for {count:,}" for count, name in counts)
     features = counted(len(added.features), "feature")
     say(f"{added.title} is stored, with {features}. On its reference it decides {decided}.")
     for sentence in say_dependence(added.features):
