@@ -31,7 +31,9 @@ def records_of(finding: Finding, run: StoredRun, model: StoredModel) -> Records:
 
     match check:
         case "not_replayed" | "more_not_replayed":
-            return of_run("The decisions that do not replay", "not-replayed")
+            return of_run(
+                "The logged decisions that it decides or scores otherwise", "not-replayed"
+            )
         case "broken_rules" | measures.RULES:
             return of_run("The decisions that break a rule", "breaks-rule", "explainers")
         case "failed_rows" | "more_failed_rows":

@@ -102,7 +102,7 @@ def _read(
 
 def _with_stored_id(connection: Connection, given: Given) -> tuple[Given, str | None]:
     """An id that was typed in another case finds its record, if only one is that near."""
-    if "record" not in given:
+    if not given.get("record"):
         return given, None
     typed = plain_id(given["record"])
     near = near_ids(connection, typed)

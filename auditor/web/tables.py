@@ -50,9 +50,9 @@ class Table:
 
 
 def tables(connection: Connection, question: str, rows: Sequence[Row]) -> list[Table]:
-    known = {}
+    known: dict[tuple[str, str | None], StoredModel] = {}
     for model in models.list_models(connection) if rows else ():
-        known[model.name, model.version] = known[model.name, None] = model  # type: ignore[index]
+        known[model.name, model.version] = known[model.name, None] = model
     found = []
     for part, names, own in sections(question, rows):
         kind = part or question
@@ -79,6 +79,8 @@ def _is_shown(kind: str, name: str, names: Sequence[str]) -> bool:
             return kind == "not-replayed"
         case "score":
             return kind == "not-replayed" or kind not in _FLAGGED
+        case "rank":
+            return kind != "reasons"
         case "effect":
             return "influence" not in names
     return name not in _SAID_IN_ANOTHER
@@ -135,6 +137,9 @@ def _in_words(kind: str, name: str, row: Row, model: StoredModel) -> Cell | None
             return Cell(score, style="whole", aside=f"for {scored_class(model, row['decision'])}")
         case "value" if kind == "scores":
             return Cell(model.features_by_name[row["feature"]].say(value))
+        case "principal_reasons":
+            known = model.features_by_name
+            return Cell(", ".join(known[e].title if e in known else e for e in value.split("; ")))
         case "explainer":
             return Cell(explainer_name(value))
         case "chance" | "reason_share":

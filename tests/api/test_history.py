@@ -256,8 +256,8 @@ def test_the_command_imports_nothing_slow(story):
         ("agreement", {"explainer": "SHAP"}, {"explainer": "shap"}),
         (
             "reasons",
-            {"reason": "pets", "verdict": "untrue"},
-            {"feature": "pets", "verdict": "contradicted"},
+            {"reason": "pets", "verdict": "untrue", "what_if": True},
+            {"feature": "pets", "verdict": "contradicted", "what_if": True},
         ),
     ],
 )

@@ -15,6 +15,7 @@ from auditor.store.tables.inputs import input_figures
 class InputOfRun:
     run_id: int
     version: str
+    started_at: datetime
     first_dated_at: datetime
     last_dated_at: datetime
     psi: float
@@ -29,7 +30,7 @@ def input_over_time(connection: Connection, filters: Filters) -> list[InputOfRun
     run, own = run_history.c, input_figures.c
     query = of_runs(
         filters,
-        *run["run_id", "version", "first_dated_at", "last_dated_at"],
+        *run["run_id", "version", "started_at", "first_dated_at", "last_dated_at"],
         *own["psi", "missing_share", "commonest_share", "symptom"],
     ).join(input_figures, own.run_id == run.run_id)
     query = query.where(is_sample, own.feature == filters.feature)

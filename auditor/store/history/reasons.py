@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, case, cast, exists, func, literal, null, select, union_all
 
-from auditor.store.audits import is_what_if_of
+from auditor.store.audits import is_what_if_of, what_if
 from auditor.store.decisions import KEPT, merged
 from auditor.store.history.clauses import MODEL, Clauses, Query, at_least, at_most, equal, has_id
 from auditor.store.history.decisions import about
@@ -47,7 +47,7 @@ def _of_sample(filters: Filters) -> Query:
         sent_reasons.c.rank,
         principal.label("principal_reasons"),
     )
-    query = query.where(*_matching(filters, sent_reasons))
+    query = query.where(*_matching(filters, sent_reasons, what_if))
     return query.order_by(dated_at.desc(), predictions.c.id.desc(), sent_reasons.c.rank)
 
 
@@ -59,7 +59,7 @@ def _principal(rank: int) -> ColumnElement[Any]:
 def of_letters(filters: Filters) -> Query:
     """With the same columns. They have no `row_number`, since there is no audit to look up."""
     own, when = letter_reasons.c, func.coalesce(merged["decided_at"], runs.c.started_at)
-    what_if = is_what_if_of(own.decision_id, own.replays)
+    is_what_if = is_what_if_of(own.decision_id, own.replays)
     query = KEPT.with_only_columns(
         own.run_id,
         *MODEL,
@@ -67,7 +67,7 @@ def of_letters(filters: Filters) -> Query:
         runs.c.started_at.label("audited_at"),
         when.label("dated_at"),
         cast(null(), Integer).label("row_number"),
-        what_if,
+        is_what_if,
         merged["subject"],
         *own["decision", "reason", "feature", "verdict", "replays"],
         literal(1.0, Real).label("weight"),
@@ -86,17 +86,20 @@ def of_letters(filters: Filters) -> Query:
             *equal(own.decision, filters.decision),
             *at_least(when, filters.since),
             *at_most(when, filters.until),
-            *([what_if] if filters.what_if else []),
-            *_matching(filters, letter_reasons),
+            *([is_what_if] if filters.what_if else []),
+            *_matching(filters, letter_reasons, is_what_if),
         )
         .order_by(when.desc(), own.decision_id.desc(), own.run_id.desc(), own.rank)
     )
 
 
-def _matching(filters: Filters, table: Any) -> Clauses:
-    verdicts = UNTRUE if filters.verdict == "untrue" else [filters.verdict]
+def _matching(filters: Filters, table: Any, is_what_if: ColumnElement[bool]) -> Clauses:
+    """Only the version that made a decision can show its reasons untrue, as findings count them."""
+    untrue = filters.verdict == "untrue"
+    verdicts = UNTRUE if untrue else [filters.verdict]
     return [
         *equal(table.c.feature, filters.feature),
         *equal(table.c.reason, filters.reason),
         *([table.c.verdict.in_(verdicts)] if filters.verdict else []),
+        *([~is_what_if] if untrue and not filters.what_if else []),
     ]

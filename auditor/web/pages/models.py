@@ -24,7 +24,9 @@ class Section(NamedTuple):
 SECTIONS = {
     "reasons": Section("Reasons sent", ("reasons",), "had no sent reason that could be judged"),
     "groups": Section("Groups", ("segments",), "had no protected feature or segment to compare"),
-    "inputs": Section("Inputs", ("inputs", "job", "baseline"), "holds no figures on its inputs"),
+    "inputs": Section(
+        "Inputs and drift", ("inputs", "job", "baseline"), "holds no figures on its inputs"
+    ),
     "explainers": Section("Explainers and rules", ("explainers", "rules"), "audited no row"),
 }
 
