@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, func, literal_column, select
+from sqlalchemy import Connection, func, select
 
 from auditor.errors import NotFoundError
 from auditor.store.history import decisions, listings, reasons, runs, summaries
@@ -81,9 +81,8 @@ def count(connection: Connection, question: str, filters: Filters, most: int) ->
         return decisions.kept_count(connection, filters.model_name)
     build = QUESTIONS[question].query
     assert build is not None
-    rows = build(filters).order_by(None).limit(most + 1)
-    bare = rows.with_only_columns(literal_column("1")).subquery()
-    found = connection.scalar(select(func.count()).select_from(bare)) or 0
+    rows = build(filters.model_copy(update={"limit": most + 1})).order_by(None).limit(most + 1)
+    found = connection.scalar(select(func.count()).select_from(rows.subquery())) or 0
     return found if found <= most else None
 
 
