@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from uuid import uuid4
 
+import hypothesis
 import pytest
 import sqlalchemy as sa
 from click.testing import CliRunner
@@ -15,6 +16,12 @@ from click.testing import CliRunner
 import auditor
 from auditor.cli import main
 from tests.lender import applications, lender_model
+
+# The same examples every time, however busy the machine is.
+hypothesis.settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, suppress_health_check=["too_slow"]
+)
+hypothesis.settings.load_profile("repeatable")
 
 
 def pytest_collection_finish():

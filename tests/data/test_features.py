@@ -123,7 +123,7 @@ CELLS = st.tuples(
 )
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(max_examples=40)
 @given(st.lists(CELLS, max_size=6), st.lists(CELLS, min_size=1, max_size=6))
 def test_rows_come_back_from_their_codes(reference, audited):
     names = ["whole", "real", "text", "flag"]

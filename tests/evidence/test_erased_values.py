@@ -45,7 +45,7 @@ def distinctive_log(rng):
     return table, rows
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 def test_after_an_erasure_none_of_the_persons_values_is_left(lender, seed, tmp_path):
     db, rng = lender, np.random.default_rng([seed, len(lender.partition(":")[0])])
     table, rows = distinctive_log(rng)

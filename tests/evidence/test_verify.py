@@ -92,7 +92,7 @@ def test_an_untouched_database_verifies_with_the_same_head_on_both(shared):
     assert (found.problems, found.head, found.after_kept_head) == ([], shared[1], 0)
 
 
-@settings(max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_any_changed_value_is_reported(shared, data):
     change_a_value(shared[0], data.draw(st.sampled_from(COLUMNS)), data)
@@ -100,7 +100,7 @@ def test_any_changed_value_is_reported(shared, data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("column", COLUMNS, ids=str)
-@settings(max_examples=2, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=2, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_a_change_in_each_column_is_reported(shared, column, data):
     change_a_value(shared[0], column, data)

@@ -131,7 +131,7 @@ def test_stock_dice_that_finds_nothing_is_recorded_as_that():
     assert (found.importance, found.failure) == (None, stock.NONE_FOUND)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(max_examples=100)
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([0, 1, 2, np.nan])), min_size=2))
 def test_tau_equals_scipy(pairs):
     first, second = np.array(pairs, float).T

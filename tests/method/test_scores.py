@@ -152,7 +152,7 @@ def test_draws_that_are_not_kept_come_again_without_asking_the_model(monkeypatch
     assert (again.rows[:, 0] == first.decisions).all()
 
 
-@settings(derandomize=True, max_examples=50, deadline=None)
+@settings(max_examples=50)
 @given(st.lists(st.lists(st.integers(0, 2), min_size=3, max_size=3), min_size=1, max_size=30))
 def test_distinct_keeps_the_first_of_each_row_in_order(rows):
     codes = np.array(rows, np.int32)

@@ -199,12 +199,12 @@ def play(folder, db, seed, monkeypatch, nights):
     assert auditor.verify(db=db).problems == []
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("db", "seed"), [("postgres", 0), ("sqlite", 1)], indirect=["db"])
 def test_a_few_histories(tmp_path, lender, seed, monkeypatch):
     play(tmp_path / "job", lender, seed, monkeypatch, nights=4)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2, int(os.environ.get("HISTORIES", "6"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "6"))))
 def test_longer_histories(tmp_path, lender, seed, monkeypatch):
     play(tmp_path / "job", lender, seed, monkeypatch, nights=7)
