@@ -52,11 +52,11 @@ class ScoreEstimates:
         return None if np.isnan(value) else Estimate(value, low, high)
 
 
-def _shares(probes: Ints, sizes: Ints) -> Floats:
+def _shares(probes: Ints, sizes: Ints | Floats) -> Floats:
     return np.asarray(np.where(probes > 0, sizes, 0) / sizes.sum(axis=1, keepdims=True))
 
 
-def values(tables: Ints, sizes: Ints) -> Floats:
+def values(tables: Ints, sizes: Ints | Floats) -> Floats:
     probes = tables.sum(axis=2)
     observed = np.einsum("js,jsc->jc", _shares(probes, sizes) / np.maximum(probes, 1), tables)
     with np.errstate(invalid="ignore"):
