@@ -58,6 +58,8 @@ def read_reasons(
 
 def _reason_columns(names: Sequence[str], features: Sequence[FeatureSpec]) -> list[str]:
     """In the order of their numbers. An input such as `loan_reason` is none of them."""
+    if {"feature", "influence", "reason_code"} <= set(names):  # As `explain` writes them.
+        return ["feature"]
     inputs = {folded(column) for feature in features for column in feature.columns}
     words = {name: words_in(name) for name in names if folded(name) not in inputs}
     for pattern in _REASON_COLUMNS:

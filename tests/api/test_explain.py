@@ -111,13 +111,14 @@ def test_an_audit_with_another_seed_bears_the_reasons_out(sqlite, kind):
     add(sqlite, MODELS[kind](), TRAIN[["id", *FEATURES]])
     reasons = auditor.explain("lender", NEW.head(20), db=sqlite)
     assert sql(sqlite, "SELECT count(*) n FROM runs")["n"][0] == 0
-    sent = reasons[["record_id", "rank", "feature"]]
-    auditor.run("lender", NEW.head(20), reasons=sent, seed=7, stock=0, db=sqlite)
+    auditor.run("lender", NEW.head(20), reasons=reasons, seed=7, stock=0, db=sqlite)
     both = reasons.merge(sql(sqlite, "SELECT * FROM score_history"), on=["record_id", "feature"])
     assert len(both) >= 20
     assert (both["influence_low"] > 0).mean() >= 0.95
     assert (both["influence_x"] - both["influence_y"]).abs().mean() < 0.03
     assert (both["side_x"].fillna("") == both["side_y"].fillna("")).mean() >= 0.95
+    judged = sql(sqlite, "SELECT verdict FROM reason_history WHERE reason IS NOT NULL")["verdict"]
+    assert len(judged) == len(both) and set(judged) <= {"supported", "inconclusive"}
     assert "pets" not in set(reasons["feature"])
 
 

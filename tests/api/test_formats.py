@@ -110,6 +110,19 @@ def test_a_pipeline_through_every_format(sqlite, served, tmp_path):
     assert not any(TOKEN.encode() in file.read_bytes() for file in files)
 
 
+def test_a_server_gives_reasons_and_has_a_budget_for_letters(sqlite, served, monkeypatch):
+    served.predict = lambda body: {
+        "predictions": [int(row[1] == "NA") for row in body["dataframe_split"]["data"]]
+    }
+    auditor.add_model("m", served.url, CATEGORIES, columns="reference", db=sqlite)
+    reasons = auditor.explain("m", LOANS.head(12), db=sqlite)
+    assert reasons["feature"].tolist() == ["branch"] * 12
+    monkeypatch.setattr("auditor.engine.all_letters.MOST_FOR_A_SERVER", 5)
+    auditor.run("m", LOANS.head(12), reasons=reasons, db=sqlite, **QUICK | {"sample": 1})
+    verdicts = sql(sqlite, "SELECT verdict FROM reason_history")["verdict"]
+    assert verdicts.fillna("none").value_counts().to_dict() == {"supported": 6, "none": 6}
+
+
 def test_one_row_takes_few_requests_and_an_unseen_level_is_sent(sqlite, served):
     served.predict = lambda body: {
         "predictions": [int(row[1] in ("NA", "new")) for row in body["dataframe_split"]["data"]]

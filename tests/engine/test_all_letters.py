@@ -74,6 +74,15 @@ def test_a_backwards_code_is_found_without_any_letter_in_the_sample(sqlite):
     assert (finding.severity, finding.figures) == ("high", {"contradicted": 30, "sent": 30})
 
 
+def test_points_below_the_maximum_raise_nothing(sqlite):
+    add_scorecard(sqlite)
+    points = DECLINED.set_index("id")[list(POINTS)] * pd.Series(POINTS)
+    below = ((logbook()[list(POINTS)] * pd.Series(POINTS)).max() - points).stack()
+    sent = below.sort_values()[::-1].groupby("id").head(2).rename_axis(["id", "reason"])
+    sent = sent.index.to_frame(index=False).replace(CODES)
+    assert on_reasons(auditor.run("card", LOG, reasons=sent, db=sqlite, **OPTIONS)) == {}
+
+
 def test_judging_takes_up_where_it_stopped(sqlite, monkeypatch):
     add_scorecard(sqlite)
     monkeypatch.setattr(all_letters, "BATCH_ROWS", 200)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditor.method.batching import batches
+from auditor.method.batching import IN_CACHE, batches
 from auditor.method.space import Bools, Codes, Floats, Ints, Space
 from auditor.models.evaluators.base import Evaluator, UnsupportedError
 from auditor.models.evaluators.encoding import EncodingTable
@@ -62,8 +62,8 @@ class Equivalents:
 
     def __init__(self, signatures: Sequence[Signatures], space: Space) -> None:
         self._signatures, self._width = signatures, space.width
-        self.sizes = np.array([feature.size for feature in space.features])
-        every_code = np.minimum(np.arange(self.sizes.max())[:, None], self.sizes - 1)
+        sizes = np.array([feature.size for feature in space.features])
+        every_code = np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
         widest = max(len(each.table.features) for each in signatures)
         found = np.concatenate(
             [
@@ -104,10 +104,10 @@ class Translated(Evaluator):
     def __init__(
         self, inner: Evaluator, known: Equivalents, rows: Codes, given: Any, space: Space
     ) -> None:
-        self._inner, self._tables, equivalents = inner, {}, known.of_values(given)
-        for j in np.flatnonzero(rows.max(axis=0) >= known.sizes).tolist():
-            self._tables[j] = np.arange(space.features[j].size, dtype=np.int32)
-            self._tables[j][rows[:, j]] = equivalents[:, j]
+        sizes = [feature.size for feature in space.features]
+        self._inner, self._starts = inner, np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+        self._codes = np.concatenate([np.arange(size, dtype=np.int32) for size in sizes])
+        self._codes[rows + self._starts] = known.of_values(given)
 
     def decide(self, rows: Codes) -> Ints:
         return self._inner.decide(self._known(rows))
@@ -119,7 +119,7 @@ class Translated(Evaluator):
         return self._inner.alike(self._known(rows))
 
     def _known(self, rows: Codes) -> Codes:
-        rows = rows.copy()
-        for feature, table in self._tables.items():
-            rows[:, feature] = table.take(rows[:, feature])
-        return rows
+        known = np.empty_like(rows)
+        for part in batches(*rows.shape, IN_CACHE):
+            self._codes.take(rows[part] + self._starts, out=known[part], mode="clip")
+        return known
