@@ -126,7 +126,7 @@ class AuditedRun:
         if (others := letters.run_letters(self.connection, self.run.id)).empty:
             return sampled.set_index("row_number")
         principal = others.pop("principal")
-        firsts = [each[0] if each else None for each in principal]
+        firsts = principal.map(lambda names: names[0] if names else None)
         both = pd.concat([sampled, others.assign(first=firsts, judged=principal.notna())])
         return both.assign(weight=1.0).set_index("row_number")
 

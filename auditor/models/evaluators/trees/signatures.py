@@ -120,6 +120,6 @@ class Translated(Evaluator):
 
     def _known(self, rows: Codes) -> Codes:
         known = np.empty_like(rows)
-        for part in batches(*rows.shape, IN_CACHE):
+        for part in batches(len(rows), rows.shape[1], IN_CACHE):
             self._codes.take(rows[part] + self._starts, out=known[part], mode="clip")
         return known
