@@ -54,7 +54,7 @@ def populate(db):
     first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
     second = auditor.run("lender", table[4:], **QUICK, db=db)
     crowd = with_a_gap(applications(130, seed=2))
-    auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
+    unfinished = auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
     remember_as_a_job(db, first.run_id, table[:4])
     remember_as_a_job(db, second.run_id, table[4:])
     with open_database(db) as database, database.writing() as connection:
