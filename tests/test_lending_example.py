@@ -56,6 +56,8 @@ def test_the_walk_through_finds_each_planted_fault(walk):
     findings = sql("sqlite:///auditor.db", "SELECT * FROM findings WHERE severity != 'note'")
     topics = findings.groupby("check_name")["topic"].agg(set)
     assert topics["contradicted_reasons"] == {"R04", "R05"}
+    assert "reasons_left_out" not in topics  # The finding on R05 holds it.
+    assert "Debt payments is left out of the reasons" in printed
     assert topics["against_worse"] == {"years_employed"}
     assert topics["stand_in"] == {"store_cards for sex"}
     ids = "|".join(pd.read_csv("march.csv")["application"])

@@ -111,20 +111,31 @@ def _by_reason(judged: pd.DataFrame, sampled: pd.DataFrame) -> pd.DataFrame:
     return counts.assign(side=sides).sort_values(["untrue", "sent"], ascending=False).reset_index()
 
 
-def check_contradicted(audit: AuditedRun) -> Iterator[Finding]:
+def check_letters(audit: AuditedRun) -> Iterator[Finding]:
+    """A code that is sent in another's place is one finding with the omission of that other."""
     if not (sent := judge_sent_reasons(audit)):
         return
+    omissions = {each.topic: each for each in _omissions(audit, sent)}
     for each in sent.by_reason[sent.by_reason["untrue"] > 0].to_dict("records"):
         share = proportion(each["untrue"], each["sent"])
         if share.low <= SOMETIMES:  # Accepted methods differ now and then over a weak reason.
             continue
         reason, title = each["reason"], audit.title(each["feature"])
         named = title if reason in (each["feature"], title) else f"{reason} ({title})"
-        fault, cause = "it did not work toward the decision", _meant(audit, sent, reason)
+        fault, cause, omission = "it did not work toward the decision", "", None
         if each[BACKWARDS] > each[CONTRADICTED]:
             text = audit.features[each["feature"]].reason_text
             fault, cause = "the opposite was true", f" It reads “{text}”." if text else ""
+        elif meant := _meant(sent, reason):
+            name, count = meant
+            cause = (
+                f" For {count:,} of those, {audit.title(name)} is a principal reason and was not "
+                "sent."
+            )
+            omission = omissions.pop(name, None)
         listing = _listing(audit, "--reason", reason, "--verdict", "untrue")
+        if omission:
+            listing = f"{listing} · {omission.headline}. {omission.evidence}"
         yield Finding(
             "contradicted_reasons",
             reason,
@@ -134,6 +145,7 @@ def check_contradicted(audit: AuditedRun) -> Iterator[Finding]:
             f"it in {each['untrue']:,}{_of_all(audit, sent, share)}.{cause} {listing}",
             {"contradicted": int(each["untrue"]), "sent": int(each["sent"])},
         )
+    yield from omissions.values()
 
 
 def _of_all(audit: AuditedRun, sent: SentReasons, share: Estimate) -> str:
@@ -148,19 +160,18 @@ def _listing(audit: AuditedRun, *filters: str) -> str:
     return f"To list them with their true reasons: {shlex.join(command)} --format csv"
 
 
-def _meant(audit: AuditedRun, sent: SentReasons, reason: str) -> str:
+def _meant(sent: SentReasons, reason: str) -> tuple[str, int] | None:
     """A code that is wired to the wrong feature leaves the right one out, time after time."""
     wrong, omitted = sent.untrue[sent.untrue["reason"] == reason], sent.left_out
     counts = omitted[omitted["row_number"].isin(wrong["row_number"])].value_counts("feature")
     if counts.empty or counts.iloc[0] < max(FEWEST_FOR_A_PATTERN, 0.75 * len(wrong)):
-        return ""
-    title = audit.title(str(counts.index[0]))
-    return f" For {counts.iloc[0]:,} of those, {title} is a principal reason and was not sent."
+        return None
+    return str(counts.index[0]), int(counts.iloc[0])
 
 
-def check_left_out(audit: AuditedRun) -> Iterator[Finding]:
+def _omissions(audit: AuditedRun, sent: SentReasons) -> Iterator[Finding]:
     """Accepted methods differ on which reason is first, so only a habit of omission counts."""
-    if not audit.run.sampled or not (sent := judge_sent_reasons(audit)):
+    if not audit.run.sampled:
         return
     # Among very many letters, a minor feature leads for a few, and no accepted method need name it.
     fewest = SOMETIMES * sent.first_reasons["weight"].sum()

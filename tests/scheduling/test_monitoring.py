@@ -129,4 +129,6 @@ def test_a_reason_that_begins_to_be_wrong_is_open(job):
         found.append({(each.check_name, each.topic) for each in job(day=day(night)).open_findings})
 
     assert found[:2] == [set(), set()]
-    assert {("more_contradicted_reasons", "pets up"), ("more_reasons_left_out", "up")} <= found[2]
+    assert ("more_contradicted_reasons", "pets up") in found[2]
+    for check in ("more_contradicted_reasons", "more_reasons_left_out"):
+        assert [name for name, _ in found[2]].count(check) == 1

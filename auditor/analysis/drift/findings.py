@@ -24,7 +24,7 @@ def between(before: AuditedRun, after: AuditedRun) -> Iterator[Finding]:
     significance = after.run.settings.significance * (1 - 2 * SHARE_FOR_INPUTS)
     found = [each for each in changes(before, after) if each.matters(significance)]
     stories = defaultdict(list)
-    for each in sorted(found, key=lambda each: (each.measure.check != DRIVERS, -_weight(each))):
+    for each in sorted(found, key=_precedence):
         stories[_story(each)].append(each)
     for lead, *others in stories.values():
         old, new = lead.shift.before, lead.shift.after
@@ -42,14 +42,14 @@ def between(before: AuditedRun, after: AuditedRun) -> Iterator[Finding]:
 def _story(drift: Drift) -> tuple[object, ...]:
     """Shares of influence, or of decisions, add up to 1: when one grows, the others shrink."""
     check = drift.measure.check
-    stands_alone = check == AGREEMENT or (check == DRIVERS and _severity(drift) == "high")
-    return check, drift.topic if stands_alone else drift.measure.headline
+    return check, drift.topic if check == AGREEMENT else drift.measure.headline
 
 
-def _weight(drift: Drift) -> float:
-    """What leads a story: a named thing before a total, and a rise before a fall of its size."""
+def _precedence(drift: Drift) -> tuple[bool, bool, bool, float]:
+    """The gravest leads its story; then a part before a total, and a rise before a like fall."""
     size = abs(drift.shift.change.value) * (2 if drift.rose else 1)
-    return size if drift.measure.topic else 0
+    measure = drift.measure
+    return measure.check != DRIVERS, _severity(drift) != "high", not measure.topic, -size
 
 
 def _with_it(others: Sequence[Drift]) -> str:
