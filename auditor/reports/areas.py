@@ -22,13 +22,15 @@ from auditor.wording import counted, figure
 
 NAMED = 3
 
+Result = Literal["passed", "finding", "not checked"]
+
 
 @dataclass(frozen=True)
 class Area:
     title: str
     section: str
     """The id of the report's section on it."""
-    result: Literal["passed", "finding", "not checked"]
+    result: Result
     basis: str
     """What was looked for, or why it could not be."""
     findings: list[Finding]
@@ -49,6 +51,7 @@ class Review:
     segments: Sequence[SegmentFigures]
     drift: SinceBaseline | None
     outcomes: OutcomesSection | None
+    summary_erased: bool
 
     @property
     def findings(self) -> list[Finding]:
@@ -61,21 +64,20 @@ class Review:
 
     @property
     def areas(self) -> list[Area]:
-        every = self.findings
-        return [
-            Area(title, section, "finding" if own else _result(basis), basis.said, own)
-            for title, section, basis_of, checks in AREAS
-            for own in [[each for each in every if each.check_name in checks]]
-            for basis in [self._void or basis_of(self)]
-        ]
+        findings = self.findings
+        return [self._area(each, findings) for each in AREAS]
 
-    @property
-    def _void(self) -> Basis | None:
+    def _area(self, area: "AreaChecks", findings: list[Finding]) -> Area:
+        basis = area.basis(self)
         if not self.audit.run.finished_at:
-            return Basis(False, "The run is incomplete.")
-        if any(each.check_name == FINDINGS_ERASED for each in self.audit.findings):
-            return Basis(False, "What was found has been erased.")
-        return None
+            basis = Basis(False, "The run is incomplete.")
+        elif any(each.check_name == FINDINGS_ERASED for each in findings):
+            basis = Basis(False, "What was found has been erased.")
+        elif self.summary_erased and not basis.checked:
+            basis = Basis(False, "What remains after the erasure does not settle it.")
+        own = [each for each in findings if each.check_name in area.checks]
+        result: Result = "finding" if own else "passed" if basis.checked else "not checked"
+        return Area(area.title, area.section, result, basis.said, own)
 
     @property
     def _too_few(self) -> Basis | None:
@@ -91,7 +93,7 @@ class Review:
         if not (differing := replay.decisions_differ + replay.scores_differ):
             return Basis(True, f"{asked} answers as the log does.")
         # Without a finding, the run was asked for as a what-if.
-        return Basis(False, f"{asked} gives {differing:,} another decision or score.")
+        return Basis(False, f"{asked} differs from the log on {differing:,}.")
 
     def directions(self) -> Basis:
         features = self.audit.features
@@ -134,6 +136,8 @@ class Review:
         if not (compared := [each.stored.title for each in single if each.is_compared]):
             why = "No two groups are large enough." if single else "No groups were named."
             return Basis(False, why)
+        if not any(each.gaps for each in single):
+            return Basis(False, "This run measured rates, but did not test the gaps.")
         gaps = [gap for each in single for gap in each.stated]
         gravest = max(gaps, key=lambda gap: (gap.standing, gap.size.value), default=None)
         if gravest and gravest.standing == Standing.UNCERTAIN:
@@ -176,10 +180,6 @@ class Review:
         return Basis(
             True, f"Set {what} against run {before.run.id}, of version {before.model.version}."
         )
-
-
-def _result(basis: Basis) -> Literal["passed", "not checked"]:
-    return "passed" if basis.checked else "not checked"
 
 
 class AreaChecks(NamedTuple):

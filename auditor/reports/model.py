@@ -102,14 +102,22 @@ def model_html(
 ) -> str:
     audit, outcomes = AuditedRun(connection, model, run), outcomes_section(connection, model)
     sections = section_context(audit)
-    report, drift = sections["report"], sections["drift"]
+    report, drift, sealed = sections["report"], sections["drift"], evidence(connection, run)
     return render(
         "model.html",
         firm,
-        review=Review(audit, report.sent, report.explainers, report.segments, drift, outcomes),
+        review=Review(
+            audit,
+            report.sent,
+            report.explainers,
+            report.segments,
+            drift,
+            outcomes,
+            sealed.summary_erased,
+        ),
         most_findings=FINDINGS_ON_PAGE_ONE,
         outcomes=outcomes,
-        evidence=evidence(connection, run),
+        evidence=sealed,
         **sections,
         **more,
     )

@@ -141,7 +141,7 @@ def test_page_one_says_when_it_cannot_speak_for_the_model(sqlite, tmp_path):
     auditor.erase(record="A1-0003", model="lender", yes=True, db=sqlite)
     erased = first_page(sqlite, tmp_path, run=1)
     assert "has been erased: 1 audited record" in erased
-    assert "No check found" not in erased
+    assert "No check found" not in erased and "Passed" not in erased
 
 
 def test_a_run_in_which_every_row_failed_is_a_high_finding(sqlite, tmp_path):

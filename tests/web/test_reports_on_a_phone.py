@@ -5,6 +5,7 @@ import pytest
 import auditor
 from tests.demo import ran_demo
 from tests.formats.make import FOLDER
+from tests.lender import applications
 
 PHONE = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
 FAULTS = """
@@ -49,15 +50,15 @@ def test_no_word_is_broken_or_printed_over_another(faults, tmp_path_factory, tmp
     demo, old = ran_demo(tmp_path_factory.getbasetemp()), tmp_path / "old.db"
     old.write_bytes(gzip.decompress((FOLDER / "0002.db.gz").read_bytes()))
     auditor.upgrade_database(db=old)
-    for run in auditor.history("runs", model="lender", db=old).query("kind == 'study'")["run_id"]:
-        auditor.report_model("lender", tmp_path / f"study-{run}.html", run=run, db=old)
     auditor.report_model("lender", tmp_path / "old.html", run=1, db=old)
+    auditor.study("lender", applications(2, seed=1), stock=0, db=old)
+    auditor.report_model("lender", tmp_path / "study.html", db=old)
     record = auditor.history("predictions", run=2, decision="declined", db=demo.db)["record_id"][0]
     letter = tmp_path / "letter.html"
     auditor.report_prediction("demo-loans", record, letter, audience="subject", db=demo.db)
 
     reports = [*demo.folder.glob("*.html"), *tmp_path.glob("*.html")]
-    assert len(reports) >= 5
+    assert len(reports) == 6
     assert {path.name: found for path in reports if (found := faults(path))} == {}
 
 
