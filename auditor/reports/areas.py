@@ -193,6 +193,7 @@ AREAS = (
     AreaChecks(
         "The model that decided", "scope", Review.replay, ("not_replayed", "more_not_replayed")
     ),
+    AreaChecks("Performance", "performance", Review.performance, OF_OUTCOMES),
     AreaChecks("Direction of each input", "curves", Review.directions, ("against_worse",)),
     AreaChecks(
         "Reasons that were sent",
@@ -231,7 +232,6 @@ AREAS = (
             *("no_rows", "row_count"),
         ),
     ),
-    AreaChecks("Performance", "performance", Review.performance, OF_OUTCOMES),
     AreaChecks(
         "Change since the baseline",
         "baseline",

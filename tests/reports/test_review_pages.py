@@ -136,6 +136,14 @@ def test_a_template_builds_on_the_one_that_it_replaces(page, firm_with, tmp_path
     assert re.search(r"size: A4.*color: teal", (tmp_path / "page.html").read_text(), re.DOTALL)
 
 
+def test_a_firms_own_order_of_sections_keeps_every_findings_evidence(audited, firm_with, tmp_path):
+    sections = '{% include "model/conclusion.html" %}{% include "model/scope.html" %}'
+    page = '{% extends "base.html" %}{% block content %}' + sections + "{% endblock %}"
+    firm = firm_with({"model.html": page})
+    pdf = PdfReader(auditor.report_model("card", tmp_path / "m.pdf", firm=firm, db=audited))
+    assert "Look for another version" in " ".join(pdf.pages[1].extract_text().split())
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
