@@ -70,7 +70,7 @@ def test_a_decision_that_does_not_replay_is_not_explained_as_if_it_did(page):
 
 def test_the_model_report_counts_only_the_reasons_of_decisions_that_replay(audited, tmp_path):
     text = words(auditor.report_model("card", tmp_path / "model.html", db=audited))
-    assert "Of 2 reasons sent" in text and "1 logged decision cannot be replayed" in text
+    assert "Of 2 reasons in them" in text and "1 logged decision cannot be replayed" in text
     assert "Gaps between groups Not checked No groups were named." in text
     assert not re.search(r"\b(compliant|fair|tamper-proof)\b", text, re.IGNORECASE)
 

@@ -51,7 +51,7 @@ def test_no_word_is_broken_or_printed_over_another(faults, tmp_path_factory, tmp
     old.write_bytes(gzip.decompress((FOLDER / "0002.db.gz").read_bytes()))
     auditor.upgrade_database(db=old)
     auditor.report_model("lender", tmp_path / "old.html", run=1, db=old)
-    auditor.study("lender", applications(2, seed=1), stock=0, db=old)
+    auditor.study("lender", applications(2, seed=1), stock=0, trust=True, db=old)
     auditor.report_model("lender", tmp_path / "study.html", db=old)
     record = auditor.history("predictions", run=2, decision="declined", db=demo.db)["record_id"][0]
     letter = tmp_path / "letter.html"
