@@ -40,7 +40,7 @@ class AuditedRun:
         self.features = model.features_by_name
         self.summary = run.summary
         self.signed_score, self.agreement_scores = signed_score(run), agreement_scores(run)
-        stored = predictions.run_predictions(connection, run)
+        stored = predictions.run_predictions(connection, run).astype({"row_number": int})
         self.audited = stored[stored["failure"].isna()]
         self.failed = stored[stored["failure"].notna()]
 

@@ -265,3 +265,15 @@ def test_a_log_and_outcomes_may_be_in_the_firms_words(sqlite):
     kept = auditor.history("decisions", db=sqlite).set_index("record_id").loc[TABLE["id"]]
     assert list(kept["version"].notna()) == [False] + [True] * (len(TABLE) - 1)
     assert list(kept["outcome"]) == list(TABLE["outcome"].astype(str))
+
+
+@pytest.mark.parametrize("options", [{"only": WORST}, {"sample": 1}])
+def test_a_run_is_reported_once_its_whole_sample_is_erased(options, sqlite, tmp_path):
+    add(sqlite, {"debt": DEBT}, classes=CLASSES)
+    run = audited(sqlite, TABLE.head(30), "debt", **options).run_id
+    for record in auditor.history(db=sqlite)["record_id"]:
+        auditor.erase(record=record, yes=True, db=sqlite)
+    for _ in ("erased", "purged"):
+        report = auditor.report_model("m", tmp_path / "m.html", run=run, db=sqlite)
+        assert "erased" in text_of(report)
+        auditor.purge(0, yes=True, db=sqlite)
