@@ -134,12 +134,14 @@ def check_letters(audit: AuditedRun) -> Iterator[Finding]:
             )
             omission = omissions.pop(name, None)
         listing = _listing(audit, "--reason", reason, "--verdict", "untrue")
+        # A rare code's one or two letters are no habit, unless just those were asked about.
+        is_stray = audit.run.sampled and each["untrue"] < FEWEST_FOR_A_PATTERN
         if omission:
             listing = f"{listing} · {omission.headline}. {omission.evidence}"
         yield Finding(
             "contradicted_reasons",
             reason,
-            "high" if share.low > OFTEN else "medium",
+            "note" if is_stray else "high" if share.low > OFTEN else "medium",
             f"The reason {named} was sent where {fault}",
             f"It was sent in {counted(each['sent'], 'judged letter')}, and the audit contradicts "
             f"it in {each['untrue']:,}{_of_all(audit, sent, share)}.{cause} {listing}",

@@ -4,6 +4,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pandas as pd
+import pytest
 
 import auditor
 from auditor.engine import all_letters
@@ -81,6 +82,15 @@ def test_points_below_the_maximum_raise_nothing(sqlite):
     sent = below.sort_values()[::-1].groupby("id").head(2).rename_axis(["id", "reason"])
     sent = sent.index.to_frame(index=False).replace(CODES)
     assert on_reasons(auditor.run("card", LOG, reasons=sent, db=sqlite, **OPTIONS)) == {}
+
+
+@pytest.mark.parametrize(("count", "severity"), [(1, "note"), (2, "note"), (3, "high")])
+def test_a_rare_code_needs_three_untrue_letters_to_fail_a_run(count, severity, sqlite):
+    add_scorecard(sqlite)
+    table = DECLINED.head(20)
+    sent = pd.concat([letters(table=table), table[["id"]].head(count).assign(reason="04")])
+    result = auditor.run("card", table, reasons=sent, db=sqlite, **OPTIONS)
+    assert on_reasons(result)["contradicted_reasons", "04"].severity == severity
 
 
 def test_judging_takes_up_where_it_stopped(sqlite, monkeypatch):
