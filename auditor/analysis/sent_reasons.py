@@ -1,6 +1,7 @@
 """Whether the reasons that were sent to people were true."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import usual_sides
 from auditor.analysis.reversal import REVERSALS, beside_principal
 from auditor.analysis.weighting import weighted_means, weighted_share
+from auditor.data.features import FeatureSpec
+from auditor.data.sent_reasons import features_meant
 from auditor.method.intervals import Estimate, proportion
 from auditor.method.reasons import (
     BACKWARDS,
@@ -199,17 +202,29 @@ def _omissions(audit: AuditedRun, sent: SentReasons) -> Iterator[Finding]:
 
 def check_protected(audit: AuditedRun) -> Iterator[Finding]:
     """True or not, such a reason tells a person that they were judged on it."""
-    for name, count in audit.all_reasons.dropna(subset="reason").value_counts("feature").items():
+
+    def finding(about: FeatureSpec, count: int, *filters: str) -> Finding:
+        return Finding(
+            "protected_reason",
+            about.name,
+            "high",
+            f"{about.title}, a protected feature, was sent as a reason",
+            f"It was sent in {counted(count, 'letter')}. {_listing(audit, *filters)}",
+            {"sent": count},
+        )
+
+    sent = audit.all_reasons.dropna(subset="reason")
+    for name, count in sent.value_counts("feature").items():
         if (about := audit.features[str(name)]).protected:
-            yield Finding(
-                "protected_reason",
-                about.name,
-                "high",
-                f"{about.title}, a protected feature, was sent as a reason",
-                f"It was sent in {counted(count, 'letter')}. "
-                + _listing(audit, "--feature", about.name),
-                {"sent": int(count)},
-            )
+            yield finding(about, int(count), "--feature", about.name)
+    unknown = sent.loc[sent["verdict"] == UNKNOWN, "reason"]
+    others = audit.model.profile.other_columns  # The model does not take them.
+    named = Counter[int]()
+    for reason, count in unknown.value_counts().items():
+        named.update(dict.fromkeys(features_meant(str(reason), others), int(count)))
+    for index, count in named.items():
+        if others[index].protected:
+            yield finding(others[index], count, "--verdict", UNKNOWN)
 
 
 def check_unknown(audit: AuditedRun) -> Iterator[Finding]:

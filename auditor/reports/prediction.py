@@ -9,6 +9,7 @@ from typing import Any, Literal
 from auditor.analysis.audited_run import agreement_scores, signed_score
 from auditor.analysis.drivers import working_against
 from auditor.data.features import FeatureSpec
+from auditor.data.sent_reasons import features_meant
 from auditor.errors import UsageError
 from auditor.method.explainers import ORDINARY
 from auditor.method.ranking import Cell
@@ -148,9 +149,10 @@ class PredictionReport:
     def protected(self) -> list[str]:
         """The titles of the protected features among its reasons, measured or sent."""
         named = {each.about.name for each in self.reasons} | {each.feature for each in self.sent}
-        return [
-            each.title for each in self.features.values() if each.protected and each.name in named
-        ]
+        others = self.model.profile.other_columns
+        named |= {others[j].name for e in self.sent for j in features_meant(e.reason or "", others)}
+        about = [*self.features.values(), *others]
+        return [each.title for each in about if each.protected and each.name in named]
 
     @property
     def against(self) -> list[Input]:

@@ -50,9 +50,9 @@ def records_of(finding: Finding, run: StoredRun, model: StoredModel) -> Records:
         case "reasons_left_out" | measures.LEFT_OUT:
             title = "Who was not told of a principal reason"
             return of_run(title, "reasons", "reasons", feature=feature, verdict="left out")
-        case "protected_reason":
+        case "protected_reason" if feature:
             return of_run("Where it was sent or left out", "reasons", "reasons", feature=feature)
-        case "unknown_reasons":
+        case "unknown_reasons" | "protected_reason":
             return of_run("Who was sent such a reason", "reasons", verdict="unknown")
         case "recommendation" | "stock_explainer" | "imported_explanations" | measures.AGREEMENT:
             title, named = "The explanations, least agreement first", check != measures.AGREEMENT

@@ -35,6 +35,7 @@ def people(rows, seed):
         }
     )
     outcome = (rng.random(rows) < chance(table)).astype(int)
+    table["married"] = np.arange(rows) % 2
     return table.assign(id=[f"{LONG_ID}{n}" for n in range(rows)], outcome=outcome)
 
 
@@ -144,6 +145,15 @@ def test_a_model_that_runs_against_worse_is_a_finding_with_its_range_and_people(
 def test_a_protected_feature_that_was_sent_is_a_high_finding(backwards):
     found = {(each.check_name, each.topic, each.severity) for each in backwards[1].findings}
     assert ("protected_reason", "age", "high") in found
+
+
+def test_so_is_a_protected_column_that_the_model_does_not_take(sqlite, tmp_path):
+    others = {"married": {"label": "Marital status", "protected": True, "reason_code": "R9"}}
+    add(sqlite, others, classes=CLASSES)
+    result = audited(sqlite, TABLE, "debt; R9; R8", only=WORST)
+    (finding,) = [each for each in result.findings if each.check_name == "protected_reason"]
+    assert (finding.topic, finding.severity, finding.figures) == ("married", "high", {"sent": 1})
+    assert "protected characteristic: Marital status" in page(sqlite, tmp_path)
 
 
 def test_stored_curves_are_the_models_own(backwards):
