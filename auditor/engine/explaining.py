@@ -64,8 +64,10 @@ def _lines(found: Reasoned | Unexplained, model: StoredModel) -> Iterator[tuple[
         )
         # The firm's text says what was wrong, and so is for the adverse decision alone.
         text = about.true_text(side) if adverse else None
-        value = domain.text(found.row[j])
-        yield decision, rank, about.name, value, influence, side, about.reason_code, text
+        # A letter that is written from the code would say "too high" of a value that was low.
+        backwards = adverse and {side, about.worse} == {"high", "low"}
+        code, value = None if backwards else about.reason_code, domain.text(found.row[j])
+        yield decision, rank, about.name, value, influence, side, code, text
 
 
 def stream_reasons(pool: Pool, chunks: Iterable[Records]) -> Iterator[pd.DataFrame]:

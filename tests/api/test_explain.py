@@ -130,7 +130,7 @@ def test_the_firms_text_is_given_only_where_it_is_true_as_worded(sqlite, tmp_pat
     declined = lines[lines["decision"] == "declined"].fillna("")
     assert set(declined[["feature", "side", "reason_code", "reason_text"]].itertuples(False)) >= {
         ("income", "low", "R1", "Income too low"),
-        ("debt", "high", "R2", ""),
+        ("debt", "high", "", ""),
         ("years", "low", "", ""),
         ("housing", "", "", "'=Type of housing"),
     }
