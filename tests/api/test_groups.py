@@ -107,6 +107,12 @@ def test_the_finding_is_the_same_whichever_group_is_the_control(tmp_path):
     assert said[0] == said[1] and "Its largest source is cards" in said[0]
 
 
+def test_a_finding_gives_no_ratio_until_a_decision_is_declared_adverse(sqlite):
+    auditor.add_model("card", scorecard(), people(400, 0), id="id", target="outcome", db=sqlite)
+    said = findings(run(sqlite, LOG, segment="sex"))["group_rates", "sex"].evidence
+    assert "--adverse" in said and "ratio" not in said
+
+
 def test_a_small_group_is_no_yardstick_and_its_large_gap_is_a_note(sqlite):
     declined = HONEST["decision"] == "declined"
     race = pd.Series("a", HONEST.index)

@@ -70,6 +70,8 @@ def say_ratio(gap: Gap, audit: AuditedRun) -> str:
         f"The decision is “{decision}” for {low} in the group “{gap.higher.name}” and "
         f"{high} in “{gap.lower.name}”"
     )
+    if not audit.model.policy.adverse:  # The ratio of the other decision's rates would differ.
+        return f"{said}. Whom this disadvantages is not known until the model has --adverse."
     if not (ratio := gap.ratio):
         return f"{said}."
     mark = ", below four fifths" if round(ratio.value, 2) < FOUR_FIFTHS else ""
