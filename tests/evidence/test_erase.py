@@ -10,7 +10,7 @@ from auditor.errors import BusyError, StoreError, UsageError
 from auditor.store.database import open_database
 from auditor.store.scrubbing import scrub
 from auditor.store.tables import metadata
-from tests.formats.make import QUICK, ROLES, remember_as_a_job, with_a_gap
+from tests.formats.make import QUICK, ROLES, remember_as_a_job, run_on_a_crowd
 from tests.lender import FEATURES, applications, lender_model, sql
 from tests.store.stocked import stock
 
@@ -180,9 +180,7 @@ def test_work_goes_on_after_an_erasure_from_an_unfinished_run(stocked):
 def test_an_unfinished_run_of_other_people_still_resumes(sqlite):
     stock(sqlite)
     auditor.erase("C1-0000", yes=True, db=sqlite)
-    resumed = auditor.run(
-        "lender", with_a_gap(applications(130, seed=2)), sample=3, **QUICK, db=sqlite
-    )
+    resumed = run_on_a_crowd(sqlite)
     assert (resumed.run_id, resumed.status, resumed.audited) == (3, "complete", 3)
 
 

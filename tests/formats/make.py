@@ -41,6 +41,13 @@ def with_a_gap(table):
     return table.assign(sex=table["income"].lt(50).map({True: "f", False: "m"}))
 
 
+def run_on_a_crowd(db, **budget):
+    """Only the first of them, who is not sampled, was sent a letter."""
+    crowd = with_a_gap(applications(130, seed=2))
+    reasons = crowd[["id"]].head(1).assign(reason="income")
+    return auditor.run("lender", crowd, sample=3, reasons=reasons, **budget, **QUICK, db=db)
+
+
 def populate(db):
     """Put a row in every table, and give the chain's head."""
     protected = {"features": {"sex": {"protected": True}}}
@@ -53,8 +60,7 @@ def populate(db):
     logged = {"logged_decision": "logged", "decided_at": "at", "segment": "region"}
     first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
     second = auditor.run("lender", table[4:], **QUICK, db=db)
-    crowd = with_a_gap(applications(130, seed=2))
-    unfinished = auditor.run("lender", crowd, sample=3, max_model_rows=1, **QUICK, db=db)
+    unfinished = run_on_a_crowd(db, max_model_rows=1)
     remember_as_a_job(db, first.run_id, table[:4])
     remember_as_a_job(db, second.run_id, table[4:])
     with open_database(db) as database, database.writing() as connection:
