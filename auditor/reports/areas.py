@@ -65,7 +65,9 @@ class Review:
     @property
     def areas(self) -> list[Area]:
         findings = self.findings
-        return [self._area(each, findings) for each in AREAS]
+        only_outcomes = self.audit.run.kind == "outcomes"
+        own = [each for each in AREAS if each.section == "performance" or not only_outcomes]
+        return [self._area(each, findings) for each in own]
 
     def _area(self, area: "AreaChecks", findings: list[Finding]) -> Area:
         basis = area.basis(self)

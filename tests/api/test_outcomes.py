@@ -137,6 +137,10 @@ def test_figures_by_month_are_right_and_an_honest_model_passes(lender, cli, tmp_
     assert "reference" in cli("history", "performance", "--db", lender).stdout
     page = auditor.report_model("lender", tmp_path / "m.html", db=lender).read_text()
     assert "No month is shown to be worse" in page and 'aria-label="AUC"' in page
+    added = auditor.history("runs", db=lender).query("kind == 'outcomes'")["run_id"].iloc[0]
+    page = auditor.report_model("lender", tmp_path / "m.html", run=added, db=lender).read_text()
+    assert "only added outcomes" in page
+    assert "chosen by name" not in page and "is marked as protected" not in page
 
 
 def test_a_fall_is_found_and_is_a_note_once_it_has_passed(one, tmp_path):
