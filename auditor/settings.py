@@ -54,10 +54,8 @@ class Settings(Notation, frozen=True):
     logged_score: str | None = Field(None, description="Column of logged scores, to replay.")
     decided_at: str | None = Field(None, description="Column of the times of the decisions.")
     segment: Names = Field((), description="Compare the groups in this column. May be repeated.")
-    baseline: str | None = Field(
-        None,
-        coerce_numbers_to_str=True,
-        description="Check for change since this run: its number, or NAME@VERSION.",
+    baseline: Annotated[str, BeforeValidator(str)] | None = Field(
+        None, description="Check for change since this run: its number, or NAME@VERSION."
     )
     significance: float = Field(
         0.02, gt=0, le=0.5, description="Chance of a false finding of change, in a whole run."

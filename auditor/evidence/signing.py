@@ -64,7 +64,9 @@ def sign_off(
             _check_signable(connection, chosen)
         with database.writing() as connection:
             signer = Signer(key)  # In turn, or two first sign-offs would each make a key.
-            said = Statement(chosen.id, finding, verdict, reviewer, signer.public_key)
+            said = Statement(
+                chosen.id, finding and int(finding), verdict, reviewer, signer.public_key
+            )
             return sign_offs.insert_sign_off(connection, said, comment, signer.sign)
 
 

@@ -16,9 +16,6 @@ DAMAGED = "The database holds a damaged value; `auditor verify` names its record
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
-Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-"""SQLite numbers rows by itself only in a column that is declared INTEGER."""
-
 
 class Integer(TypeDecorator[int]):
     """SQLite would store a NumPy integer as bytes."""
@@ -27,6 +24,15 @@ class Integer(TypeDecorator[int]):
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> int | None:
         return None if value is None else int(value)
+
+
+class _SqliteId(Integer):
+    """SQLite numbers rows by itself only in a column that is declared INTEGER."""
+
+    impl, cache_ok = sa.Integer, True  # type: ignore[assignment]
+
+
+Id = sa.BigInteger().with_variant(_SqliteId(), "sqlite")
 
 
 class Real(TypeDecorator[float]):
