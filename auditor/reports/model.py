@@ -1,5 +1,6 @@
 """The report on a model, from one run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -98,9 +99,16 @@ def outcomes_section(connection: Connection, model: StoredModel) -> OutcomesSect
 
 
 def model_html(
-    connection: Connection, model: StoredModel, run: StoredRun, firm: Letterhead, **more: Any
+    connection: Connection,
+    model: StoredModel,
+    run: StoredRun,
+    firm: Letterhead,
+    measure_outcomes: Callable[
+        [Connection, StoredModel], OutcomesSection | None
+    ] = outcomes_section,
+    **more: Any,
 ) -> str:
-    audit, outcomes = AuditedRun(connection, model, run), outcomes_section(connection, model)
+    audit, outcomes = AuditedRun(connection, model, run), measure_outcomes(connection, model)
     sections = section_context(audit)
     report, drift, sealed = sections["report"], sections["drift"], evidence(connection, run)
     return render(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -14,11 +13,10 @@ import pytest
 from selenium import webdriver
 
 import auditor
+from auditor.api.demo.lender import FEATURE_FILE, synthetic_lender
 from tests.history_story import QUICK, told_in_sqlite
 from tests.lender import sql
 from tests.web.visitor import Visitor
-
-LENDING = Path(__file__).parents[2] / "examples" / "lending"
 
 QUIET_BROWSER = (
     "--headless",
@@ -70,18 +68,13 @@ def served(story, tmp_path_factory):
 @pytest.fixture(scope="session")
 def lending(tmp_path_factory):
     """Two whole runs, of which the first lacks times, and then two runs of one record."""
-    folder = tmp_path_factory.mktemp("lending")
-    runpy.run_path(str(LENDING / "build.py"))["build"](folder, faulty=True, seed=0)
-    db, march = f"sqlite:///{folder / 'lending.db'}", folder / "march.csv"
-    roles = {"target": "outcome", "id": "application", "adverse": "declined", "trust": True}
-    for file in ("version1.joblib", "version2.joblib"):
-        features = folder / "features.toml"
-        auditor.add_model(
-            "loans", folder / file, folder / "past.csv", features=features, **roles, db=db
-        )
+    db, lender = f"sqlite:///{tmp_path_factory.mktemp('lending') / 'audits.db'}", synthetic_lender()
+    roles = {"target": "outcome", "id": "application", "adverse": "declined"}
+    for model in lender.versions:
+        auditor.add_model("loans", model, lender.past, features=FEATURE_FILE, **roles, db=db)
     log = {"logged_decision": "decision", "logged_score": "score", "decided_at": "decided_at"}
-    auditor.run("loans@1", march, sample=40, **QUICK, db=db)
-    auditor.run("loans@2", march, sample=40, reasons=folder / "letters.csv", **log, **QUICK, db=db)
+    auditor.run("loans@1", lender.log, sample=40, **QUICK, db=db)
+    auditor.run("loans@2", lender.log, sample=40, reasons=lender.letters, **log, **QUICK, db=db)
     for version in ("loans@2", "loans@1"):
         auditor.run(version, only="A0052", **QUICK, db=db)
     auditor.sign_off("loans@2", "rejected", reviewer="A reviewer", comment="Mend R05.", db=db)

@@ -54,6 +54,11 @@ def test_a_findings_list_and_download_hold_everyone_it_counts(site, history):
     assert "–" in {row["Audit"] for row in rows}  # Not only those who were sampled.
 
 
+def test_a_report_links_its_records(site):
+    record = site.open("runs/2/report").texts("main a[href*='/record?']")[0]
+    assert site.follow(record).text("h1") == record
+
+
 def test_what_changed_between_versions(site):
     site.follow("Open loans@2").follow("Changes")
     assert site.text("h1") == "What changed from loans@1 to loans@2"

@@ -275,3 +275,12 @@ def test_an_unfinished_run_and_an_erased_record(lender):
         assert "has been erased:</b> 1 audited record" in client.get("/runs/1").text
         paths = (*PAGES, *OF_A_MODEL, "/runs/1", "/runs/1/report", "/runs/2/report")
         assert {client.get(path).status_code for path in paths} == {200}
+
+
+def test_outcomes_are_measured_again_once_more_are_stored(lender):
+    table = decisions("2026-03-01")
+    auditor.run("lender", table.drop(columns="outcome"), sample=2, **QUICK, db=lender)
+    with visitor(lender, "127.0.0.1", None) as client:
+        assert "has an outcome yet" in client.get("/model/outcomes").text
+        auditor.outcomes("lender", table[["id", "outcome"]], db=lender)
+        assert "With an outcome" in client.get("/model/outcomes").text
