@@ -1,8 +1,7 @@
 """The report on a model, from one run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -33,38 +32,54 @@ from auditor.store.records import StoredModel, StoredRun
 ROWS_LISTED, FINDINGS_ON_PAGE_ONE = 15, 8
 
 
-@dataclass(frozen=True, eq=False)
 class ModelReport:
-    decisions: list[drivers.DecisionDrivers]
-    unaudited_decisions: list[str]
-    overall_drivers: pd.DataFrame
-    """As from `mean_scores`, by feature."""
-    never_relied_on: list[str]
-    curves: list[CurveChart]
-    explainers: Explainers
-    study: Explainers | None
-    """Of this run if it is a study, or else of the model's latest one before it."""
-    sent: SentReasons | None
-    segments: list[SegmentFigures]
-    terms: Terms
-    cases: list[NotableCase]
+    """Each part is worked out on first use, since the viewer shows one section at a time."""
 
+    def __init__(self, audit: AuditedRun) -> None:
+        self._audit = audit
+        self.terms = Terms.of(audit.model)
 
-def model_report(audit: AuditedRun) -> ModelReport:
-    explainers, sent = judge_explainers(audit), judge_sent_reasons(audit)
-    return ModelReport(
-        decisions=drivers.by_decision(audit),
-        unaudited_decisions=drivers.unaudited_decisions(audit),
-        overall_drivers=drivers.overall(audit),
-        never_relied_on=drivers.never_relied_on(audit),
-        curves=model_charts(audit),
-        explainers=explainers,
-        study=explainers if audit.run.kind == "study" else _earlier_study(audit),
-        sent=sent,
-        segments=segment_figures(audit),
-        terms=Terms.of(audit.model),
-        cases=worth_a_look(audit, sent),
-    )
+    @cached_property
+    def decisions(self) -> list[drivers.DecisionDrivers]:
+        return drivers.by_decision(self._audit)
+
+    @cached_property
+    def unaudited_decisions(self) -> list[str]:
+        return drivers.unaudited_decisions(self._audit)
+
+    @cached_property
+    def overall_drivers(self) -> pd.DataFrame:
+        """As from `mean_scores`, by feature."""
+        return drivers.overall(self._audit)
+
+    @cached_property
+    def never_relied_on(self) -> list[str]:
+        return drivers.never_relied_on(self._audit)
+
+    @cached_property
+    def curves(self) -> list[CurveChart]:
+        return model_charts(self._audit)
+
+    @cached_property
+    def explainers(self) -> Explainers:
+        return judge_explainers(self._audit)
+
+    @cached_property
+    def study(self) -> Explainers | None:
+        """Of this run if it is a study, or else of the model's latest one before it."""
+        return self.explainers if self._audit.run.kind == "study" else _earlier_study(self._audit)
+
+    @cached_property
+    def sent(self) -> SentReasons | None:
+        return judge_sent_reasons(self._audit)
+
+    @cached_property
+    def segments(self) -> list[SegmentFigures]:
+        return segment_figures(self._audit)
+
+    @cached_property
+    def cases(self) -> list[NotableCase]:
+        return worth_a_look(self._audit, self.sent)
 
 
 def _earlier_study(audit: AuditedRun) -> Explainers | None:
@@ -74,7 +89,7 @@ def _earlier_study(audit: AuditedRun) -> Explainers | None:
 
 def section_context(audit: AuditedRun) -> dict[str, Any]:
     """What the sections on the run itself are drawn from. The viewer also shows them singly."""
-    report, job = model_report(audit), job_days(audit)
+    report, job = ModelReport(audit), job_days(audit)
     return {
         "model": audit.model,
         "run": audit.run,

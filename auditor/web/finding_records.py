@@ -48,7 +48,7 @@ def records_of(finding: Finding, run: StoredRun, model: StoredModel) -> Records:
         case measures.UNTRUE_REASONS | "group_reasons":
             return of_run("Who was sent an untrue reason", "reasons", "reasons", verdict="untrue")
         case "reasons_left_out" | measures.LEFT_OUT:
-            title = "Who was not told of a principal reason"
+            title = "Where a principal reason, the strongest or not, was left out"
             return of_run(title, "reasons", "reasons", feature=feature, verdict="left out")
         case "protected_reason" if feature:
             return of_run("Where it was sent or left out", "reasons", "reasons", feature=feature)

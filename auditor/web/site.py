@@ -28,7 +28,7 @@ class Site:
     _outcomes: dict[int, tuple[str, OutcomesSection | None]] = field(default_factory=dict)
 
     def outcomes(self, connection: Connection, model: StoredModel) -> OutcomesSection | None:
-        """Measuring them reads every decision, so it is done again only once the chain has grown."""
+        """Measuring them reads every decision, so it is repeated only once the chain has grown."""
         head, known = chain.tip(connection)[1], self._outcomes.get(model.id)
         if known is None or known[0] != head:
             known = self._outcomes[model.id] = head, outcomes_section(connection, model)

@@ -17,8 +17,7 @@ from auditor.web.wording import heading
 
 _AUDIT = "audit"
 _SAID_IN_ANOTHER = {"version", "what_if", "decision_id", "effect", "p_value"}
-_FLAGGED = ("not-replayed", "breaks-rule", "affected")
-_ON_THE_LOGS_SCALE = {"decision": "This version’s", "score": "Its score, as the log would write it"}
+_SCORED = ("predictions", "decisions")
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def tables(connection: Connection, question: str, rows: Sequence[Row]) -> list[T
         columns = [
             Column(
                 name,
-                (kind == "not-replayed" and _ON_THE_LOGS_SCALE.get(name)) or heading(name),
+                heading(name, kind),
                 [_cell(kind, name, row, known[row["model"], row["version"]]) for row in own],
             )
             for name in names
@@ -73,12 +72,12 @@ def tables(connection: Connection, question: str, rows: Sequence[Row]) -> list[T
 
 
 def _is_shown(kind: str, name: str, names: Sequence[str]) -> bool:
-    """A log may score another class than we do, so its score stands only beside its like."""
+    """A log may score another class than we do, so only its distance from our score is shown."""
     match name:
         case "logged_score":
-            return kind == "not-replayed"
+            return kind == "not-replayed" and "score" in names
         case "score":
-            return kind == "not-replayed" or kind not in _FLAGGED
+            return kind in _SCORED
         case "rank":
             return kind != "reasons"
         case "effect":
@@ -121,7 +120,7 @@ def _link(name: str, row: Row, model: StoredModel) -> Cell | None:
         case "subject":
             return Cell(value, url_for("decisions", subject=value))
         case "feature" if about := model.features_by_name.get(value):
-            return Cell(about.title, url_for("feature", model=model.title, feature=value))
+            return Cell(about.title, url_for("feature", model=model.title, feature=value), "name")
     return None
 
 
@@ -132,7 +131,9 @@ def _in_words(kind: str, name: str, row: Row, model: StoredModel) -> Cell | None
             return Cell(f"would be {model.say_class(value)}")
         case "decision" | "logged_decision" | "outcome":
             return Cell(model.say_class(value))
-        case "score" if kind in ("predictions", "decisions"):
+        case "logged_score" if row["score"] is not None:
+            return Cell(wording.figure(abs(value - row["score"]), 3), style="number")
+        case "score":
             score = wording.score(value, model.policy.threshold)
             return Cell(score, style="whole", aside=f"for {scored_class(model, row['decision'])}")
         case "value" if kind == "scores":

@@ -69,7 +69,7 @@ _HEADINGS = {
     "first_dated_at": "From",
     "last_dated_at": "To",
     "logged_decision": "In the log",
-    "replays": "Replays",
+    "logged_score": "Scores differ by",
     "reasons": "Reasons sent",
     "reason_rank": "Rank as a reason",
     "reason_share": "A principal reason for",
@@ -85,7 +85,9 @@ _HEADINGS = {
 _FILTER = re.compile(r"`[^`]*`|(?:--|^In the filters, )([a-z_-]+)")
 
 
-def heading(column: str) -> str:
+def heading(column: str, question: str | None = None) -> str:
+    if (question, column) == ("not-replayed", "decision"):
+        return "Asked again"
     words = column.removesuffix("_id").replace("tau_", "agreement with ").replace("_", " ")
     return _HEADINGS.get(column) or words.capitalize()
 

@@ -45,12 +45,15 @@ def test_a_findings_list_and_download_hold_everyone_it_counts(site, history):
     assert count(site) == len(everyone) > 50
     csv = httpx.get(site.root + site.addresses(".count a")[0], trust_env=False, timeout=60)
     assert pd.read_csv(io.StringIO(csv.text))["record_id"].tolist() == everyone
+    first = history("not-replayed", run=2).iloc[0]
+    assert site.rows()[0]["Scores differ by"] == f"{abs(first.score - first.logged_score):.3f}"
     assert "Agrees with loans@1" in site.follow(everyone[0]).text()  # The stale server's version.
     assert "Logged decisions that do not replay" in site.texts("h2")
 
     rows = site.open("findings").follow("R05").rows()
     assert {(row["Reason"], row["Verdict"]) for row in rows} == {("R05", "contradicted")}
     assert f"contradicts it in {count(site)}" in site.text(".lead")
+    assert "auditor history" not in site.text()
     assert "–" in {row["Audit"] for row in rows}  # Not only those who were sampled.
 
 

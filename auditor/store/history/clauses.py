@@ -43,7 +43,7 @@ def of_predictions(filters: Filters, *columns: Any) -> Query:
         select(*columns)
         .select_from(predictions.join(runs).join(models))
         .where(
-            *equal(_Unindexed(models.c.name), filters.model_name),
+            *equal(Unindexed(models.c.name), filters.model_name),
             *equal(models.c.version, filters.model_version),
             *equal(predictions.c.run_id, filters.run),
             *has_id(predictions.c.record_id, filters.record),
@@ -72,8 +72,8 @@ def of_runs(filters: Filters, *columns: Any) -> Query:
     )
 
 
-class _Unindexed(FunctionElement[str]):
-    """Text by which SQLite must not start its search.
+class Unindexed(FunctionElement[str]):
+    """A column by which SQLite must not start its search.
 
     Having no statistics, it supposes that a model has few predictions, and would sort them all
     instead of reading the latest from the index.
@@ -82,8 +82,8 @@ class _Unindexed(FunctionElement[str]):
     type, inherit_cache = Text(), True
 
 
-@compiles(_Unindexed)
-def _unindexed(element: _Unindexed, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(Unindexed)
+def _unindexed(element: Unindexed, compiler: SQLCompiler, **options: Any) -> str:
     sign = "+" if compiler.dialect.name == "sqlite" else ""
     return sign + compiler.process(element.clauses, **options)
 

@@ -2,11 +2,31 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, cast, exists, func, literal, null, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    case,
+    cast,
+    exists,
+    func,
+    literal,
+    null,
+    select,
+    type_coerce,
+    union_all,
+)
 
 from auditor.store.audits import is_what_if_of, what_if
 from auditor.store.decisions import KEPT, merged
-from auditor.store.history.clauses import MODEL, Clauses, Query, at_least, at_most, equal, has_id
+from auditor.store.history.clauses import (
+    MODEL,
+    Clauses,
+    Query,
+    Unindexed,
+    at_least,
+    at_most,
+    equal,
+    has_id,
+)
 from auditor.store.history.decisions import about
 from auditor.store.history.filters import UNTRUE, Filters
 from auditor.store.history.listings import details
@@ -21,14 +41,18 @@ _MOST_REASONS = 4
 
 
 def reasons_sent(filters: Filters) -> Query:
-    """The latest first. Each part is cut to the page, so that the sample's can use its index."""
+    """The audited first, by date; then the other letters, the last to be kept first.
+
+    Each part is cut to the page in an order that an index gives, so that neither is sorted whole.
+    """
     end = None if filters.limit is None else filters.offset + filters.limit
     sampled = _of_sample(filters).add_columns(predictions.c.id.label("place"))
     others = of_letters(filters).add_columns(decisions.c.id.label("place"))
     parts = (select(each.limit(end).subquery()) for each in (sampled, others))
     both = union_all(*parts).subquery()
     shown = (each for each in both.c if each.name != "place")
-    order = both.c.dated_at.desc(), both.c.row_number.is_(None), both.c.place.desc()
+    unaudited = both.c.row_number.is_(None)
+    order = unaudited, case((~unaudited, both.c.dated_at)).desc(), both.c.place.desc()
     return select(*shown).order_by(*order, both.c.run_id.desc(), both.c.rank)
 
 
@@ -60,6 +84,7 @@ def of_letters(filters: Filters) -> Query:
     """With the same columns. They have no `row_number`, since there is no audit to look up."""
     own, when = letter_reasons.c, func.coalesce(merged["decided_at"], runs.c.started_at)
     is_what_if = is_what_if_of(own.decision_id, own.replays)
+    run_id = type_coerce(Unindexed(own.run_id), Integer)
     query = KEPT.with_only_columns(
         own.run_id,
         *MODEL,
@@ -75,12 +100,12 @@ def of_letters(filters: Filters) -> Query:
     )
     return (
         query.join(letter_reasons, own.decision_id == decisions.c.id)
-        .join(runs, runs.c.id == own.run_id)
+        .join(runs, runs.c.id == run_id)
         .join(models, models.c.id == runs.c.model_id)
         .where(
             *equal(models.c.name, filters.model_name),
             *equal(models.c.version, filters.model_version),
-            *equal(own.run_id, filters.run),
+            *equal(run_id, filters.run),
             *has_id(decisions.c.record_id, filters.record),
             *about(filters.subject),
             *equal(own.decision, filters.decision),
@@ -89,7 +114,7 @@ def of_letters(filters: Filters) -> Query:
             *([is_what_if] if filters.what_if else []),
             *_matching(filters, letter_reasons, is_what_if),
         )
-        .order_by(when.desc(), own.decision_id.desc(), own.run_id.desc(), own.rank)
+        .order_by(own.decision_id.desc(), own.run_id.desc(), own.rank)
     )
 
 
