@@ -10,6 +10,7 @@ import tempfile
 from contextlib import closing
 from datetime import date
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -58,15 +59,15 @@ def populate(db):
     table = log()
     reasons = pd.DataFrame({"id": table["id"], "reason": "income"})
     logged = {"logged_decision": "logged", "decided_at": "at", "segment": "region"}
-    first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
+    curve = curves.ResponseCurve("income", [20.0, 80.0], [0.4, -0.4], [0.5, 0.4], [])
+    with patch("auditor.engine.run._curves", return_value=[curve]):  # Four rows are too few.
+        first = auditor.study("lender", table[:4], reasons=reasons, **logged, **QUICK, db=db)
     second = auditor.run("lender", table[4:], **QUICK, db=db)
     unfinished = run_on_a_crowd(db, max_model_rows=1)
     remember_as_a_job(db, first.run_id, table[:4])
     remember_as_a_job(db, second.run_id, table[4:])
     with open_database(db) as database, database.writing() as connection:
         decisions.add_outcomes(connection, {1: "repaid"})
-        curve = curves.ResponseCurve("income", [20.0, 80.0], [0.4, -0.4], [0.5, 0.4], [])
-        curves.insert_curves(connection, first.run_id, [curve])
         sent = [SentReason(1, "income", "income", "supported")]
         letter = letters.JudgedLetter(0, 7, "declined", None, sent, ["income"])
         letters.add(connection, unfinished.run_id, [letter])
