@@ -146,8 +146,8 @@ def check_letters(audit: AuditedRun) -> Iterator[Finding]:
             reason,
             "note" if is_stray else "high" if share.low > OFTEN else "medium",
             f"The reason {named} was sent where {fault}",
-            f"It was sent in {counted(each['sent'], 'judged letter')}, and the audit contradicts "
-            f"it in {each['untrue']:,}{_of_all(audit, sent, share)}.{cause} {listing}",
+            f"It was sent in {counted(each['sent'], 'judged letter')}, and the audit finds it "
+            f"untrue in {each['untrue']:,}{_of_all(audit, sent, share)}.{cause} {listing}",
             {"contradicted": int(each["untrue"]), "sent": int(each["sent"])},
         )
     yield from omissions.values()

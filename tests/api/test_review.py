@@ -157,5 +157,5 @@ def test_findings_on_chosen_records_do_not_speak_for_everybody(lender):
     reasons = table[["id"]].assign(reason="pets")  # Which the model never sees.
     result = auditor.run("lender", table, only="A1-0003", reasons=reasons, stock=0, db=lender)
     found = findings(result)
-    assert "contradicts it in 1. " in found["contradicted_reasons", "pets"].evidence
+    assert "finds it untrue in 1. " in found["contradicted_reasons", "pets"].evidence
     assert ("reasons_left_out", "") not in found

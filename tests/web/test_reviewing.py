@@ -52,7 +52,7 @@ def test_a_findings_list_and_download_hold_everyone_it_counts(site, history):
 
     rows = site.open("findings").follow("R05").rows()
     assert {(row["Reason"], row["Verdict"]) for row in rows} == {("R05", "contradicted")}
-    assert f"contradicts it in {count(site)}" in site.text(".lead")
+    assert f"finds it untrue in {count(site)}" in site.text(".lead")
     assert "auditor history" not in site.text()
     assert "–" in {row["Audit"] for row in rows}  # Not only those who were sampled.
 
