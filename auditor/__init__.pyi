@@ -3,11 +3,11 @@ from .api.demo import demo as demo
 from .api.explain import Explainer as Explainer
 from .api.explain import explain as explain
 from .api.history import history as history
+from .api.init_features import init_features as init_features
 from .api.neighbourhood import neighbourhood as neighbourhood
 from .api.outcomes import outcomes as outcomes
 from .api.register import add_model as add_model
 from .api.register import describe_model as describe_model
-from .api.register import init_features as init_features
 from .api.register import list_models as list_models
 from .api.rules import rules as rules
 from .api.run import run as run

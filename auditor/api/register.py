@@ -1,44 +1,29 @@
 """Adding a model with its reference and its decision policy."""
 
-import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from auditor.data.codebook import Codebook
 from auditor.data.feature_file import (
     FeatureFile,
-    first_feature_file,
     read_description,
     read_feature_file,
     settle_description,
 )
 from auditor.data.features import as_text
-from auditor.data.names import loosely
 from auditor.data.provenance import column_digests, digest_of
-from auditor.data.readers import Table, for_model
+from auditor.data.readers import Table
 from auditor.description import Description
-from auditor.engine.registered import probe_rows
+from auditor.engine.examination import examine_on_reference
 from auditor.errors import UsageError
-from auditor.files import PathLike, with_home, write_file
-from auditor.method import rules
-from auditor.method.performance import are_probabilities
-from auditor.method.space import Ints
-from auditor.models import Artifact, Decider, Model, Policy, capture, examine, fingerprint, load
+from auditor.models import Policy, capture, load
 from auditor.models.adapters.lightgbm_categories import place_categories
-from auditor.models.levels import check_digits_are_numbers
-from auditor.models.positions import AS_IN_REFERENCE, check_picks_by_name, settle_order
-from auditor.models.reference import Reference, read_reference, working_rows
-from auditor.models.rejections import REJECTED, decide_each
-from auditor.models.trials import check_read_faithfully, check_zones
-from auditor.models.validation import check_better_than_chance
+from auditor.models.positions import settle_order
+from auditor.models.reference import read_reference
 from auditor.notation import DecimalMark, notation_of
 from auditor.policy import parse_missing
 from auditor.store import models
@@ -46,18 +31,11 @@ from auditor.store.blobs import pack_frame
 from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.records import (
-    Coverage,
     NewModel,
-    Profile,
-    ReferenceRule,
-    ReferenceRuleSet,
     Roles,
     StoredModel,
 )
 from auditor.validation import validated
-
-log = logging.getLogger(__name__)
-
 
 _identity = attrgetter("digest", "fingerprint", "policy", "roles", "features")
 
@@ -141,7 +119,7 @@ def add_model(
     if missing is None:
         loaded.check_no_sentinel(table.frame, table.inputs)
     judged_by = None if allow_chance else target
-    new, answers = _examined(
+    new, answers = examine_on_reference(
         name, artifact, loaded, table, policy, Roles(**roles), reference, judged_by
     )
     said = settle_description(said, new.classes)
@@ -177,80 +155,6 @@ def describe_model(model: str, features: FeatureFile, *, db: Location = None) ->
     with open_database(db) as database, database.writing() as connection:
         stored = models.find_model(connection, model)
         return models.describe_model(connection, stored, settle_description(said, stored.classes))
-
-
-def _examined(
-    name: str,
-    artifact: Artifact,
-    model: Model,
-    reference: Reference,
-    policy: Policy,
-    roles: Roles,
-    original: Table,
-    target: str | None,
-) -> tuple[NewModel, pd.DataFrame]:
-    """With its answers on the reference rows that are used."""
-    rows = working_rows(reference)
-    given = for_model(reference.frame.iloc[rows], reference.inputs)
-    accepted = decide_each(Decider(model, Policy(), ()), given)[0] != REJECTED
-    if accepted.any() and not accepted.all():
-        log.warning("The model rejects %d reference rows; they are not used.", (~accepted).sum())
-        rows, given = rows[accepted], given[accepted]
-    check_picks_by_name(model, given)
-    check_digits_are_numbers(model, original, given)
-    check_zones(model, given, reference.inputs)
-    found = examine(model, given, policy)
-    decider = Decider(model, found.policy, found.classes)
-    if isinstance(original, pd.DataFrame):
-        check_read_faithfully(model, original, given)
-    scores = decider.scores(given)
-    del given
-    if target is not None and target in reference.frame:
-        check_better_than_chance(found, scores, reference.frame[target].iloc[rows])
-
-    answers = pd.DataFrame({"row": rows, "decision": found.decisions})
-    if scores is not None and found.policy.adverse is not None:
-        answers["adverse_score"] = scores[:, found.classes.index(found.policy.adverse)]
-    elif scores is not None:
-        positive = found.policy.positive or found.classes[-1]
-        answers["favourable_score"] = scores[:, found.classes.index(positive)]
-    codebook = Codebook.of(reference.frame.iloc[rows], reference.inputs, reference.features)
-    miner = rules.Miner(codebook.space, found.decisions)
-    strengths = [each for each in (2, 3) if each <= codebook.space.width]
-    profile = Profile(
-        rows=len(reference.frame),
-        rejected=int((~accepted).sum()),
-        decisions=np.bincount(found.decisions, minlength=len(found.classes)).tolist(),
-        probabilities=scores is not None and are_probabilities(scores),
-        other_columns=list(reference.others),
-        rule_sets=list(_rule_sets(codebook, found.decisions)),
-        coverage=[Coverage(**vars(rules.coverage(miner, each))) for each in strengths],
-    )
-    new = NewModel(
-        name=name,
-        format=artifact.format,
-        digest=artifact.digest,
-        fingerprint=fingerprint(decider, probe_rows(codebook)),
-        classes=list(found.classes),
-        policy=found.policy,
-        roles=roles,
-        inputs=list(reference.inputs),
-        features=list(reference.features),
-        profile=profile,
-        libraries=model.libraries,
-    )
-    return new, answers
-
-
-def _rule_sets(codebook: Codebook, decisions: Ints) -> Iterator[ReferenceRuleSet]:
-    def with_terms(rule: rules.Rule) -> ReferenceRule:
-        counts = rule.same_count, rule.other_count, rule.expected_other
-        terms = [codebook.term(each) for each in rule.conditions]
-        return ReferenceRule(terms, *counts, rule.p_value, rule.beyond_chance)
-
-    for each in rules.rule_sets(codebook.space, decisions, np.random.default_rng(0)):
-        own = [with_terms(rule) for rule in each.rules]
-        yield ReferenceRuleSet(each.decision, own, each.coverage, each.fidelity)
 
 
 def _store(
@@ -304,70 +208,3 @@ def _listed(model: StoredModel) -> dict[str, Any]:
         "digest": model.digest[:12],
         "added_at": model.created_at,
     }
-
-
-def init_features(
-    table: Table,
-    output: PathLike,
-    *,
-    model: object = None,
-    target: str | None = None,
-    id: str | None = None,
-    subject: str | None = None,
-    adverse: object = None,
-    decimal: DecimalMark | None = None,
-    date_format: str | None = None,
-    trust: bool = False,
-) -> Path:
-    """Write a first feature file, to edit and give to `add_model`.
-
-    Parameters
-    ----------
-    table, output
-        The table to describe, and the TOML file to write.
-    model
-        Describe only the columns that this model takes. As for `add_model`.
-    target, id, subject
-        The columns of outcomes, record ids and people, which are not features.
-    adverse
-        The outcome that goes against a person. With it, each number's `worse` is proposed.
-    decimal, date_format, trust
-        See `help(auditor)`.
-
-    Returns
-    -------
-    Path
-        The file.
-
-    Examples
-    --------
-    >>> auditor.init_features(train, "features.toml", model=model).name
-    'features.toml'
-    """
-    if with_home(output).exists():
-        raise UsageError(f"{output} already exists, and may hold somebody's wording.")
-    loaded = None if model is None else load(capture(model, trust=trust))
-    roles = {"id": id, "subject": subject, "target": target}
-    if loaded is not None:
-        with suppress(UsageError):  # A draft needs no confirmed order, and may list more columns.
-            settle_order(loaded, AS_IN_REFERENCE, table, roles.values())
-    notation = notation_of(decimal, date_format)
-    reference = read_reference(table, loaded, roles, (), notation, is_draft=True)
-    marked = _adverse_rows(reference.frame, target, as_text(adverse))
-    draft = first_feature_file(reference.features, reference.frame, marked)
-    return write_file(output, draft.encode())
-
-
-def _adverse_rows(
-    frame: pd.DataFrame, target: str | None, adverse: str | None
-) -> "pd.Series[bool] | None":
-    if target is None:
-        if adverse is not None:
-            raise UsageError("--adverse names an outcome, so it needs --target.")
-        return None
-    if adverse is None:
-        log.info("With --adverse, each number's worse side is proposed from the outcomes.")
-        return None
-    if not (marked := frame[target].dropna().map(loosely) == loosely(adverse)).any():
-        raise UsageError(f"No outcome in {target!r} is the --adverse {adverse!r}.")
-    return marked
