@@ -13,7 +13,7 @@ from auditor.cli.printing import (
 from auditor.wording import counted, listed
 
 if TYPE_CHECKING:
-    from auditor.evidence.retention import Erasure
+    from auditor.evidence.removal import Erasure
 
 _NOUNS = {
     "fingerprint": ("fingerprint of an audited table", "fingerprints of audited tables"),

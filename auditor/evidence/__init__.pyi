@@ -1,10 +1,10 @@
 from .bundling import bundle as bundle
 from .copying import copy_database as copy_database
+from .erasing import erase as erase
 from .holding import hold as hold
 from .holding import list_holds as list_holds
 from .holding import release as release
+from .purging import purge as purge
 from .replaying import replay as replay
-from .retention import erase as erase
-from .retention import purge as purge
 from .signing import sign_off as sign_off
 from .verifying import verify as verify
