@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 RESUMES = "The same command takes up where this one stopped."
+TAKEN_OVER = "Another process has taken over this work."
 
 
 class ExitStatus(IntEnum):

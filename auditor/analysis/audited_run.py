@@ -1,5 +1,6 @@
 """What one run stored, as tables for the rest of the analysis."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -33,10 +34,18 @@ class AuditedRun:
     """Reads each table on first use, so it lives no longer than its connection.
 
     `audited` and `failed` are rows of `predictions`, by id. The other tables are `details`.
+    A run that is being checked has yet to store its curves, and gives them as `new_curves`.
     """
 
-    def __init__(self, connection: Connection, model: StoredModel, run: StoredRun) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        model: StoredModel,
+        run: StoredRun,
+        new_curves: Sequence[ResponseCurve] = (),
+    ) -> None:
         self.connection, self.model, self.run = connection, model, run
+        self._new_curves = {each.feature: each for each in new_curves}
         self.features = model.features_by_name
         self.summary = run.summary
         self.signed_score, self.agreement_scores = signed_score(run), agreement_scores(run)
@@ -81,7 +90,7 @@ class AuditedRun:
 
     @cached_property
     def curves(self) -> dict[str, ResponseCurve]:
-        return run_curves(self.connection, self.run.id)
+        return self._new_curves or run_curves(self.connection, self.run.id)
 
     @cached_property
     def job(self) -> JobHistory | None:

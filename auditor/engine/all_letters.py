@@ -17,7 +17,7 @@ from auditor.engine.registered import RegisteredModel
 from auditor.engine.request import Budget
 from auditor.engine.scan import TableScan
 from auditor.engine.worker import RunContext, Worker
-from auditor.errors import BusyError
+from auditor.errors import TAKEN_OVER, BusyError
 from auditor.models.metered import MeteredDecider
 from auditor.progress import progress_bar
 from auditor.settings import Settings
@@ -91,7 +91,7 @@ class AllLetters:
                 with database.writing() as connection:
                     self.keeping.offered.refuse_if_erased_since(connection)
                     if letters.so_far(connection, run.id) != done:
-                        raise BusyError("Another process has taken over this work.")
+                        raise BusyError(TAKEN_OVER)
                     letters.add(connection, run.id, judged)
                 done += len(judged)
                 bar.update(len(judged))

@@ -158,12 +158,11 @@ def _score_counts(
     """Of some of the reference, and of the table."""
     if scan.scores is None:
         return None
-    policy, classes = model.stored.policy, model.stored.classes
-    watched = classes.index(policy.positive or policy.adverse or classes[-1])
+    focus = model.stored.class_index(model.stored.focus_class)
     scored = decider.scores(model.codebook.decode(_spread(model, SCORED_REFERENCE_ROWS)))
     assert scored is not None
     # Rounded, since a score's last digits may depend on its batch.
-    old, new = (each[:, watched].round(5) for each in (scored, scan.scores))
+    old, new = (each[:, focus].round(5) for each in (scored, scan.scores))
     bins = NumberBins.of(old)
 
     def counts(scores: Floats) -> Ints:

@@ -19,7 +19,7 @@ from auditor.data.features import plain
 from auditor.engine.record_ids import record_ids
 from auditor.engine.request import RunRequest
 from auditor.engine.table_columns import TableColumns
-from auditor.errors import BusyError, UsageError
+from auditor.errors import TAKEN_OVER, BusyError, UsageError
 from auditor.store import decisions, intakes, suppression
 from auditor.store.batches import BATCH_ROWS
 from auditor.store.database import Connection, Database
@@ -123,7 +123,7 @@ class Keeping:
         with database.writing() as connection:
             self.offered.refuse_if_erased_since(connection)
             if intakes.next_row(connection, run.id) != next_row:
-                raise BusyError("Another process has taken over this work.")
+                raise BusyError(TAKEN_OVER)
             if named is None:
                 matched = decisions.keep(connection, model.name, rows, run.id)
                 counts, ids = _counts(matched, rows), [each.decision_id for each in matched]

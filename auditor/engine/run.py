@@ -21,7 +21,7 @@ from auditor.engine.repeats import earlier_run, refuse_if_erased_from
 from auditor.engine.request import Budget, RunRequest
 from auditor.engine.summary import flagged_records
 from auditor.engine.worker import RowResult, RowTask, Worker
-from auditor.errors import BusyError, IncompleteError
+from auditor.errors import TAKEN_OVER, BusyError, IncompleteError
 from auditor.method import VERSION
 from auditor.method.cost import expected_rows
 from auditor.method.curves import FEWEST_ROWS
@@ -177,7 +177,7 @@ def _record(database: Database, worker: Worker, run: StoredRun, batch: list[RowR
     with database.writing() as connection:
         # A restart of the server frees the run's lock, so another copy may have taken over.
         if predictions.holds_row(connection, run, confirmed[0].row_number):
-            raise BusyError("Another process has taken over this work.")
+            raise BusyError(TAKEN_OVER)
         predictions.insert_predictions(connection, run, confirmed)
 
 
@@ -201,8 +201,7 @@ def _check(
     found: Sequence[Finding],
 ) -> StoredRun:
     with database.reading() as connection:
-        audit = AuditedRun(connection, model, run)
-        audit.curves = {each.feature: each for each in curves}
+        audit = AuditedRun(connection, model, run, curves)
         findings, best = run_checks(audit, found), winners(audit)
     with database.writing() as connection:
         if (run := runs.get_run(connection, run.id)).finished_at:

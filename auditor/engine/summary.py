@@ -113,7 +113,7 @@ def _performance(scan: TableScan, model: RegisteredModel) -> ClassPerformance | 
     known, classes = (scan.outcomes != UNKNOWN) & scan.accepted, model.stored.classes
     if not known.any():
         return None
-    focus = model.policy.positive or model.policy.adverse or classes[-1]
+    focus = model.stored.focus_class
     scores = None if scan.scores is None else scan.scores[known]
     found = performance(
         scan.outcomes[known], scan.decisions[known], len(classes), scores, classes.index(focus)

@@ -34,12 +34,12 @@ all. Whoever was declined and still has an outcome is unlike the rest."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
+class _RowsWithOutcomes:
     table: pd.DataFrame
     known: KnownOutcomes
 
-    def take(self, rows: Bools) -> "_Rows":
-        return _Rows(self.table[rows], self.known.take(rows))
+    def take(self, rows: Bools) -> "_RowsWithOutcomes":
+        return _RowsWithOutcomes(self.table[rows], self.known.take(rows))
 
 
 def track_record(
@@ -80,7 +80,9 @@ def track_record(
     return TrackRecord(model, step, only, lines, falls, decided.known.figures(only is None))
 
 
-def _decided(connection: Connection, model: StoredModel, filters: Filters) -> _Rows | None:
+def _decided(
+    connection: Connection, model: StoredModel, filters: Filters
+) -> _RowsWithOutcomes | None:
     table, terms = outcomes.known_outcomes(connection, filters), Terms.of(model)
     happened = class_indices(table["outcome"], model)
     if (happened == UNKNOWN).all():
@@ -89,7 +91,7 @@ def _decided(connection: Connection, model: StoredModel, filters: Filters) -> _R
     adverse = terms.is_named_adverse(table["decision"])
     scores = _toward_adverse(table["score"].to_numpy(), adverse, model)
     known = KnownOutcomes(adverse, terms.is_adverse(happened), scores, np.asarray(weights, float))
-    return _Rows(table, known).take(happened != UNKNOWN)
+    return _RowsWithOutcomes(table, known).take(happened != UNKNOWN)
 
 
 def _toward_adverse(scores: Floats, adverse: Bools, model: StoredModel) -> Floats | None:
@@ -101,7 +103,7 @@ def _toward_adverse(scores: Floats, adverse: Bools, model: StoredModel) -> Float
     return np.where(is_for_adverse, scores, -scores)
 
 
-def _reference(connection: Connection, model: StoredModel) -> _Rows:
+def _reference(connection: Connection, model: StoredModel) -> _RowsWithOutcomes:
     """Its rows that have an outcome, which may be none."""
     answers, terms = (
         unpack_frame(*models.model_blobs(connection, model, "answers")),
@@ -121,10 +123,10 @@ def _reference(connection: Connection, model: StoredModel) -> _Rows:
         scores = -answers["favourable_score"].to_numpy(float)
     adverse = terms.is_adverse(answers["decision"].to_numpy())
     known = KnownOutcomes(adverse, terms.is_adverse(happened), scores, np.ones(len(used)))
-    return _Rows(table.reset_index(drop=True), known).take(happened != UNKNOWN)
+    return _RowsWithOutcomes(table.reset_index(drop=True), known).take(happened != UNKNOWN)
 
 
-def _held_out_auc(model: StoredModel, reference: _Rows) -> Estimate | None:
+def _held_out_auc(model: StoredModel, reference: _RowsWithOutcomes) -> Estimate | None:
     codebook = Codebook.of(reference.table, model.inputs, model.features)
     features, people = list(range(codebook.space.width)), np.arange(len(reference.table))
     happened, rng = reference.known.happened, np.random.default_rng(0)

@@ -13,11 +13,11 @@ BARS = 6
 
 
 @dataclass(frozen=True)
-class Axis:
+class TickedAxis:
     ticks: list[float]
 
     @classmethod
-    def around(cls, values: Sequence[float]) -> "Axis":
+    def around(cls, values: Sequence[float]) -> "TickedAxis":
         """About four round steps, of a hundredth at least."""
         low, high = min(values), max(values)
         step = next((s for s in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if high - low <= 5 * s), None)
@@ -38,7 +38,7 @@ class Axis:
 class SourceChart:
     bars: list[tuple[str, Estimate]]
     """They add up to the gap."""
-    axis: Axis
+    axis: TickedAxis
 
 
 def source_chart(gap: Gap, audit: AuditedRun) -> SourceChart:
@@ -48,15 +48,15 @@ def source_chart(gap: Gap, audit: AuditedRun) -> SourceChart:
     if others := len(sources) - len(bars):
         rest = gap.size.value - sum(share.value for _, share in bars)
         bars.append((f"{others} other inputs", Estimate(rest, rest, rest)))
-    return SourceChart(bars, Axis.around([0, *(e for _, s in bars for e in (s.low, s.high))]))
+    return SourceChart(bars, TickedAxis.around([0, *(e for _, s in bars for e in (s.low, s.high))]))
 
 
 @dataclass(frozen=True)
 class ThresholdChart:
     now: OperatingPoint
     others: list[OperatingPoint]
-    x: Axis
-    y: Axis
+    x: TickedAxis
+    y: TickedAxis
 
     def place(self, point: OperatingPoint) -> tuple[float, float]:
         return self.x.at(_across(point)), self.y.at(point.ratio)
@@ -65,8 +65,10 @@ class ThresholdChart:
 def threshold_chart(gap: Gap) -> ThresholdChart | None:
     if len(points := gap.group.operating_points) < 3:
         return None
-    x = Axis.around([_across(each) for each in points])
-    return ThresholdChart(points[0], points[1:], x, Axis.around([1, *(p.ratio for p in points)]))
+    x = TickedAxis.around([_across(each) for each in points])
+    return ThresholdChart(
+        points[0], points[1:], x, TickedAxis.around([1, *(p.ratio for p in points)])
+    )
 
 
 def _across(point: OperatingPoint) -> float:

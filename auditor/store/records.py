@@ -130,6 +130,11 @@ class StoredModel(NewModel, Shown):
         """The one whose score a run's curves follow."""
         return self.policy.adverse or self.policy.positive or self.classes[-1]
 
+    @property
+    def focus_class(self) -> str:
+        """The one whose score is set against outcomes, and against the reference's scores."""
+        return self.policy.positive or self.policy.adverse or self.classes[-1]
+
     @overload
     def class_index(self, name: str) -> int: ...
     @overload
