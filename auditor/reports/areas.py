@@ -75,6 +75,8 @@ class Review:
             basis = Basis(False, "The run is incomplete.")
         elif any(each.check_name == FINDINGS_ERASED for each in findings):
             basis = Basis(False, "What was found has been erased.")
+        elif self.audit.run.status == "empty" and not basis.checked:
+            basis = Basis(False, "There were no new rows.")
         elif self.summary_erased and not basis.checked:
             basis = Basis(False, "What remains after the erasure does not settle it.")
         own = [each for each in findings if each.check_name in area.checks]
