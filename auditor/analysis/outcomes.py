@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from auditor.analysis.groups.terms import Terms
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.method.groups.results import FALSE_NEGATIVES, FALSE_POSITIVES
 from auditor.method.intervals import Estimate, consistent
 from auditor.method.outcomes import AUC, OutcomeFigures, pooled
@@ -84,8 +84,8 @@ class TrackRecord:
         )
 
     @property
-    def terms(self) -> Terms:
-        return Terms.of(self.model)
+    def terms(self) -> ClassTerms:
+        return ClassTerms.of(self.model)
 
     def of(self, group: GroupName | None) -> list[PeriodFigures]:
         return [each for each in self.lines if each.group == group]

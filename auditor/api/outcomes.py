@@ -131,8 +131,7 @@ def performance(connection: Connection, filters: Filters) -> QueryResult:
     if any(each.only for each in records):
         note = "Where one decision seldom has an outcome, only the other is measured."
     rows: Iterator[Row] = (_row(each, line) for each in records for line in each.lines)
-    end = None if filters.limit is None else filters.offset + filters.limit
-    return QueryResult(PERFORMANCE, _COLUMNS, islice(rows, filters.offset, end), note)
+    return QueryResult(PERFORMANCE, _COLUMNS, islice(rows, filters.offset, filters.end), note)
 
 
 def _row(record: TrackRecord, line: PeriodFigures) -> Row:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import count, repeat
 
 import pandas as pd
+from more_itertools import sliced
 
 from auditor.data.sent_reasons import features_meant
 from auditor.engine.keeping import Keeping
@@ -106,8 +107,7 @@ class AllLetters:
         columns = [column.name for column in self.context.model.inputs]
         for chunk in self.keeping.offered.chunks():
             own = rows[rows.index.isin(chunk.index)]
-            size = min(task_size(len(own)), BATCH_ROWS)
-            parts = [own.iloc[start : start + size] for start in range(0, len(own), size)]
+            parts = list(sliced(own, min(task_size(len(own)), BATCH_ROWS)))
             tasks = [(part, chunk.loc[part.index[part["to_judge"]], columns]) for part in parts]
             left = len(tasks)
             with closing(pool.map(_judge, tasks)) as results:

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.analysis.groups.gaps import worth_tracing
-from auditor.analysis.groups.terms import Terms
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.engine.logged import UNKNOWN
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import ROWS_AT_HAND, TableScan
@@ -155,8 +155,8 @@ class _DecidedTable:
             yield results.SWITCHED_TO_ADVERSE, Measure(found.to_adverse)
 
     @cached_property
-    def _terms(self) -> Terms:
-        return Terms.of(self.model.stored)
+    def _terms(self) -> ClassTerms:
+        return ClassTerms.of(self.model.stored)
 
     @cached_property
     def _adverse(self) -> Bools:
@@ -206,7 +206,7 @@ class _DecidedTable:
         return self._terms.is_adverse(self._evaluator.decide(space.recomputing(rows)))
 
 
-def adverse_outcomes(terms: Terms, outcomes: Ints) -> Floats:
+def adverse_outcomes(terms: ClassTerms, outcomes: Ints) -> Floats:
     return np.where(outcomes == UNKNOWN, np.nan, terms.is_adverse(outcomes))
 
 

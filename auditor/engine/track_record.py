@@ -9,7 +9,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.groups.terms import Terms
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.outcomes import GroupName, PeriodFigures, Step, TrackRecord, find_falls
 from auditor.data.codebook import Codebook
 from auditor.data.features import FeatureSpec
@@ -54,7 +54,7 @@ def track_record(
     if not (decided := _decided(connection, model, filters)):
         return None
     reference = _reference(connection, model)
-    counts, terms = outcomes.decision_counts(connection, filters), Terms.of(model)
+    counts, terms = outcomes.decision_counts(connection, filters), ClassTerms.of(model)
     adverse_share = np.average(terms.is_named_adverse(counts["decision"]), weights=counts["count"])
     known_share, only = decided.known.adverse.mean(), None
     if known_share < SELDOM * adverse_share or 1 - known_share < SELDOM * (1 - adverse_share):
@@ -83,7 +83,7 @@ def track_record(
 def _decided(
     connection: Connection, model: StoredModel, filters: Filters
 ) -> _RowsWithOutcomes | None:
-    table, terms = outcomes.known_outcomes(connection, filters), Terms.of(model)
+    table, terms = outcomes.known_outcomes(connection, filters), ClassTerms.of(model)
     happened = class_indices(table["outcome"], model)
     if (happened == UNKNOWN).all():
         return None
@@ -96,7 +96,7 @@ def _decided(
 
 def _toward_adverse(scores: Floats, adverse: Bools, model: StoredModel) -> Floats | None:
     """A kept score is for the positive class, or without one for the class that was decided."""
-    positive, terms = model.class_index(model.policy.positive), Terms.of(model)
+    positive, terms = model.class_index(model.policy.positive), ClassTerms.of(model)
     if np.isnan(scores).any() or (len(model.classes) > 2 and positive != terms.index):
         return None
     is_for_adverse = adverse if positive is None else terms.is_adverse(np.array([positive]))
@@ -107,7 +107,7 @@ def _reference(connection: Connection, model: StoredModel) -> _RowsWithOutcomes:
     """Its rows that have an outcome, which may be none."""
     answers, terms = (
         unpack_frame(*models.model_blobs(connection, model, "answers")),
-        Terms.of(model),
+        ClassTerms.of(model),
     )
     used = answers["row"].to_numpy()
     columns = [

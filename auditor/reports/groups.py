@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.groups.gaps import Gap
+from auditor.method.groups.gaps import FOUR_FIFTHS
 from auditor.method.groups.results import OperatingPoint
 from auditor.method.intervals import Estimate
 
@@ -57,6 +58,11 @@ class ThresholdChart:
     others: list[OperatingPoint]
     x: TickedAxis
     y: TickedAxis
+
+    @property
+    def four_fifths(self) -> float | None:
+        """Where that ratio lies, if the axis reaches below it."""
+        return self.y.at(FOUR_FIFTHS) if self.y.ticks[0] < FOUR_FIFTHS else None
 
     def place(self, point: OperatingPoint) -> tuple[float, float]:
         return self.x.at(_across(point)), self.y.at(point.ratio)

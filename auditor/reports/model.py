@@ -14,7 +14,7 @@ from auditor.analysis.drift.inputs import about, say_symptom
 from auditor.analysis.drift.job_days import job_days
 from auditor.analysis.explainers import Explainers, judge_explainers
 from auditor.analysis.groups.figures import SegmentFigures, segment_figures
-from auditor.analysis.groups.terms import Terms
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
 from auditor.data.features import say_terms
 from auditor.engine.track_record import track_record
@@ -37,7 +37,7 @@ class ModelReport:
 
     def __init__(self, audit: AuditedRun) -> None:
         self._audit = audit
-        self.terms = Terms.of(audit.model)
+        self.terms = ClassTerms.of(audit.model)
 
     @cached_property
     def decisions(self) -> list[drivers.DecisionDrivers]:

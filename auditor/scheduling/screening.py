@@ -8,6 +8,7 @@ from itertools import chain, groupby
 from typing import Any
 
 import pandas as pd
+from more_itertools import sliced
 
 from auditor.engine.keeping import as_decisions
 from auditor.engine.record_ids import check_lengths, plain_ids, record_ids
@@ -159,8 +160,7 @@ class Screen:
         return None
 
     def batches(self, table: pd.DataFrame) -> Iterator[list[Decision]]:
-        for start in range(0, len(table), BATCH_ROWS):
-            rows = table.iloc[start : start + BATCH_ROWS]
+        for rows in sliced(table, BATCH_ROWS):
             yield as_decisions(self.model, self.columns.of_run, rows, rows[_REASONS].tolist())
 
     def each_once(self, parts: list[pd.DataFrame]) -> pd.DataFrame:

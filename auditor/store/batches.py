@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from secrets import token_urlsafe
 from typing import Literal, NamedTuple
 
-from more_itertools import consecutive_groups
+from more_itertools import consecutive_groups, sliced
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from auditor.store import chain
@@ -142,9 +142,8 @@ def by_batch(
 def erase(
     connection: Connection, kind: RecordKind, items: Sequence[int], run_id: int | None
 ) -> None:
-    for start in range(0, len(items), BATCH_ROWS):
-        own = kind.among(items[start : start + BATCH_ROWS], run_id)
-        connection.execute(delete(kind.table).where(own))
+    for page in sliced(items, BATCH_ROWS):
+        connection.execute(delete(kind.table).where(kind.among(page, run_id)))
     for batch_id, its_run, gone in by_batch(connection, kind, items, run_id):
         listed = ",".join(f"{e[0]}-{e[-1]}" for e in map(list, consecutive_groups(gone)))
         chain.add(connection, ERASED_ROWS, {"batch_id": batch_id, "items": listed}, its_run)

@@ -7,7 +7,7 @@ import pandas as pd
 from auditor.analysis.audited_run import FEWEST_AUDITED, AuditedRun
 from auditor.analysis.drivers import leading, mean_scores
 from auditor.analysis.explainers import shap_agreement
-from auditor.analysis.groups.terms import Terms
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.sent_reasons import UNTRUE, judged_reasons
 from auditor.method.groups.measures import share_among
 from auditor.method.groups.membership import Membership
@@ -85,7 +85,7 @@ def with_untrue_reasons(audit: AuditedRun, segment: Segment) -> Segment:
 
 def _adverse_rows(audit: AuditedRun, segment: Segment) -> pd.DataFrame:
     """With each one's `person`, and its `group` by place. No row has one where it is estimated."""
-    terms, rows = Terms.of(audit.model), audit.audited
+    terms, rows = ClassTerms.of(audit.model), audit.audited
     places = {group.name: place for place, group in enumerate(segment.groups)}
     groups = [places.get((own or {}).get(segment.name, ""), -1) for own in rows["segments"]]
     rows = rows.assign(group=groups, person=rows["subject"].fillna(rows["record_id"]))

@@ -2,7 +2,7 @@
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.groups.gaps import Gap
-from auditor.analysis.groups.terms import Terms
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.method.groups.gaps import FOUR_FIFTHS, Standing
 from auditor.method.groups.results import DECISION_RATE, FALSE_POSITIVES, UNTRUE_REASON
 from auditor.method.intervals import Estimate
@@ -30,7 +30,7 @@ def say_size(size: Estimate) -> str:
 
 
 def say_rates(gap: Gap, audit: AuditedRun) -> str:
-    terms, (high, low) = Terms.of(audit.model), map(percent, gap.rates)
+    terms, (high, low) = ClassTerms.of(audit.model), map(percent, gap.rates)
     whole = [round(100 * each) for each in (*gap.rates, gap.size.value)]
     if whole[0] - whole[1] != whole[2] or gap.size.value < FEW_POINTS:  # Or they would not add up.
         high, low = (f"{each:.1%}" for each in gap.rates)

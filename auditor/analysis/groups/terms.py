@@ -10,7 +10,7 @@ from auditor.store.records import OTHER_THAN, StoredModel
 
 
 @dataclass(frozen=True)
-class Terms:
+class ClassTerms:
     adverse: str
     favourable: str
     """Both in the firm's words."""
@@ -23,7 +23,7 @@ class Terms:
     """Whether that is the adverse class. With none declared, the positive one is favourable."""
 
     @classmethod
-    def of(cls, model: StoredModel) -> "Terms":
+    def of(cls, model: StoredModel) -> "ClassTerms":
         policy, classes = model.policy, list(model.classes)
         own = model.watched_class
         others = [name for name in classes if name != own]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.analysis.comparison.groups import ComparedSegment, GroupChanges, group_changes
 from auditor.analysis.comparison.sides import Side, Sides
-from auditor.analysis.groups.terms import Terms
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.api.compare.sides import (
     apart,
     check_comparable,
@@ -70,7 +70,7 @@ def _group_changes(
     scan: TableScan, model: StoredModel, before: Side, after: Side
 ) -> GroupChanges | None:
     """By the first version's groups, and by what it takes for adverse."""
-    terms, kept, segments = Terms.of(model), scan.rows.index.isin(before.rows.index), []
+    terms, kept, segments = ClassTerms.of(model), scan.rows.index.isin(before.rows.index), []
     for each in scan.segments:
         members = each.members.given(kept)
         segments.append(

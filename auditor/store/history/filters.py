@@ -82,6 +82,11 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
         return set(self.model_dump(exclude_defaults=True))
 
     @property
+    def end(self) -> int | None:
+        """How many rows there are up to the end of the page."""
+        return None if self.limit is None else self.offset + self.limit
+
+    @property
     def model_name(self) -> str | None:
         return self.model and self.model.partition("@")[0]
 

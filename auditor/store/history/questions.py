@@ -164,8 +164,7 @@ def _everything(connection: Connection, filters: Filters) -> QueryResult:
         for part, query in parts.items()
         for row in _rows(connection, part, query, ROWS_AT_A_TIME)
     )
-    end = None if filters.limit is None else filters.offset + filters.limit
-    return QueryResult(EVERYTHING, columns, islice(rows, filters.offset, end))
+    return QueryResult(EVERYTHING, columns, islice(rows, filters.offset, filters.end))
 
 
 def _columns(query: Query) -> dict[str, str | None]:

@@ -45,10 +45,9 @@ def reasons_sent(filters: Filters) -> Query:
 
     Each part is cut to the page in an order that an index gives, so that neither is sorted whole.
     """
-    end = None if filters.limit is None else filters.offset + filters.limit
     sampled = _of_sample(filters).add_columns(predictions.c.id.label("place"))
     others = of_letters(filters).add_columns(decisions.c.id.label("place"))
-    parts = (select(each.limit(end).subquery()) for each in (sampled, others))
+    parts = (select(each.limit(filters.end).subquery()) for each in (sampled, others))
     both = union_all(*parts).subquery()
     shown = (each for each in both.c if each.name != "place")
     unaudited = both.c.row_number.is_(None)
