@@ -10,6 +10,7 @@ import auditor
 from auditor.analysis.drift.changes import CONCERNS
 from auditor.errors import AuditorError
 from auditor.method.differences import Count, Ratio, WeightedValues, shift
+from tests.cases import slow
 from tests.lender import applications, lender_model
 from tests.scheduling.jobs import QUICK, ROLES, add_lender, add_version_that_leans_on_region
 
@@ -81,7 +82,7 @@ def test_an_effect_that_keeps_its_size_and_turns_round_is_named(db):
     assert turned == ["debt high down"]
 
 
-@pytest.mark.parametrize("owners", [0.3, 0.7])
+@pytest.mark.parametrize("owners", [0.3, *slow(0.7)])
 def test_a_flag_that_turns_round_is_named_whichever_value_is_commoner(sqlite, owners):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"owner": rng.binomial(1, owners, 400), "income": rng.normal(size=400)})

@@ -126,7 +126,7 @@ def with_letters(db, shortfall, places=slice(2)):
 def test_letters_by_an_accepted_method_get_no_finding(card, shortfall, tmp_path):
     result = with_letters(card, shortfall)
     assert not topics(result, "contradicted_reasons", "reasons_left_out")
-    page = first_page(card, tmp_path, "card", run=result.run_id)
+    page = text_of(auditor.report_model("card", tmp_path / "m.html", run=result.run_id, db=card))
     assert "of those decided “declined” would have been decided “granted”" in page
 
 

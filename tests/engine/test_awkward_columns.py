@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import auditor
+from tests.cases import slow
 from tests.lender import sql
 from tests.real_data import real_table
 
@@ -103,11 +104,13 @@ def test_levels_that_look_like_gaps_stay_levels(sqlite, tmp_path):
     ("name", "target", "record_id", "gaps"),
     [
         ("german", "risk", "application_id", None),
-        ("adult", "income", None, None),
         ("heart", "Target", "Unnamed: 0", "?"),
-        ("diabetes", "Outcome", None, None),
-        ("cervical", "Biopsy", None, "?"),
         ("zoo", "type", "animal", None),
+        *slow(
+            ("adult", "income", None, None),
+            ("diabetes", "Outcome", None, None),
+            ("cervical", "Biopsy", None, "?"),
+        ),
     ],
 )
 def test_each_public_table_is_audited_as_it_stands(name, target, record_id, gaps, sqlite, tmp_path):

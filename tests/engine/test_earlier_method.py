@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 import auditor
+from tests.cases import slow
 from tests.formats import make
 from tests.lender import applications, sql
 from tests.scheduling.jobs import Nightly
@@ -58,7 +59,7 @@ def test_history_keeps_the_methods_apart_and_says_what_it_leaves_out(old, cli):
     assert len(auditor.history("agreement", against="sufficiency", run=1, db=old))
 
 
-@pytest.mark.parametrize("baseline", ["first", 1, "lender@1"])
+@pytest.mark.parametrize("baseline", ["first", *slow(1, "lender@1")])
 def test_a_job_starts_a_new_baseline_and_finds_no_change(old, tmp_path, baseline):
     job = Nightly(tmp_path / "job", old, checks={"baseline": baseline})
     job.change(run={"decided_at": "at", "precision": make.QUICK["precision"]})

@@ -13,6 +13,7 @@ import pytest
 
 import auditor
 from auditor.errors import ModelError, UnavailableError
+from tests.cases import slow
 from tests.lender import applications, results, sql
 from tests.scheduling.jobs import Nightly
 
@@ -120,7 +121,11 @@ PASSING = {
 
 @pytest.mark.parametrize(
     ("kind", "fault"),
-    [*(("scores", fault) for fault in PASSING), ("labels", "a swap amid the audits")],
+    [
+        ("labels", "a swap amid the audits"),
+        *(("scores", fault) for fault in list(PASSING)[::2]),
+        *slow(*(("scores", fault) for fault in list(PASSING)[1::2])),
+    ],
 )
 def test_a_short_fault_leaves_no_trace(server, sqlite, undisturbed, kind, fault):
     server.add(sqlite, kind)
@@ -129,7 +134,7 @@ def test_a_short_fault_leaves_no_trace(server, sqlite, undisturbed, kind, fault)
     assert stored(sqlite) == undisturbed[kind]
 
 
-@pytest.mark.parametrize("fault", [16.0, 500, 400, 503])
+@pytest.mark.parametrize("fault", [16.0, 500, *slow(400, 503)])
 @pytest.mark.parametrize(("first", "statuses"), [(3, []), (12, ["incomplete"])])
 def test_a_long_fault_leaves_the_work_to_the_next_call(
     server, sqlite, undisturbed, fault, first, statuses

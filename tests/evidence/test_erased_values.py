@@ -14,6 +14,7 @@ from auditor.store import chain
 from auditor.store.database import Database, open_database
 from auditor.store.documents import PREDICTION
 from auditor.store.tables.results import predictions
+from tests.cases import slow
 from tests.evidence.test_erase import count, everything
 from tests.formats.make import QUICK
 from tests.formats.quartiles.make import FOLDER, LAST_DECIDED
@@ -45,7 +46,7 @@ def distinctive_log(rng):
     return table, rows
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
+@pytest.mark.parametrize("seed", [0, *slow(1, 2)])
 def test_after_an_erasure_none_of_the_persons_values_is_left(lender, seed, tmp_path):
     db, rng = lender, np.random.default_rng([seed, len(lender.partition(":")[0])])
     table, rows = distinctive_log(rng)

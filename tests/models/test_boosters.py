@@ -31,7 +31,7 @@ def light(frame, **options):
 
 def assert_decides_as(stored, model, frame):
     assert stored.profile.decisions == np.bincount(model.predict(frame)).tolist()
-    categories = [each["name"] for each in stored.inputs if each["dtype"] == "category"]
+    categories = [each.name for each in stored.inputs if each.dtype == "category"]
     assert categories == list(frame.select_dtypes("category"))
 
 

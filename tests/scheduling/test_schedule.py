@@ -91,10 +91,11 @@ def test_two_copies_of_a_job_do_not_both_work(job):
 
 
 def test_each_day_with_no_rows_is_recorded_once(job):
+    """A second day on which the job has never had rows is a finding."""
     statuses = [job(day=date(2030, 1, day)).exit_status for day in (1, 1, 2)]
     job.deliver("header only", ROWS.head(0))
     job(day=date(2030, 1, 2))
-    assert (statuses, job.statuses()) == ([0, 0, 0], ["empty"] * 3)
+    assert (statuses, job.statuses()) == ([0, 0, 3], ["empty"] * 3)
 
 
 def test_a_missing_folder_is_no_empty_day(job):
@@ -113,7 +114,8 @@ def test_a_file_that_cannot_be_read_fails_the_job_and_holds_up_no_other(job):
             job(day=date(2030, 1, day))
     assert (job.audited(), job.statuses()) == (IDS[2:4], ["complete"])
     assert (job.folder / "1.html").exists()
-    assert auditor.status(db=job.db)["problem"].tolist() == ["failing"]
+    status = auditor.status(db=job.db).squeeze()
+    assert status["problem"] == "failing, unread files" and "a.csv" in status["unread_files"]
     job.deliver("a", ROWS.head(2))
     job()
     assert job.audited() == IDS[:4]
