@@ -1,6 +1,6 @@
 """Audits the rows of a run, one at a time, in this process or in another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -31,7 +31,7 @@ from auditor.method.ranking import Cell
 from auditor.method.regulation_b import comparison_groups
 from auditor.method.rules import Miner
 from auditor.method.scores import score_features
-from auditor.method.space import Codes
+from auditor.method.space import Codes, Floats, Ints
 from auditor.models import Decider
 from auditor.models.evaluators import Evaluator, choose_evaluator
 from auditor.settings import Settings
@@ -85,7 +85,8 @@ class Worker:
 
     @cached_property
     def cache(self) -> DrawCache:
-        decide, score = self.evaluator.decide, self.evaluator.score
+        decide: Callable[[Codes], Ints] = self.evaluator.decide
+        score: Callable[[Codes], Floats] = self.evaluator.score
         if not self.evaluator.is_cheap:
             # Scores are not kept, since their last digits may depend on the batch.
             decide, score = DecisionMemo(decide), once_each(score)

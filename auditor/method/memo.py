@@ -33,7 +33,7 @@ class DecisionMemo:
     def __call__(self, rows: Codes) -> Ints:
         hashes = hashes_of(rows) | 1  # An empty slot holds 0.
         slots = hashes >> (64 - SLOT_BITS)
-        decisions = self._decisions[slots].astype(np.intp)
+        decisions: Ints = self._decisions[slots].astype(np.intp)
         if len(new := np.flatnonzero(self._hashes[slots] != hashes)):
             decisions[new] = self._decide(rows.take(new, axis=0))
             # Of new rows with one slot, the last stays in both tables.

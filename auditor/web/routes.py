@@ -1,5 +1,7 @@
 """Every address. Templates, the reports' included, link to a place by its name here."""
 
+from flask.typing import RouteCallable
+
 from auditor.web import downloads
 from auditor.web.pages import changes, decisions, features, findings, models, reports, runs, search
 
@@ -7,7 +9,7 @@ _NUMBER = f"int(max={2**62 - 1})"
 _RUN = f"/runs/<{_NUMBER}:run>"
 _ROW = f"{_RUN}/rows/<{_NUMBER}:row>"
 
-ROUTES = {
+ROUTES: dict[str, tuple[str, RouteCallable]] = {
     "models": ("/", models.model_list),
     "model": ("/model", models.overview),
     "section": (f"/model/<any({', '.join(models.SECTIONS)}):section>", models.report_section),

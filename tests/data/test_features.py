@@ -101,7 +101,7 @@ def test_values_and_conditions_are_said_in_the_files_words():
         "12,500 EUR",
         "none",
         "missing",
-        "1e-09 EUR",
+        "0.000000001 EUR",
     ]
     terms = [Term("a", None, 0, 5), Term("a", None, None, 0), Term("a")]
     assert list(map(amount.say_term, terms)) == [

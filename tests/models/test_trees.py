@@ -121,7 +121,8 @@ def assert_answers_alike(model, inputs, policy=None):
 
 @pytest.fixture(params=[Masks, Walks])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(Walks, "cost", lambda _: np.inf if request.param is Masks else 0)
+    cost = np.inf if request.param is Masks else 0
+    monkeypatch.setattr(Walks, "cost", staticmethod(lambda _: cost))
     return request.param
 
 

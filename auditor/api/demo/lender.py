@@ -63,7 +63,7 @@ def with_outcomes(
 
 
 def scaled(points: np.ndarray, feature: str, factor: float) -> np.ndarray:
-    return points * np.where(np.array(FEATURES) == feature, factor, 1)
+    return np.where(np.array(FEATURES) == feature, factor * points, points)
 
 
 def trained(table: pd.DataFrame) -> Pipeline:

@@ -1,6 +1,6 @@
 """What a model relies on, and each feature's curve, scores and values over time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from auditor.analysis import drivers
@@ -19,11 +19,14 @@ from auditor.wording import figure, percent
 
 RECORDS_SHOWN = 10
 _WEEK, _LONGEST_BETWEEN_RUNS = timedelta(weeks=1), timedelta(days=31)
-_TRENDS = {
+_Charts = dict[str, tuple[str, Callable[[float], str]]]
+"""By column: the title, and how a value is said."""
+
+_TRENDS: _Charts = {
     "reason_share": ("A principal reason for", percent),
     "influence": ("Mean influence", figure),
 }
-_INPUTS = {
+_INPUTS: _Charts = {
     "psi": ("Stability index against the reference", figure),
     "missing_share": ("Missing", percent),
     "commonest_share": ("The commonest value", percent),
