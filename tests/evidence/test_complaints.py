@@ -59,12 +59,10 @@ def test_a_complaint_by_an_unsampled_person_is_answered_without_the_source(lende
     row = table.set_index("id").loc[record]
 
     found = auditor.history("everything", subject=subject, db=lender).set_index("record_id")
-    assert found.loc[record, ["part", "version", "decision"]].tolist() == [
-        "decisions",
-        "1",
-        "declined",
-    ]
-    assert found.loc[record, "inputs"]["income"] == row["income"]
+    own = found.loc[record].set_index("part")
+    assert set(own.index) == {"decisions", "letters"}
+    assert own.loc["decisions", ["version", "decision"]].tolist() == ["1", "declined"]
+    assert own.loc["decisions", "inputs"]["income"] == row["income"]
     assert "--only ID" in cli("history", "--record", record, "--db", lender).output
     letter = ("report", "prediction", "lender", record, "--audience", "subject", "-o", "a.html")
     assert "`auditor run lender --only ID`" in cli(*letter, "--db", lender, status=2).output
@@ -77,8 +75,9 @@ def test_a_complaint_by_an_unsampled_person_is_answered_without_the_source(lende
     (audit,) = auditor.history(record=record, db=lender).itertuples()
     assert (audit.decision, audit.replays, audit.what_if) == ("declined", True, False)
     assert (audit.subject, audit.decided_at) == (subject, row["at"].tz_localize("UTC"))
-    verdicts = auditor.history("reasons", record=record, db=lender).set_index("reason")["verdict"]
-    assert verdicts["pets"] == "contradicted"
+    judged = auditor.history("reasons", record=record, reason="pets", db=lender)
+    # The night's run judged the letter, though it did not audit the record.
+    assert judged.set_index("run_id")["verdict"].to_dict() == {1: "contradicted", 2: "contradicted"}
 
     cli(*letter, "--db", lender)
     page = (tmp_path / "a.html").read_text()
