@@ -117,9 +117,8 @@ def audit(audited: AuditedRow, plan: AuditPlan, options: RowOptions) -> Audit:
         first, second = ((*score_values(each), influence_values(each)) for each in both)
         ceiling = tuple(map(kendall_tau, first, second))
     reseeded = _explain(audited, plan, options.stock, "second")[1] if options.stability else []
-    check = ModelCheck(
-        audited.inside, audited.cache.draws, audited.rng("rules"), audited.cache.pool
-    )
+    cache, rng = audited.cache, audited.rng("rules")
+    check = ModelCheck(audited.inside, cache.draws, rng, cache.pool, cache.rounded_pool)
 
     return Audit(
         locality=contexts.locality,

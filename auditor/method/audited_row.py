@@ -62,6 +62,10 @@ class DrawCache:
         return draw_pool(self.space, self.draws, np.random.default_rng([self.seed, 2]))
 
     @cached_property
+    def rounded_pool(self) -> Codes:
+        return self.space.rounded(self.pool)
+
+    @cached_property
     def without_formulas(self) -> "DrawCache":
         """The same model as an explainer sees it that takes every input by itself."""
         space, draws = replace(self.space, derived=()), RoundedDraws(self.space, self.draws)

@@ -24,18 +24,20 @@ class ModelCheck:
     rng: np.random.Generator
     pool: Codes | None = None
     """From `draw_pool`, where many rows are to share one."""
+    rounded_pool: Codes | None = None
 
 
 def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> tuple[Rule, ...]:
     """The rules with both kinds of precision, from one call of the model."""
     space, rng = miner.space, check.rng
     pool = draw_pool(space, check.draws, rng) if check.pool is None else check.pool
+    rounded = space.rounded(pool) if check.rounded_pool is None else check.rounded_pool
     samples = []
     for rule in rules:
         forced = pool[:DRAWS].copy()
         for condition in rule.conditions:
             forced[:, condition.feature] = _codes_meeting(miner, condition, rng)
-        samples += [_first_meeting(space, pool, rule), forced]
+        samples += [pool[_first_meeting(space, rounded, rule)], forced]
     shares = [share_of(each) for each in split_like(check.inside(np.concatenate(samples)), samples)]
     return tuple(
         replace(rule, precision=falling, forced_precision=forced)
@@ -43,13 +45,13 @@ def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> 
     )
 
 
-def _first_meeting(space: Space, pool: Codes, rule: Rule) -> Codes:
+def _first_meeting(space: Space, pool: Codes, rule: Rule) -> Ints:
     """The pool is in random order, and most rules are met often enough in its first part."""
     for rows in (pool[:FIRST_PART], pool):
-        meeting = np.flatnonzero(meets(space, space.rounded(rows), rule.conditions))
+        meeting = np.flatnonzero(meets(space, rows, rule.conditions))
         if len(meeting) >= DRAWS:
             break
-    return pool[meeting[:DRAWS]]
+    return meeting[:DRAWS]
 
 
 def _codes_meeting(miner: Miner, condition: Condition, rng: np.random.Generator) -> Ints | int:
