@@ -100,7 +100,7 @@ def test_a_report_has_its_head_and_a_place_to_sign_until_it_is_signed(stocked, c
     assert report().index("<b>Approved") < report().index("<b>Rejected")
     assert ">Altered<" not in report()
     sql(stocked, "UPDATE sign_offs SET verdict = 'approved'")
-    assert report().count(">Altered<") == 1
+    assert report().count(">Altered<") == 2  # On page one, and in the list of sign-offs.
 
 
 def test_a_reviewer_may_bring_a_key(stocked, tmp_path, monkeypatch):
