@@ -1,6 +1,7 @@
 """Real databases, and a small audited lender that many tests share."""
 
 import gc
+import logging
 import os
 import shutil
 import subprocess
@@ -38,6 +39,14 @@ def own_configuration(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("AUDITOR_CONFIG_DIR", str(tmp_path_factory.mktemp("configuration")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def plain_logging():
+    """Undoes what an earlier test's command, run in this process, did to the package's logger."""
+    log = logging.getLogger("auditor")
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.NOTSET)
 
 
 class Postgres:

@@ -60,7 +60,6 @@ def test_a_run_says_about_how_many_rows_a_closed_model_will_get(sqlite, caplog, 
     auditor.add_model("closed", closed, applications()[FEATURES], db=sqlite)
     count, sent = MeteredDecider.take_row_count, []
     monkeypatch.setattr(MeteredDecider, "take_row_count", lambda d: sent.append(count(d)) or 0)
-    monkeypatch.setattr(logging.getLogger("auditor"), "propagate", True)
     with caplog.at_level(logging.INFO, "auditor"):
         auditor.run("closed", TABLE, sample=30, stock=0, db=sqlite)
     [said] = re.findall(r"about ([\d,]+) rows", caplog.text)
