@@ -11,9 +11,10 @@ demo: .venv/.installed
 	@sh scripts/system-packages.sh pango
 	$(BIN)/auditor demo
 
+# Each core has a worker, so the libraries' own threads would only wait on each other.
 test: .venv/.installed-dev
 	@sh scripts/system-packages.sh pango noto openmp postgres chromium nginx
-	$(BIN)/pytest -q -n auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
 test-slow: .venv/.installed-dev .venv-optbinning/.installed
 	@sh scripts/system-packages.sh pango noto openmp postgres
