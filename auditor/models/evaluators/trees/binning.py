@@ -15,11 +15,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from auditor.method.batching import distinct
+from auditor.method.jit import compiled
 from auditor.method.space import Bools, Codes, Floats, Ints
 from auditor.models.evaluators.base import UnsupportedError
 from auditor.models.evaluators.encoding import EncodingTable
 from auditor.models.evaluators.trees.ensemble import Integers, Matrix, Tree
-from auditor.models.evaluators.trees.jit import compiled
 
 MOST_RANKS = 32_000_000
 

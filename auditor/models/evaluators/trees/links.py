@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit
 
+from auditor.method.jit import compiled
 from auditor.models.base import both_sides
 from auditor.models.evaluators.trees.ensemble import Matrix
-from auditor.models.evaluators.trees.jit import compiled
 
 
 def logistic(margins: Matrix) -> Matrix:

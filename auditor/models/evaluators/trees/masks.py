@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from auditor.method.jit import compiled
 from auditor.method.space import Ints
 from auditor.models.evaluators.trees.binning import (
     CUT,
@@ -26,7 +27,6 @@ from auditor.models.evaluators.trees.binning import (
     Places,
 )
 from auditor.models.evaluators.trees.ensemble import Matrix
-from auditor.models.evaluators.trees.jit import compiled
 
 Words = NDArray[np.unsignedinteger[Any]]
 

@@ -6,9 +6,9 @@ branches on the data, so the processor works on many rows at once.
 
 import numpy as np
 
+from auditor.method.jit import compiled
 from auditor.models.evaluators.trees.binning import CUT, FEATURE, LEFT, START, BinnedTrees, Places
 from auditor.models.evaluators.trees.ensemble import Matrix
-from auditor.models.evaluators.trees.jit import compiled
 
 BLOCK = 1024
 
