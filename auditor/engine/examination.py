@@ -13,7 +13,7 @@ from auditor.method import rules
 from auditor.method.performance import are_probabilities
 from auditor.method.space import Ints
 from auditor.models import Artifact, Decider, Model, Policy, examine, fingerprint
-from auditor.models.levels import check_digits_are_numbers
+from auditor.models.levels import check_not_meant_as_text
 from auditor.models.positions import check_picks_by_name
 from auditor.models.reference import Reference, working_rows
 from auditor.models.rejections import REJECTED, decide_each
@@ -49,7 +49,7 @@ def examine_on_reference(
         log.warning("The model rejects %d reference rows; they are not used.", (~accepted).sum())
         rows, given = rows[accepted], given[accepted]
     check_picks_by_name(model, given)
-    check_digits_are_numbers(model, original, given)
+    check_not_meant_as_text(model, original, given)
     check_zones(model, given, reference.inputs)
     found = examine(model, given, policy)
     decider = Decider(model, found.policy, found.classes)

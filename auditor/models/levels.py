@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -46,17 +47,24 @@ def columns_to_read_as_text(
     return sorted(as_text)
 
 
-def check_digits_are_numbers(model: Model, table: Table, given: pd.DataFrame) -> None:
-    """Code that tests `branch == "12"` takes the number 12 without complaint, and ignores it."""
+def check_not_meant_as_text(model: Model, table: Table, given: pd.DataFrame) -> None:
+    """Code that tests `branch == "12"` takes the number 12 without complaint, and ignores it.
+
+    So it does a timestamp, where it tests `day == "2024-01-31"`.
+    """
     if model.columns or model.width:  # It was fitted, and its encoders have said how it reads.
         return
     rows = spread(given, MOST_ROWS)
     whole = [n for n, v in rows.select_dtypes("number").items() if (v.dropna() % 1 == 0).all()]
-    untyped = {name for name, _ in written_cells(table, list(map(str, whole)))}
-    for name in sorted(untyped - heeded(model, rows, untyped)):
-        digits = rows[name].map("{:.0f}".format, na_action="ignore")
-        if heeded(model, rows.assign(**{name: digits}), [name]):
+    times = rows.select_dtypes(["datetime", "datetimetz"]).columns
+    written: dict[str, pd.Index] = {}
+    for name, cells in written_cells(table, list(map(str, [*whole, *times]))):
+        seen = spread(pd.Index(cells.drop_null().unique()), len(rows))
+        written[name] = spread(seen.union(written.get(name, seen)), len(rows))
+    for name in sorted(written.keys() - heeded(model, rows, written)):
+        if heeded(model, rows.assign(**{name: np.resize(written[name], len(rows))}), [name]):
+            kind = "times" if name in times else "numbers"
             raise TableError(
-                f"The model heeds {name!r} only as text, and the reference's digits were read as "
-                'numbers; in the feature file, say kind = "text".'
+                f"The model heeds {name!r} only as text, and the reference's cells were read as "
+                f'{kind}; in the feature file, say kind = "text".'
             )

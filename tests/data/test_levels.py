@@ -80,6 +80,28 @@ def test_digits_that_a_function_heeds_only_as_text_are_asked_about(cells, saved,
     assert add(lambda own: False) == np.bincount(NOISE > 0).tolist()
 
 
+@pytest.mark.parametrize("written", ["2024-01-{}", "{}.01.2024"])
+def test_dates_that_a_function_heeds_only_as_text_are_asked_about(written, saved, sqlite):
+    cells = [written.format(day) for day in (21, 22, 23, 24)]
+    table = saved(cells)
+
+    def add(rule, features=None):
+        def model(rows):
+            return rule(rows["own"]) | (rows["noise"] > 0)
+
+        return auditor.add_model("m", model, table, features=features, db=sqlite).profile.decisions
+
+    def by_text(own):
+        return own.astype(object) == cells[1]
+
+    with pytest.raises(TableError, match=r"""heeds 'own' only as text.* times.* kind = "text"\."""):
+        add(by_text)
+    true = np.bincount((np.resize(cells, 80) == cells[1]) | (NOISE > 0)).tolist()
+    assert add(by_text, {"features": {"own": TEXT}}) == true
+    assert add(lambda own: own.dt.day == 22) == true
+    assert add(lambda own: False) == np.bincount(NOISE > 0).tolist()
+
+
 @pytest.mark.parametrize("name", ["adult", "cervical", "diabetes", "german", "heart", "zoo"])
 def test_public_tables_raise_no_question(name):
     path = real_table(name)
