@@ -42,6 +42,7 @@ _GUIDE = """\
 #   kind = "text"                        a category that is read as written, with its 007 or NA
 #   unit = "months"
 #   levels = ["low", "middle", "high"]   the order of a category's levels
+#   wording = { 0 = "no", 1 = "yes" }    words for its values
 #   zone = "Europe/Paris"                the time zone of a timestamp
 #   reason_code = "R01"
 #   reason_text = "Length of the loan"

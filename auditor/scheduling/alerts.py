@@ -98,6 +98,9 @@ def _services(name: str, urls: str) -> Iterator[tuple[str, "Apprise"]]:
     logging.getLogger("apprise").propagate = False  # Its messages can quote a URL.
     services = Apprise()
     if not services.add(expanded(urls)):
-        raise UsageError(f"The alert {name!r} is not a URL that Apprise can send to.")
+        raise UsageError(
+            f"The alert {name!r} is not a URL that Apprise can send to; for a webhook of your "
+            "own, write jsons:// in place of https://, or json:// in place of http://."
+        )
     for number, service in enumerate(services, start=1):
         yield name if number == 1 else f"{name} (URL {number})", Apprise(service)

@@ -299,6 +299,7 @@ def test_logs_can_be_json_and_name_no_record(job, cli):
         ({"reports": {"subjects": "letter.pdf"}}, "{id}"),
         ({"alerts": {"team": "${NOT_SET_ANYWHERE}"}}, "NOT_SET_ANYWHERE, which is not set"),
         ({"alerts": {"team": "nonsense://hunter2"}}, "'team' is not a URL"),
+        ({"alerts": {"team": "http://127.0.0.1/hook"}}, "json:// in place of http://"),
     ],
 )
 def test_a_faulty_job_file_gets_one_sentence(tmp_path, sqlite, cli, sections, cause):
