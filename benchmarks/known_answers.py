@@ -22,10 +22,11 @@ from auditor.method.audited_row import BLOCK_DRAWS, AuditedRow, DrawCache
 from auditor.method.draws import DRAWS, JointDraws
 from auditor.method.explainers import STANDARD, Explanation
 from auditor.method.ranking import explainer_fault
-from auditor.method.reasons import CONTRADICTED, SUPPORTED, verdict
+from auditor.method.reasons import verdict
 from auditor.method.rules import Miner
 from auditor.method.sensitivity import divergence
 from auditor.method.space import Feature, Space
+from auditor.method.verdicts import CONTRADICTED, SUPPORTED
 from benchmarks.known_models import MODELS, read_tables, two_faced
 from benchmarks.workloads import DATA
 

@@ -93,6 +93,10 @@ class Explainers:
         return self._in_use(*USERS_OWN)
 
     @property
+    def own_on_enough_rows(self) -> list[JudgedExplainer]:
+        return [each for each in self.own if each.standing.rows >= FEWEST_COMPARED]
+
+    @property
     def stock(self) -> list[JudgedExplainer]:
         return self._in_use("stock")
 

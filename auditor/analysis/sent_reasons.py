@@ -14,19 +14,20 @@ from auditor.analysis.weighting import weighted_means, weighted_share
 from auditor.data.features import FeatureSpec
 from auditor.data.sent_reasons import features_meant
 from auditor.method.intervals import Estimate, proportion
-from auditor.method.reasons import (
+from auditor.method.ranking import FEWEST_COMPARED
+from auditor.method.verdicts import (
     BACKWARDS,
     CONTRADICTED,
     INCONCLUSIVE,
+    JUDGED,
     LEFT_OUT,
     SUPPORTED,
     UNKNOWN,
+    UNTRUE,
 )
 from auditor.store.records import Finding
 from auditor.wording import counted, percent
 
-UNTRUE = (BACKWARDS, CONTRADICTED)
-VERDICTS = (SUPPORTED, INCONCLUSIVE, *UNTRUE)
 NEARLY_ALWAYS, OFTEN, SOMETIMES = 0.75, 0.2, 0.05
 FEWEST_FOR_A_PATTERN = 3
 
@@ -56,6 +57,14 @@ class SentReasons:
     """The mean of each of `REVERSALS`, over those of the sample."""
 
     @property
+    def too_few(self) -> bool:
+        return self.judged < FEWEST_COMPARED
+
+    @property
+    def mostly_inconclusive(self) -> bool:
+        return self.shares[INCONCLUSIVE].value > self.shares[SUPPORTED].value
+
+    @property
     def first_left_out(self) -> Estimate:
         return _share_left_out(self.first_reasons)
 
@@ -67,14 +76,14 @@ def _share_left_out(first_reasons: pd.DataFrame) -> Estimate:
 def judged_reasons(audit: AuditedRun) -> pd.DataFrame:
     """The sample's reasons that name a feature, for decisions that this version made."""
     sent = audit.sent_reasons
-    return sent[sent["verdict"].isin(VERDICTS) & ~sent["prediction_id"].isin(audit.what_ifs)]
+    return sent[sent["verdict"].isin(JUDGED) & ~sent["prediction_id"].isin(audit.what_ifs)]
 
 
 def judge_sent_reasons(audit: AuditedRun) -> SentReasons | None:
     """None where no reason can be judged."""
     real = audit.letters[~audit.letters["what_if"].astype(bool)]
     sent = audit.all_reasons.join(real["weight"], on="row_number", how="inner")
-    if (judged := sent[sent["verdict"].isin(VERDICTS)]).empty:
+    if (judged := sent[sent["verdict"].isin(JUDGED)]).empty:
         return None
     told = real.loc[judged["row_number"].unique()]
     left_out = sent[(sent["verdict"] == LEFT_OUT) & sent["row_number"].isin(told.index)]
@@ -85,7 +94,7 @@ def judge_sent_reasons(audit: AuditedRun) -> SentReasons | None:
         judged=len(judged),
         letters=int(real["judged"].sum()),
         letters_sent=len(real),
-        shares={v: weighted_share(judged["verdict"] == v, judged["weight"]) for v in VERDICTS},
+        shares={v: weighted_share(judged["verdict"] == v, judged["weight"]) for v in JUDGED},
         by_reason=_by_reason(judged, sampled),
         untrue=judged[judged["verdict"].isin(UNTRUE)],
         worst=sampled[sampled["verdict"].isin(UNTRUE)].sort_values(columns[-1], kind="stable"),
@@ -107,7 +116,7 @@ def _reversal(audit: AuditedRun, told: pd.DataFrame) -> "pd.Series[float]":
 
 def _by_reason(judged: pd.DataFrame, sampled: pd.DataFrame) -> pd.DataFrame:
     counts = judged.pivot_table(index="reason", columns="verdict", aggfunc="size", fill_value=0)
-    counts = counts.reindex(columns=list(VERDICTS), fill_value=0).assign(sent=counts.sum(axis=1))
+    counts = counts.reindex(columns=list(JUDGED), fill_value=0).assign(sent=counts.sum(axis=1))
     counts["untrue"] = counts[list(UNTRUE)].sum(axis=1)
     counts["feature"] = judged.groupby("reason")["feature"].first()
     sides = usual_sides(sampled.dropna(subset="side"), ["reason"]).set_index("reason")["side"]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from auditor.data.codebook import Codebook
 from auditor.data.features import FeatureSpec
 from auditor.data.sent_reasons import is_firms_wording
-from auditor.method.reasons import LEFT_OUT, UNSTATED, Claim, judge_reason, left_out
+from auditor.method.reasons import UNSTATED, Claim, judge_reason, left_out
 from auditor.method.scores import FeatureScores
+from auditor.method.verdicts import LEFT_OUT
 from auditor.store.results import SentReason
 
 Letter = Mapping[str, Sequence[int]]

@@ -11,8 +11,16 @@ from auditor.method.reversal import reversed_shares
 from auditor.method.row_batch import RowBatch
 from auditor.method.scores import FeatureScores, bounds, influence_values
 from auditor.method.space import Bools, Floats, Ints, Space
+from auditor.method.verdicts import (
+    BACKWARDS,
+    CONTRADICTED,
+    INCONCLUSIVE,
+    MOST_REASONS,
+    SUPPORTED,
+    UNKNOWN,
+)
 
-MOST_REASONS, CANDIDATES = 4, 8
+CANDIDATES = 8
 SMALLEST_SHARE = 0.1
 """Of the largest influence. A weaker feature is a reason only where the others need it."""
 COMMON, COMMON_WEAK, COMMON_STRONG = 0.95, 0.2, 0.5
@@ -20,10 +28,6 @@ COMMON, COMMON_WEAK, COMMON_STRONG = 0.95, 0.2, 0.5
 DECIDING_EFFECT = 0.8
 DRAWS, CLEAR_GAIN = 64, 0.1
 """How much more of those draws a feature must reverse, to go before a stronger one."""
-
-SUPPORTED, INCONCLUSIVE = "supported", "inconclusive"
-BACKWARDS, CONTRADICTED = "backwards", "contradicted"
-UNKNOWN, LEFT_OUT = "unknown", "left out"
 
 UNSTATED: Final = "unstated"
 Claim = Side | Literal["unstated"] | None

@@ -8,12 +8,10 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import SinceBaseline
 from auditor.analysis.explainer_names import explainer_name
 from auditor.analysis.explainers import Explainers
-from auditor.analysis.groups.figures import SegmentFigures
-from auditor.analysis.groups.sentences import points, tenths
+from auditor.analysis.groups.figures import SegmentFigures, gravest_gap
+from auditor.analysis.groups.sentences import say_not_large
 from auditor.analysis.outcomes import OF_OUTCOMES
 from auditor.analysis.sent_reasons import SentReasons
-from auditor.method.groups.gaps import MANY_POINTS, Standing, is_large
-from auditor.method.ranking import FEWEST_COMPARED
 from auditor.reports.outcomes import OutcomesSection
 from auditor.reports.typesetting import listed
 from auditor.store.documents import FINDINGS_ERASED
@@ -114,15 +112,14 @@ class Review:
             given = not self.audit.sent_reasons.empty
             return Basis(False, f"No sent reason {'could be judged' if given else 'was given'}.")
         judged = counted(self.sent.judged, "sent reason")
-        if self.sent.judged < FEWEST_COMPARED:
+        if self.sent.too_few:
             return Basis(False, f"Too few could be judged: {judged}.")
-        if self.sent.shares["inconclusive"].value > self.sent.shares["supported"].value:
+        if self.sent.mostly_inconclusive:
             return Basis(False, f"The audit could bear out too few of {judged}.")
         return Basis(True, f"Looked among {judged} for untrue and missing ones.")
 
     def explanations(self) -> Basis:
-        own = [each for each in self.explainers.own if each.standing.rows >= FEWEST_COMPARED]
-        if not own:
+        if not (own := self.explainers.own_on_enough_rows):
             return Basis(False, "The firm’s own were not given, or for too few records.")
         names = listed([explainer_name(each.standing.cell[0]) for each in own], NAMED)
         return Basis(True, f"Looked for signs that {names} may not follow the model.")
@@ -142,17 +139,10 @@ class Review:
             return Basis(False, why)
         if not any(each.gaps for each in single):
             return Basis(False, "This run measured rates, but did not test the gaps.")
-        gaps = [gap for each in single for gap in each.stated]
-        gravest = max(gaps, key=lambda gap: (gap.standing, gap.size.value), default=None)
-        if gravest and gravest.standing == Standing.UNCERTAIN:
+        if (gravest := gravest_gap(single)) and gravest.is_uncertain:
             return Basis(False, f"Too few rows to settle a large gap by {gravest.segment.title}.")
-        if gravest and not is_large(*gravest.rates):
-            return Basis(
-                True,
-                f"The gap by {gravest.segment.title}, {tenths(gravest.size.value)} points, is not "
-                f"large. That takes {points(MANY_POINTS)} points, twice the rate, or a ratio under "
-                "four fifths.",
-            )
+        if gravest and not gravest.is_large:
+            return Basis(True, say_not_large(gravest))
         return Basis(True, f"Looked for a large gap, beyond chance, by {listed(compared, NAMED)}.")
 
     def inputs(self) -> Basis:

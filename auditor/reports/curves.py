@@ -1,6 +1,6 @@
 """Response curves, laid out for `templates/curves.html`. Places are shares of an axis."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
@@ -10,31 +10,12 @@ import pandas as pd
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import overall
 from auditor.data.features import FeatureSpec
+from auditor.reports.axes import Axis, Ticks
 from auditor.store.curves import ResponseCurve
 from auditor.store.results import Curve
 from auditor.wording import percent
 
-MOST_CHARTS, MOST_INTERVALS = 8, 4
-
-
-class Axis(NamedTuple):
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, values: Sequence[float], margin: float = 0.06) -> "Axis":
-        room = margin * (max(values) - min(values)) or 0.5
-        return cls(min(values) - room, max(values) + room)
-
-    def place(self, value: float) -> float:
-        return (value - self.low) / (self.high - self.low)
-
-    def ticks(self, say: Callable[[float], str], finest: float = 0) -> list[tuple[float, str]]:
-        least = max((self.high - self.low) / MOST_INTERVALS, finest)
-        steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
-        step = steps[steps >= least][0]
-        values = np.arange(np.ceil(self.low / step), self.high / step) * step + 0.0
-        return [(self.place(each), say(float(f"{each:.12g}"))) for each in values.tolist()]
+MOST_CHARTS = 8
 
 
 class Level(NamedTuple):
@@ -49,13 +30,13 @@ class CurveChart:
     """Of a number it has a `line`, and of a category `levels`."""
 
     title: str
-    scores: list[tuple[float, str]]
+    scores: Ticks
     """The ticks of that axis."""
     mark: float | None
     """The threshold, or else the average."""
     levels: list[Level] = field(default_factory=list)
     line: list[tuple[float, float]] = field(default_factory=list)
-    numbers: list[tuple[float, str]] = field(default_factory=list)
+    numbers: Ticks = field(default_factory=list)
     own: tuple[float | None, float] | None = None
     """The record itself. A missing number has a score, and no place among the numbers."""
     bars: list[tuple[float, float]] = field(default_factory=list)
@@ -142,12 +123,14 @@ def _numbers(about: FeatureSpec, points: Sequence[str | None]) -> list[float]:
     return list(about.numbers(pd.DataFrame({about.columns[0]: values})))
 
 
-def _number_ticks(about: FeatureSpec, axis: Axis, points: list[float]) -> list[tuple[float, str]]:
+def _number_ticks(about: FeatureSpec, axis: Axis, points: list[float]) -> Ticks:
     if about.kind == "timestamp":
         return [
             (at, about.say_number(axis.low + at * (axis.high - axis.low))[:10]) for at in (0.2, 0.8)
         ]
-    return axis.ticks(about.say_number, finest=all(float(each).is_integer() for each in points))
+    if all(float(each).is_integer() for each in points):
+        axis = axis._replace(step=max(axis.step, 1))
+    return axis.ticks(about.say_number)
 
 
 def _with_unit(about: FeatureSpec) -> str:

@@ -1,33 +1,32 @@
 """The report on a model, from one run."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, TypedDict
 
 import pandas as pd
 
 from auditor.analysis import drivers
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.cases import NotableCase, worth_a_look
-from auditor.analysis.drift.changes import since_baseline
-from auditor.analysis.drift.inputs import about, say_symptom
-from auditor.analysis.drift.job_days import job_days
+from auditor.analysis.drift.changes import SinceBaseline, since_baseline
+from auditor.analysis.drift.job_days import JobDays, job_days
 from auditor.analysis.explainers import Explainers, judge_explainers
 from auditor.analysis.groups.figures import SegmentFigures, segment_figures
 from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
-from auditor.data.features import say_terms
 from auditor.engine.track_record import track_record
 from auditor.reports.areas import Review
 from auditor.reports.curves import CurveChart, model_charts
 from auditor.reports.evidence import evidence
-from auditor.reports.job_charts import job_charts
+from auditor.reports.job_charts import Chart, job_charts
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.outcomes import OutcomesSection
 from auditor.reports.rendering import render
 from auditor.store import runs
 from auditor.store.database import Connection
-from auditor.store.records import StoredModel, StoredRun
+from auditor.store.records import Origins, StoredModel, StoredRun, Summary
+from auditor.store.results import FlaggedRow
 
 ROWS_LISTED, FINDINGS_ON_PAGE_ONE = 15, 8
 
@@ -81,31 +80,51 @@ class ModelReport:
     def cases(self) -> list[NotableCase]:
         return worth_a_look(self._audit, self.sent)
 
+    @cached_property
+    def origins(self) -> Origins:
+        return {**(self.study.origins if self.study else {}), **self._audit.origins}
+
+    @cached_property
+    def drift(self) -> SinceBaseline | None:
+        return since_baseline(self._audit)
+
+    @cached_property
+    def job(self) -> JobDays | None:
+        return job_days(self._audit)
+
+    @property
+    def job_charts(self) -> list[Chart]:
+        return list(job_charts(self._audit, self.job)) if self.job else []
+
+    def flagged(self, kind: str, limit: int, rule: str | None = None) -> list[FlaggedRow]:
+        return runs.run_flagged_rows(self._audit.connection, self._audit.run, kind, limit, rule)
+
 
 def _earlier_study(audit: AuditedRun) -> Explainers | None:
     study = runs.latest_study(audit.connection, audit.model, audit.run.method, before=audit.run.id)
     return judge_explainers(AuditedRun(audit.connection, audit.model, study)) if study else None
 
 
-def section_context(audit: AuditedRun) -> dict[str, Any]:
+class SectionContext(TypedDict):
     """What the sections on the run itself are drawn from. The viewer also shows them singly."""
-    report, job = ModelReport(audit), job_days(audit)
-    return {
-        "model": audit.model,
-        "run": audit.run,
-        "summary": audit.summary,
-        "audit": audit,
-        "report": report,
-        "origins": {**(report.study.origins if report.study else {}), **audit.origins},
-        "drift": since_baseline(audit),
-        "job": job,
-        "job_charts": list(job_charts(audit, job)) if job else [],
-        "say_symptom": say_symptom,
-        "about": about,
-        "flagged": partial(runs.run_flagged_rows, audit.connection, audit.run),
-        "say_rule": partial(say_terms, features=audit.features),
-        "most": ROWS_LISTED,
-    }
+
+    model: StoredModel
+    run: StoredRun
+    summary: Summary
+    audit: AuditedRun
+    report: ModelReport
+    most: int
+
+
+def section_context(audit: AuditedRun) -> SectionContext:
+    return SectionContext(
+        model=audit.model,
+        run=audit.run,
+        summary=audit.summary,
+        audit=audit,
+        report=ModelReport(audit),
+        most=ROWS_LISTED,
+    )
 
 
 def outcomes_section(connection: Connection, model: StoredModel) -> OutcomesSection | None:
@@ -125,7 +144,7 @@ def model_html(
 ) -> str:
     audit, outcomes = AuditedRun(connection, model, run), measure_outcomes(connection, model)
     sections = section_context(audit)
-    report, drift, sealed = sections["report"], sections["drift"], evidence(connection, run)
+    report, sealed = sections["report"], evidence(connection, run)
     return render(
         "model.html",
         firm,
@@ -134,7 +153,7 @@ def model_html(
             report.sent,
             report.explainers,
             report.segments,
-            drift,
+            report.drift,
             outcomes,
             sealed.summary_erased,
         ),

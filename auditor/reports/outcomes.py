@@ -1,7 +1,6 @@
 """A version's performance by period, laid out for the model report."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 from functools import cached_property
 
@@ -9,7 +8,7 @@ from auditor.analysis.outcomes import GroupName, PeriodFigures, TrackRecord, fin
 from auditor.method.groups.results import FALSE_NEGATIVES, FALSE_POSITIVES
 from auditor.method.intervals import Estimate
 from auditor.method.outcomes import AUC, BASE_RATE
-from auditor.reports.job_charts import MOST_TICKS, Ticks
+from auditor.reports.axes import Axis, Ticks, labelled_dates
 from auditor.store.records import Finding
 from auditor.wording import figure, percent
 
@@ -86,34 +85,22 @@ class OutcomesSection:
         return list(map(self._chart, drawn))
 
     def _chart(self, measure: str) -> PeriodChart:
-        days = [each.period.toordinal() for each in self.periods if each.period]
-        places = [0.1 + 0.8 * (day - days[0]) / (days[-1] - days[0]) for day in days]
-        shown = [
-            e.figures.measures[measure]
-            for e in self.record.of(None)
-            if measure in e.figures.measures
-        ]
-        least, most = min(e.low for e in shown), max(e.high for e in shown)
-        bottom, top = 0.0, max(math.ceil(most * 10), 1) / 10
-        if measure == AUC:
-            bottom, top = min(math.floor(least * 10) / 10, 0.5), 1.0
-
-        def height(value: float) -> float:
-            return (value - bottom) / (top - bottom)
-
+        days = [each.period for each in self.periods if each.period]
+        time = Axis.around([day.toordinal() for day in days], 0.125)
+        places = {day: time.place(day.toordinal()) for day in days}
+        shown = [own for e in self.record.of(None) if (own := e.figures.measures.get(measure))]
+        ends = [end for each in shown for end in (each.low, each.high)]
+        axis = Axis.rounded([*ends, *((0.5, 1) if measure == AUC else (0, 0.1))])
         marks = [
-            Mark(x, Estimate(*map(height, vars(own).values())), measure in self.record.fell(line))
-            for x, line in zip(places, self.periods, strict=True)
+            Mark(x, Estimate(*map(axis.place, astuple(own))), measure in self.record.fell(line))
+            for x, line in zip(places.values(), self.periods, strict=True)
             if (own := line.figures.measures.get(measure))
         ]
         reference = self.reference.figures.measures.get(measure) if self.reference else None
-        every = math.ceil(len(days) / MOST_TICKS)
-        labels = (" ".join(self.label(each.period).split()[:2]) for each in self.periods)
-        say = figure if measure == AUC else percent
         return PeriodChart(
             _TITLES[measure],
             marks,
-            height(reference.value) if reference else None,
-            list(zip(places, labels, strict=True))[::every],
-            [(at, say(bottom + at * (top - bottom))) for at in (0, 0.5, 1)],
+            axis.place(reference.value) if reference else None,
+            [(places[day], " ".join(self.label(day).split()[:2])) for day in labelled_dates(days)],
+            axis.ticks(figure if measure == AUC else percent),
         )

@@ -11,9 +11,10 @@ from auditor.analysis.drivers import working_against
 from auditor.data.features import FeatureSpec
 from auditor.data.sent_reasons import features_meant
 from auditor.errors import UsageError
+from auditor.method import neighbourhoods
 from auditor.method.explainers import ORDINARY
 from auditor.method.ranking import Cell
-from auditor.method.reasons import LEFT_OUT
+from auditor.method.verdicts import LEFT_OUT
 from auditor.reports.changes import Suggestion, suggestions
 from auditor.reports.curves import CurveChart, record_charts
 from auditor.reports.evidence import evidence
@@ -22,7 +23,7 @@ from auditor.reports.rendering import render
 from auditor.store import audits, decisions, models, predictions, runs
 from auditor.store.database import Connection
 from auditor.store.records import StoredModel
-from auditor.store.results import Importance, Score, SentReason
+from auditor.store.results import Importance, PackedNeighbourhood, Score, SentReason
 
 Audience = Literal["reviewer", "subject"]
 
@@ -210,6 +211,10 @@ class PredictionReport:
                 )
             )
         return sorted(found, key=lambda each: (each.tau is None, -(each.tau or 0)))
+
+    @property
+    def short_neighbourhoods(self) -> list[PackedNeighbourhood]:
+        return [each for each in self.record.neighbourhoods if each.size < neighbourhoods.SIZE]
 
     @property
     def imported(self) -> list[ExplainerColumn]:

@@ -15,10 +15,12 @@ from jinja2 import (
 )
 
 from auditor import wording
+from auditor.analysis.drift.inputs import about, say_symptom
 from auditor.analysis.explainer_names import cell_name, explainer_name, plain_name
 from auditor.analysis.explainers import strength
 from auditor.analysis.groups.sentences import say_gap, say_unfound, tenths
 from auditor.analysis.reversal import say_mean_reversal, say_reversal
+from auditor.data.features import say_terms
 from auditor.errors import UsageError
 from auditor.files import PathLike, write_file
 from auditor.method import VERSION
@@ -34,7 +36,7 @@ _FILTERS = (
     *(say_gap, say_unfound, tenths, source_chart, threshold_chart),
     *(wording.counted, wording.figure, wording.moment, wording.percent, wording.score),
     *(cell_name, explainer_name, plain_name, strength, typesetting.listed),
-    *(say_mean_reversal, say_reversal),
+    *(say_mean_reversal, say_reversal, say_symptom, say_terms, about),
 )
 _TEMPLATE_FAULTS = (TemplateError, ArithmeticError, RecursionError, TypeError, ValueError)
 

@@ -1,15 +1,12 @@
 """Figures over time, laid out for a chart. Only the dates that have a figure take up room."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from more_itertools import split_when
 
-from auditor.reports.curves import Axis
-
-MOST_TICKS = 4
+from auditor.reports.axes import Axis, Ticks, labelled_dates
 
 Point = tuple[float, float]
 """As shares of the two axes."""
@@ -20,8 +17,8 @@ class Timeline:
     title: str
     lines: list[list[list[Point]]]
     """For each series, its unbroken stretches."""
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
+    x_ticks: Ticks
+    y_ticks: Ticks
 
 
 def timeline(
@@ -45,6 +42,5 @@ def timeline(
         for each in known
     ]
     spelling = "%d %b" if days[0].year == days[-1].year else "%d %b %y"
-    marked = days[:: math.ceil(len(days) / MOST_TICKS)]
-    ticks = [(places[day], f"{day:{spelling}}".lstrip("0")) for day in marked]
+    ticks = [(places[day], f"{day:{spelling}}".lstrip("0")) for day in labelled_dates(days)]
     return Timeline(title, lines, ticks, axis.ticks(say))

@@ -62,7 +62,7 @@ def test_page_one_has_the_purpose_every_area_and_only_what_needs_action(demo):
     for each in auditor.history("findings", run=2, db=demo.db).itertuples():
         assert (each.headline in first) == (each.severity != "note")
         assert each.headline in second
-    assert re.search(r"By Sex\. .* a gap of \d+ points .*? Store cards adds", first)
+    assert re.search(r"By Sex\. .* a gap of 9\.8 points .*? Store cards adds", first)
 
 
 def test_gini_and_ks_stand_beside_the_references(demo):

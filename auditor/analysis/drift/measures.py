@@ -10,13 +10,14 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import push_toward
 from auditor.analysis.explainer_names import plain_name
 from auditor.analysis.explainers import CELL, own_agreement
-from auditor.analysis.sent_reasons import UNTRUE, judge_sent_reasons
+from auditor.analysis.sent_reasons import judge_sent_reasons
 from auditor.analysis.weighting import own_margins
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
 from auditor.method.groups.results import DECISION_RATE
 from auditor.method.intervals import effective_counts
 from auditor.method.space import Floats
+from auditor.method.verdicts import UNTRUE
 
 DRIVERS, DIRECTIONS, DECISIONS = "driver_drift", "reversed_effect", "decision_drift"
 GAPS, AGREEMENT, RULES = "widening_gap", "falling_agreement", "more_broken_rules"

@@ -1,5 +1,6 @@
 """All that a report says of each segment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from auditor.analysis.audited_run import AuditedRun
@@ -54,6 +55,11 @@ class SegmentFigures:
 
     def has(self, measure: str) -> bool:
         return any(measure in group.measures for group in self.stored.groups)
+
+
+def gravest_gap(segments: Sequence[SegmentFigures]) -> Gap | None:
+    gaps = (gap for each in segments for gap in each.stated)
+    return max(gaps, key=lambda gap: (gap.standing, gap.size.value), default=None)
 
 
 def segment_figures(audit: AuditedRun) -> list[SegmentFigures]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from auditor.method.groups.gaps import Standing, standings
+from auditor.method.groups.gaps import Standing, is_large, standings
 from auditor.method.groups.results import (
     DECISION_RATE,
     FALSE_NEGATIVES,
@@ -60,6 +60,14 @@ class Gap:
             return None
         own = stored.estimate
         return own if own.value <= 1 else Estimate(1 / own.value, 1 / own.high, 1 / own.low)
+
+    @property
+    def is_large(self) -> bool:
+        return is_large(*self.rates)
+
+    @property
+    def is_uncertain(self) -> bool:
+        return self.standing == Standing.UNCERTAIN
 
     @property
     def is_material(self) -> bool:

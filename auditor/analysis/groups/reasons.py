@@ -8,11 +8,12 @@ from auditor.analysis.audited_run import FEWEST_AUDITED, AuditedRun
 from auditor.analysis.drivers import leading, mean_scores
 from auditor.analysis.explainers import shap_agreement
 from auditor.analysis.groups.terms import ClassTerms
-from auditor.analysis.sent_reasons import UNTRUE, judged_reasons
+from auditor.analysis.sent_reasons import judged_reasons
 from auditor.method.groups.measures import share_among
 from auditor.method.groups.membership import Membership
 from auditor.method.groups.results import FEWEST_PEOPLE, UNTRUE_REASON
 from auditor.method.intervals import Estimate, bootstrap_mean
+from auditor.method.verdicts import UNTRUE
 from auditor.store.groups import Segment
 
 

@@ -3,20 +3,19 @@
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.groups.gaps import Gap
 from auditor.analysis.groups.terms import ClassTerms
-from auditor.method.groups.gaps import FOUR_FIFTHS, Standing
+from auditor.method.groups.gaps import FOUR_FIFTHS, MANY_POINTS, Standing
 from auditor.method.groups.results import DECISION_RATE, FALSE_POSITIVES, UNTRUE_REASON
 from auditor.method.intervals import Estimate
 from auditor.wording import figure, listed, percent
 
-FEW_POINTS = 0.05
 SOURCES_NAMED = 3
 LEAST_SOURCE = 0.1
 """The part of a gap from which a feature is named."""
 
 
 def points(share: float, of: float | None = None) -> str:
-    """In points of a hundred. A small gap, and the parts `of` it, get a decimal."""
-    return figure(100 * share, 0 if abs(share if of is None else of) >= FEW_POINTS else 1)
+    """In points of a hundred. A gap under the bar, and the parts `of` it, get a decimal."""
+    return figure(100 * share, 0 if abs(share if of is None else of) >= MANY_POINTS else 1)
 
 
 def tenths(share: float) -> str:
@@ -32,7 +31,7 @@ def say_size(size: Estimate) -> str:
 def say_rates(gap: Gap, audit: AuditedRun) -> str:
     terms, (high, low) = ClassTerms.of(audit.model), map(percent, gap.rates)
     whole = [round(100 * each) for each in (*gap.rates, gap.size.value)]
-    if whole[0] - whole[1] != whole[2] or gap.size.value < FEW_POINTS:  # Or they would not add up.
+    if whole[0] - whole[1] != whole[2] or gap.size.value < MANY_POINTS:  # Or they would not add up.
         high, low = (f"{each:.1%}" for each in gap.rates)
     rates = f"for {high} in “{gap.higher.name}” and {low} in “{gap.lower.name}”"
     if gap.measure == DECISION_RATE:
@@ -53,6 +52,15 @@ def say_unfound(widest: Gap) -> str:
     return (
         f"No clear gap in decisions was found, though one of up to {points(widest.size.high)} "
         f"points between “{widest.higher.name}” and “{widest.lower.name}” could have been missed."
+    )
+
+
+def say_not_large(gap: Gap) -> str:
+    size, bar = points(gap.size.value), points(MANY_POINTS)
+    size = size if float(size) < float(bar) else f"just under {bar}"
+    return (
+        f"The gap by {gap.segment.title}, {size} points, is not large. That takes {bar} points, "
+        "twice the rate, or a ratio under four fifths."
     )
 
 

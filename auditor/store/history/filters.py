@@ -32,8 +32,6 @@ Count = Annotated[int, Field(ge=0, lt=2**62)]
 Verdict = Literal[
     "supported", "inconclusive", "backwards", "contradicted", "untrue", "left out", "unknown"
 ]
-UNTRUE = ("backwards", "contradicted")
-"""The verdicts that `untrue` asks for."""
 
 
 class Filters(BaseModel, frozen=True, extra="forbid"):

@@ -15,6 +15,7 @@ from sqlalchemy import (
     union_all,
 )
 
+from auditor.method.verdicts import MOST_REASONS, UNTRUE
 from auditor.store.audits import is_what_if_of, what_if
 from auditor.store.decisions import KEPT, merged
 from auditor.store.history.clauses import (
@@ -28,7 +29,7 @@ from auditor.store.history.clauses import (
     has_id,
 )
 from auditor.store.history.decisions import about
-from auditor.store.history.filters import UNTRUE, Filters
+from auditor.store.history.filters import Filters
 from auditor.store.history.listings import details
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.decisions import decisions
@@ -36,8 +37,6 @@ from auditor.store.tables.history import dated_at
 from auditor.store.tables.letters import letter_reasons, letters
 from auditor.store.tables.results import predictions, scores, sent_reasons
 from auditor.store.types import Integer, Real
-
-_MOST_REASONS = 4
 
 
 def reasons_sent(filters: Filters) -> Query:
@@ -58,7 +57,7 @@ def reasons_sent(filters: Filters) -> Query:
 def _of_sample(filters: Filters) -> Query:
     accounted_for = exists().where(letters.c.run_id == predictions.c.run_id)
     principal = _principal(1)
-    for rank in range(2, _MOST_REASONS + 1):
+    for rank in range(2, MOST_REASONS + 1):
         principal += func.coalesce("; " + _principal(rank), "")
     query = details(
         filters,
