@@ -51,7 +51,7 @@ def test_the_walk_through_finds_each_planted_fault(walk):
     assert [quote for quote in QUOTED if quote not in printed] == []
     assert [quote for quote in QUOTED[:4] + QUOTED[5:] if quote not in first_page] == []
     assert "Debt payments is a principal reason and was not sent" in printed
-    assert re.search(r"By Sex\. .* a gap of \d+ points \(.*?\)\. [^.]*Store cards", first_page)
+    assert re.search(r"By Sex\. .* a gap of [\d.]+ points \(.*?\)\. [^.]*Store cards", first_page)
 
     findings = sql("sqlite:///auditor.db", "SELECT * FROM findings WHERE severity != 'note'")
     topics = findings.groupby("check_name")["topic"].agg(set)
