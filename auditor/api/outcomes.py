@@ -13,7 +13,6 @@ from auditor.data.readers import Table
 from auditor.display import Shown
 from auditor.engine.late_outcomes import OutcomeCounts, account, add_outcomes, fall_findings
 from auditor.engine.track_record import track_record
-from auditor.errors import ExitStatus
 from auditor.method import VERSION
 from auditor.method.groups.results import FALSE_NEGATIVES, FALSE_POSITIVES
 from auditor.method.outcomes import ACCURACY, AUC, BASE_RATE
@@ -24,7 +23,7 @@ from auditor.store.database import Connection, open_database
 from auditor.store.engine import Location
 from auditor.store.history.filters import Filters
 from auditor.store.history.questions import PERFORMANCE, QueryResult, Row
-from auditor.store.records import Finding, NewRun, Summary
+from auditor.store.records import Finding, NewRun, Summary, exit_status
 from auditor.validation import validated
 
 _MEASURES = (BASE_RATE, ACCURACY, FALSE_POSITIVES, FALSE_NEGATIVES, AUC)
@@ -50,8 +49,7 @@ class OutcomesResult(Shown):
 
     @property
     def exit_status(self) -> int:
-        found = any(each.needs_attention for each in self.findings)
-        return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE
+        return exit_status(self.findings)
 
     def to_dict(self) -> dict[str, Any]:
         found = [asdict(each) for each in self.findings]

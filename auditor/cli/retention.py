@@ -91,12 +91,18 @@ def _print_erasure(found: "Erasure") -> None:
         verb = "Took" if found.done else "Would take"
         say(f"{verb} the exact ends of quartiles and periods, which version 0.1.0 stored, out of:")
         _print_counts(found.amended)
+    if found.kept_out:
+        say(
+            f"Tables of {listed(found.kept_out)} had rows that were not stored, so later runs "
+            f"{'will' if found.done else 'would'} leave out any row with this id that is not dated "
+            "after the erasure."
+        )
     if found.held_runs:
         say(f"Runs kept, in whole or part, by a hold: {listed(list(map(str, found.held_runs)))}.")
     say("This cannot reach:")
     for place in found.out_of_reach:
         say(f"  {place}")
-    if (found.counts or found.amended) and not found.done:
+    if (found.counts or found.amended or found.kept_out) and not found.done:
         say("Nothing was erased. Add --yes to do it.")
 
 

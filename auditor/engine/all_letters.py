@@ -112,7 +112,7 @@ class AllLetters:
             left = len(tasks)
             with closing(pool.map(_judge, tasks)) as results:
                 for verdicts, worker_rows in results:
-                    budget.model_rows += worker_rows + self.decider.take_row_count()
+                    budget.spend(worker_rows + self.decider.take_row_count())
                     left -= 1
                     yield verdicts
             if left:  # A cluster's results ended at the deadline.

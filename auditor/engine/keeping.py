@@ -20,7 +20,7 @@ from auditor.engine.record_ids import record_ids
 from auditor.engine.request import RunRequest
 from auditor.engine.table_columns import TableColumns
 from auditor.errors import TAKEN_OVER, BusyError, UsageError
-from auditor.store import decisions, intakes, suppression
+from auditor.store import decisions, intakes, models, suppression
 from auditor.store.batches import BATCH_ROWS
 from auditor.store.database import Connection, Database
 from auditor.store.identity import Decision
@@ -41,9 +41,13 @@ class OfferedRows:
 
     def __init__(self, database: Database, model: StoredModel, request: RunRequest) -> None:
         self.model, self.request, self._database = model, request, database
-        self.columns = TableColumns.of(model, request.settings)
         with database.reading() as connection:
             self._suppressions = Suppressions.read(connection, model.name)
+            versions = models.list_models(connection, model.name)
+        wanted = self._suppressions.inputs - {each.name for each in model.inputs}
+        dropped = {c.name: c for each in versions for c in each.inputs if c.name in wanted}
+        self.columns = TableColumns.of(model, request.settings).with_optional(dropped.values())
+        self._dropped = list(dropped)
         self.suppressed = RowCounts()
         self._waiting, self._chunks = SpooledTemporaryFile(_BYTES_IN_MEMORY), 0  # noqa: SIM115
         weakref.finalize(self, self._waiting.close)
@@ -63,7 +67,7 @@ class OfferedRows:
         erased = []
         for part in _batches(chunk):
             with self._database.reading() as connection:
-                rows = as_decisions(self.model, self.columns, part)
+                rows = as_decisions(self.model, self.columns, part, also=self._dropped)
                 found = self._suppressions.among(connection, rows)
             doubtful = list(found.values()).count("doubtful")
             self.suppressed += RowCounts(suppressed=len(found), doubtful=doubtful)
@@ -165,9 +169,14 @@ def as_decisions(
     chunk: pd.DataFrame,
     reasons: Reasons | None = None,
     answers: pd.DataFrame | None = None,
+    also: Sequence[str] = (),
 ) -> list[Decision]:
-    """The rows of a chunk that was read with these columns; `answers` are the model's for them."""
-    names, absent = [column.name for column in model.inputs], [None] * len(chunk)
+    """The rows of a chunk that was read with these columns; `answers` are the model's for them.
+
+    Those of `also` that the chunk has count as inputs.
+    """
+    names = [*(each.name for each in model.inputs), *(name for name in also if name in chunk)]
+    absent = [None] * len(chunk)
     stated = {role: chunk[c.name] for role, c in columns.roles.items() if c.name in chunk}
     stated["record_id"] = record_ids(chunk, columns.roles)
     if "decided_at" in stated:

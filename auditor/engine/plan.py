@@ -73,7 +73,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     supplied = SuppliedExplanations.read(model, request)
 
     assert request.table is not None
-    scan = scan_table(request.table, model, decider, settings, rules, offered.admit)
+    scan = scan_table(request.table, model, decider, settings, rules, offered)
     supplied.check_against(scan.rows, whole_table=not (settings.only or offered.suppressed.offered))
     audited = [*scan.sample.index, *scan.rows.index[~scan.accepted]]
     keeping = plan_keeping(offered, stored_columns(scan, model), audited, supplied.sent_reasons)

@@ -62,8 +62,11 @@ class Budget:
     """The time and the model rows that one call has used, over all of its runs."""
 
     def __init__(self, execution: Execution) -> None:
-        self.execution, self.model_rows, self._started = execution, 0, time.monotonic()
+        self.execution, self._model_rows, self._started = execution, 0, time.monotonic()
         self.deadline = self._started + (execution.max_seconds or math.inf)
+
+    def spend(self, model_rows: int) -> None:
+        self._model_rows += model_rows
 
     @property
     def seconds(self) -> float:
@@ -72,4 +75,4 @@ class Budget:
     @property
     def spent(self) -> bool:
         most_rows = self.execution.max_model_rows or math.inf
-        return time.monotonic() >= self.deadline or self.model_rows >= most_rows
+        return time.monotonic() >= self.deadline or self._model_rows >= most_rows

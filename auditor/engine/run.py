@@ -108,7 +108,7 @@ def complete_run(
             if not isinstance(error, BusyError):  # Then the run is another process's.
                 _leave_incomplete(database, run)
             raise
-        budget.model_rows += plan.decider.take_row_count()
+        budget.spend(plan.decider.take_row_count())
         if left:
             log.warning("Run %d met its budget.", run.id, extra={"run": run.id})
             return _leave_incomplete(database, run)
@@ -149,7 +149,7 @@ def _audit(
         closing(pool.map(Worker.audit_row, tasks)) as results,
     ):
         for result, worker_rows in results:
-            budget.model_rows += worker_rows + plan.decider.take_row_count()
+            budget.spend(worker_rows + plan.decider.take_row_count())
             bar.update()
             yield result
             if budget.spent:

@@ -1,6 +1,6 @@
 """One pass over an audited table, in chunks: decide every row, and keep the sample's inputs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from auditor.data.columns import Column
 from auditor.data.provenance import column_digests, digest_of
 from auditor.data.readers import Table, read_chunks
 from auditor.engine.input_counts import InputCounter, input_counters, unfamiliar
+from auditor.engine.keeping import OfferedRows
 from auditor.engine.logged import LogComparison, check_log, compare_with_log, read_outcomes
 from auditor.engine.monitored_rules import MonitoredRule, count_rows
 from auditor.engine.record_ids import (
@@ -66,16 +67,17 @@ def scan_table(
     decider: Decider,
     settings: Settings,
     rules: Sequence[MonitoredRule] = (),
-    admit: Callable[[Iterator[pd.DataFrame]], Iterator[pd.DataFrame]] = iter,
+    offered: OfferedRows | None = None,
 ) -> TableScan:
-    """`admit` sees the chunks first, and may leave rows out."""
+    """`offered` sees the chunks first, and may leave rows out."""
     if settings.logged_score and not decider.has_scores:
         raise UsageError("The model gives labels only, so logged scores cannot be replayed.")
-    wanted = TableColumns.of(model.stored, settings)
+    wanted = offered.columns if offered else TableColumns.of(model.stored, settings)
+    chunks = _chunks(table, wanted, settings)
     digests, decided, scored, levels = [], [], [], []
     kept_rows = kept_inputs = None
     counters = [] if settings.only else input_counters(model.codebook)
-    for chunk in admit(_chunks(table, wanted, settings)):
+    for chunk in offered.admit(chunks) if offered else chunks:
         for counter in counters:
             counter.add(chunk)
         with _naming_odd_columns(counters):

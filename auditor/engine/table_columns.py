@@ -1,6 +1,7 @@
 """Which columns a run reads from an audited table, and what it takes each for."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -38,6 +39,13 @@ class TableColumns:
         required = set(map(folded, names))
         optional = [name for name in columns if folded(name) not in required]
         return cls(roles, segments, list(columns.values()), optional, names_by_word(model))
+
+    def with_optional(self, more: Iterable[Column]) -> "TableColumns":
+        """One that is also a segment is read as it is given here."""
+        own, roles = {e.name: e for e in self.columns}, {e.name for e in self.roles.values()}
+        added = {each.name: each for each in more if each.name not in roles}
+        optional = [*self.optional, *(name for name in added if name not in own)]
+        return replace(self, columns=list((own | added).values()), optional=optional)
 
     def with_class_names(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A decision that is logged in the firm's words is kept under the model's name for it."""

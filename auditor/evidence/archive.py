@@ -89,15 +89,14 @@ def _verify(archive: ZipFile, manifest: Document, head: str | None) -> Verificat
         records = {each["position"]: each for each in _read_lines(archive, RECORDS)}
         rows = _Rows(archive, records.values(), manifest)
         found = walk(_links(archive, records, manifest["whole_run"]), rows.take, head)
-        found.note(Problem("added", f"the rows of batch {each}") for each in rows.by_batch)
-        found.note(Problem("added", f"the record at position {each}") for each in records)
+        more = [Problem("added", f"the rows of batch {each}") for each in rows.by_batch]
+        more += [Problem("added", f"the record at position {each}") for each in records]
         if found.head != manifest["head"]:
-            found.note([Problem("missing", "the end of the chain that the manifest names")])
+            more.append(Problem("missing", "the end of the chain that the manifest names"))
     except _UNREADABLE:
         found = Verification()
-        found.note([Problem("changed", f"{CHAIN}, {RECORDS} or {ROWS}, which cannot be read")])
-    found.note(_file_problems(archive, manifest["files"]))
-    return found
+        more = [Problem("changed", f"{CHAIN}, {RECORDS} or {ROWS}, which cannot be read")]
+    return found.with_problems([*more, *_file_problems(archive, manifest["files"])])
 
 
 class _Rows:

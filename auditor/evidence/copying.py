@@ -46,8 +46,8 @@ def copy_database(target: Location, *, db: Location = None) -> Copy:
         counts, head = _copy(original, copy)
         with copy.reading() as connection:
             found, arrived = verify_database(connection, head), upkeep.row_counts(connection)
-    found.note(Problem("missing", f"rows of {t}") for t in counts if arrived[t] < counts[t])
-    return Copy(copy.name, sum(counts.values()), found)
+    lost = (Problem("missing", f"rows of {t}") for t in counts if arrived[t] < counts[t])
+    return Copy(copy.name, sum(counts.values()), found.with_problems(lost))
 
 
 def _copy(original: Database, copy: Database) -> tuple[dict[str, int], str | None]:

@@ -1,6 +1,7 @@
 """Erasing one person."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
 from auditor.errors import UsageError
 from auditor.evidence.removal import (
@@ -12,13 +13,14 @@ from auditor.evidence.removal import (
     wholly_held,
 )
 from auditor.evidence.scopes import find_person, read_scope
-from auditor.store import amendments, erasure, holds, people
+from auditor.store import amendments, erasure, holds, people, suppression
 from auditor.store.database import Connection, open_database
 from auditor.store.documents import WORK_KEY
 from auditor.store.engine import Location
-from auditor.store.erasure import Removal, Rows
+from auditor.store.erasure import Removal, Rows, RunState
 from auditor.store.people import PersonalRow, Scope
 from auditor.store.scrubbing import scrub
+from auditor.store.suppression import Name
 
 
 def erase(
@@ -61,35 +63,80 @@ def erase(
     if subject is None and record is None:
         raise UsageError("Name the person with --subject, or with --record.")
     with open_database(db) as database:
-        result = Erasure(yes, out_of_reach=out_of_reach(database))
         with database.writing() if yes else database.reading() as connection:
             person = read_scope(connection, subject, record, model, run)
             found = find_person(connection, person)
             _refuse_if_held(connection, person, found)
             if yes:  # A run in progress may have yet to store the person.
                 refuse_if_in_progress(database, connection, erasure.run_states(connection))
-            result.matched, result.near = len(found), people.near_ids(connection, person)
-            removals = list(_of_person(connection, person, found, unsampled))
-            amend(connection, _old_runs_with_values(connection, found, removals), removals, result)
-            carry_out(connection, removals, result)
+            unstored = _may_have_held(connection, person, found)
+            result = Erasure(
+                yes,
+                out_of_reach=out_of_reach(database),
+                matched=len(found),
+                near=people.near_ids(connection, person),
+                kept_out=_keep_out(connection, person, found, unstored, yes),
+            )
+            removals = list(_of_person(connection, person, found, unstored, unsampled))
+            old_runs = _old_runs_with_values(connection, found, removals)
+            result += amend(connection, old_runs, removals, yes)
+            result += carry_out(connection, removals, yes)
         if yes:
             scrub(database)
     return result
 
 
+def _may_have_held(
+    connection: Connection, person: Scope, found: set[PersonalRow]
+) -> list[RunState]:
+    """The runs whose tables may have had rows of the person of which nothing is stored."""
+    in_force, known = holds.holds_in_force(connection), people.rows_by_run(found)
+    return [
+        run
+        for run in erasure.run_states(connection)
+        if person.reaches(run.model, run.id)
+        and not wholly_held(run, in_force)
+        # A job notes whose every row is, and loses all of a person's rows or none.
+        and not (run.of_job and run.finished_at and run.id in known)
+        and erasure.has_unknown_rows(connection, run)
+    ]
+
+
+def _keep_out(
+    connection: Connection,
+    person: Scope,
+    found: set[PersonalRow],
+    unstored: Iterable[RunState],
+    yes: bool,
+) -> list[str]:
+    """List the person's ids for those runs' models, and return the models' names."""
+    by_model = defaultdict[str, set[Name]](set)
+    for run in unstored:
+        records = {each.record_id for each in found if each.has_own_id and each.model == run.model}
+        by_model[run.model] |= {Name("record_id", each) for each in records}
+        if person.record_id is None:
+            by_model[run.model] |= suppression.names_in(person.subject, None)
+        elif run.has_ids:
+            by_model[run.model] |= suppression.names_in(None, person.record_id)
+    models = sorted(model for model, names in by_model.items() if names)
+    for model in models if yes else ():
+        suppression.add_names(connection, model, by_model[model])
+    return models
+
+
 def _of_person(
-    connection: Connection, person: Scope, found: set[PersonalRow], unsampled: bool
+    connection: Connection,
+    person: Scope,
+    found: set[PersonalRow],
+    unstored: Collection[RunState],
+    unsampled: bool,
 ) -> Iterator[Removal]:
     numbers, in_force = people.rows_by_run(found), holds.holds_in_force(connection)
     states = erasure.run_states(connection)
     held = {run.id for run in states if wholly_held(run, in_force)}
     for run in states:
         rows = Rows(run.id, numbers.get(run.id, ()))
-        may_hold_them = (
-            person.reaches(run.model, run.id)
-            and run.id not in held
-            and erasure.has_unknown_rows(connection, run)
-        )
+        may_hold_them = run in unstored
         if rows.numbers or (may_hold_them and unsampled):
             yield erasure.run_traces(connection, run, rows)
             yield erasure.own_records(connection, rows)

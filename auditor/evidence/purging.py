@@ -68,25 +68,25 @@ def purge(
                 first_kept = batches.ranges(connection, DECISION, run.id)
             for ids in first_kept:
                 with transaction() as connection:
-                    _purge_decisions(connection, run, ids, expired, result)
+                    result += _purge_decisions(connection, run, ids, expired, yes)
             with transaction() as connection:
-                _purge_run(connection, run, result)
+                result += _purge_run(connection, run, yes)
         if model is None:
             with transaction() as connection:
                 listed = holds.list_holds(connection)
                 old = [each.id for each in listed if each.released_at and each.released_at < cutoff]
-                carry_out(connection, [Removal(None, {HOLD: old})], result)
+                result += carry_out(connection, [Removal(None, {HOLD: old})], yes)
         if yes:
             scrub(database)
     return result
 
 
 def _purge_decisions(
-    connection: Connection, run: RunState, ids: range, expired: Iterable[RunState], result: Erasure
-) -> None:
+    connection: Connection, run: RunState, ids: range, expired: Iterable[RunState], yes: bool
+) -> Erasure:
     """A decision goes with the last run that held it."""
     if not (remaining := erasure.remaining_decisions(connection, ids)):
-        return
+        return Erasure(yes)
     in_force = holds.holds_in_force(connection)
     going = {each.id for each in expired if not wholly_held(each, in_force)}
     held = held_rows(connection, in_force)
@@ -96,20 +96,18 @@ def _purge_decisions(
         if run_id not in going or row in held.get(run_id, ())
     }
     removal = erasure.of_decisions(connection, set(remaining) - staying, run.id)
-    carry_out(connection, [removal], result)
+    return carry_out(connection, [removal], yes)
 
 
-def _purge_run(connection: Connection, run: RunState, result: Erasure) -> None:
-    in_force = holds.holds_in_force(connection)
+def _purge_run(connection: Connection, run: RunState, yes: bool) -> Erasure:
+    in_force, held = holds.holds_in_force(connection), Erasure(yes, held_runs=[run.id])
     if wholly_held(run, in_force):
-        result.held_runs.append(run.id)
-        return
+        return held
     rows = Rows(run.id, held_rows(connection, in_force).get(run.id, ()), all_but=True)
     removals = [erasure.own_records(connection, rows)]
     if rows.numbers:  # The run is the context of a held record.
-        result.held_runs.append(run.id)
-    else:
-        removals += [erasure.run_traces(connection, run, rows)]
-        removals += [erasure.free_text(connection, [run.id], ())]
-        amend(connection, amendments.old_runs(connection).keys() & {run.id}, removals, result)
-    carry_out(connection, removals, result)
+        return held + carry_out(connection, removals, yes)
+    removals += [erasure.run_traces(connection, run, rows)]
+    removals += [erasure.free_text(connection, [run.id], ())]
+    amended = amend(connection, amendments.old_runs(connection).keys() & {run.id}, removals, yes)
+    return amended + carry_out(connection, removals, yes)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from auditor.display import Shown
 from auditor.engine.run import is_being_worked_on
@@ -13,7 +13,7 @@ from auditor.store.documents import RecordKind
 from auditor.store.erasure import Removal, RunState
 
 
-@dataclass
+@dataclass(frozen=True)
 class Erasure(Shown):
     done: bool
     """Or else this is what would go."""
@@ -29,14 +29,27 @@ class Erasure(Shown):
     """Stored ids that differ from it only in letter case or leading zeros. They stay."""
     amended: Counter[str] = field(default_factory=Counter)
     """By kind, the records that stay, without the values that version 0.1.0 put in them."""
+    kept_out: list[str] = field(default_factory=list)
+    """For `erase`: the models whose tables may have held the person without storing them. Their
+    later runs leave out the person's rows, unless those are dated after the erasure."""
+
+    def __add__(self, other: "Erasure") -> "Erasure":
+        return replace(
+            self,
+            counts=self.counts + other.counts,
+            runs=list(dict.fromkeys(self.runs + other.runs)),
+            held_runs=self.held_runs + other.held_runs,
+            amended=self.amended + other.amended,
+        )
 
 
 def amend(
-    connection: Connection, run_ids: Collection[int], removals: Iterable[Removal], result: Erasure
-) -> None:
+    connection: Connection, run_ids: Collection[int], removals: Iterable[Removal], yes: bool
+) -> Erasure:
     """A run that a hold covers, in whole or part, stays as it is until a later erasure."""
+    result = Erasure(yes)
     if not run_ids:
-        return
+        return result
     going: dict[RecordKind, set[int]] = defaultdict(set)
     for kind, items in (pair for removal in removals for pair in removal.items.items()):
         going[kind].update(items)
@@ -46,11 +59,12 @@ def amend(
         changes = amendments.plan(connection, run.id, going)
         counts = +Counter({kind.name: len(items) for kind, items in changes.items()})
         if counts and (run.id in partly_held or wholly_held(run, in_force)):
-            result.held_runs.append(run.id)
+            result += Erasure(yes, held_runs=[run.id])
             continue
-        result.amended.update(counts)
-        if result.done:
+        result += Erasure(yes, amended=counts)
+        if yes:
             amendments.amend(connection, run.id, changes)
+    return result
 
 
 def held_rows(connection: Connection, in_force: Iterable[holds.Hold]) -> dict[int, set[int]]:
@@ -60,14 +74,14 @@ def held_rows(connection: Connection, in_force: Iterable[holds.Hold]) -> dict[in
     )
 
 
-def carry_out(connection: Connection, removals: Iterable[Removal], result: Erasure) -> None:
+def carry_out(connection: Connection, removals: Iterable[Removal], yes: bool) -> Erasure:
+    result = Erasure(yes)
     for removal in list(removals):
-        counts = erasure.counts(connection, removal)
-        result.counts.update(counts)
-        if counts and removal.run_id is not None and removal.run_id not in result.runs:
-            result.runs.append(removal.run_id)
-        if result.done:
+        if counts := erasure.counts(connection, removal):
+            result += Erasure(yes, counts, [removal.run_id] if removal.run_id else [])
+        if yes:
             erasure.remove(connection, removal)
+    return result
 
 
 def wholly_held(run: RunState, in_force: Iterable[holds.Hold]) -> bool:
@@ -88,7 +102,7 @@ def out_of_reach(database: Database) -> list[str]:
         "backups and copies of the database, and reports, bundles and alerts already sent out",
         *(f"the backup {path}" for path in upkeep.backups(database)),
         "the tables that were audited: another model or database would store the person again",
-        "without --unsampled, a run that kept only its sample, if the person was outside it",
+        "without --unsampled, the figures of a run that kept only a sample, and not the person",
         "the names of the files that jobs have read",
         "the model, and a row of its reference, which is stored without ids",
     ]

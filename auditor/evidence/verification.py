@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from auditor.display import Shown
@@ -26,7 +26,7 @@ class Problem:
     what: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Verification(Shown):
     head: str = ORIGIN
     entries: int = 0
@@ -50,11 +50,13 @@ class Verification(Shown):
     def _shown(self) -> dict[str, object]:
         return {"Every check passed": self.ok, **super()._shown()}
 
-    def note(self, problems: Iterable[Problem]) -> None:
-        for problem in problems:
-            self.problem_count += 1
-            if len(self.problems) < PROBLEMS_LISTED:
-                self.problems.append(problem)
+    def with_problems(self, more: Iterable[Problem]) -> "Verification":
+        problems, count = list(self.problems), self.problem_count
+        for problem in more:
+            count += 1
+            if count <= PROBLEMS_LISTED:
+                problems.append(problem)
+        return replace(self, problems=problems, problem_count=count)
 
     def to_dict(self) -> dict[str, Any]:
         return {"ok": self.ok} | vars(self) | {"problems": list(map(asdict, self.problems))}
@@ -87,24 +89,9 @@ def walk(
     kept_head: str | None,
 ) -> Verification:
     """Each link comes with whether its record should be there: a bundle holds only some."""
-    found, position, covered = Verification(), 0, None
-    for link, expected in links:
-        entry = link.entry
-        found.note(_order_problems(entry, position, found.head))
-        if expected:
-            _check_record(link, found)
-        if entry.kind == BATCH.name and link.document and link.intact:
-            _check_rows(link.document, rows_of(link.document), found)
-        position, found.head = entry.position, str(entry.head)
-        found.entries += 1
-        if kept_head and found.head.startswith(kept_head):
-            covered = found.records.total()
-    if covered is not None:
-        found.after_kept_head = found.records.total() - covered
-    elif kept_head:
-        what = f"head {kept_head}: this chain was cut short or rebuilt, or is another database's"
-        found.note([Problem("missing", what)])
-    return found
+    tally = _Tally()
+    noted = Verification().with_problems(tally.check_chain(links, rows_of, kept_head))
+    return replace(noted, **vars(tally))
 
 
 def _order_problems(entry: Entry, previous_position: int, previous_head: str) -> Iterator[Problem]:
@@ -121,40 +108,74 @@ def _order_problems(entry: Entry, previous_position: int, previous_head: str) ->
         )
 
 
-def _check_record(link: Link, found: Verification) -> None:
-    entry, document = link.entry, link.document
-    what = named(entry.kind, entry.item, entry.run_id, (document or {}).get("record_id"))
-    if entry.kind == ERASURE or (link.erased and entry.kind in ERASABLE):
-        found.erased += link.erased and not link.amended
-        found.amended += link.amended
-        if document is not None or entry.salt is not None:
-            found.note([Problem("added", f"{what}, or its salt, after it was erased")])
-    elif document is None:
-        found.note([Problem("missing", what)])
-    elif not link.intact:
-        found.note([Problem("changed", what)])
-    else:
-        found.records[entry.kind] += 1
-        if entry.kind == SIGN_OFF.name:
-            _check_signature(document, what, found)
+@dataclass
+class _Tally:
+    """The fields of a `Verification` that are counted along the chain."""
 
+    head: str = ORIGIN
+    entries: int = 0
+    records: Counter[str] = field(default_factory=Counter)
+    erased: int = 0
+    amended: int = 0
+    signers: dict[str, list[str]] = field(default_factory=dict)
+    after_kept_head: int | None = None
 
-def _check_rows(batch: Document, rows: BatchRows, found: Verification) -> None:
-    for item, state in batches.check(batch, rows):
-        if state == "intact":
-            found.records[batch["kind"]] += 1
-        elif state == "erased":
-            found.erased += 1
+    def check_chain(
+        self,
+        links: Iterable[tuple[Link, bool]],
+        rows_of: Callable[[Document], BatchRows],
+        kept_head: str | None,
+    ) -> Iterator[Problem]:
+        position, covered = 0, None
+        for link, expected in links:
+            entry = link.entry
+            yield from _order_problems(entry, position, self.head)
+            if expected:
+                yield from self._check_record(link)
+            if entry.kind == BATCH.name and link.document and link.intact:
+                yield from self._check_rows(link.document, rows_of(link.document))
+            position, self.head = entry.position, str(entry.head)
+            self.entries += 1
+            if kept_head and self.head.startswith(kept_head):
+                covered = self.records.total()
+        if covered is not None:
+            self.after_kept_head = self.records.total() - covered
+        elif kept_head:
+            why = "this chain was cut short or rebuilt, or is another database's"
+            yield Problem("missing", f"head {kept_head}: {why}")
+
+    def _check_record(self, link: Link) -> Iterator[Problem]:
+        entry, document = link.entry, link.document
+        what = named(entry.kind, entry.item, entry.run_id, (document or {}).get("record_id"))
+        if entry.kind == ERASURE or (link.erased and entry.kind in ERASABLE):
+            self.erased += link.erased and not link.amended
+            self.amended += link.amended
+            if document is not None or entry.salt is not None:
+                yield Problem("added", f"{what}, or its salt, after it was erased")
+        elif document is None:
+            yield Problem("missing", what)
+        elif not link.intact:
+            yield Problem("changed", what)
         else:
-            record_id = rows.documents.get(item, {}).get("record_id")
-            found.note([Problem(state, named(batch["kind"], item, batch.get("run_id"), record_id))])
+            self.records[entry.kind] += 1
+            if entry.kind == SIGN_OFF.name:
+                yield from self._check_signature(document, what)
 
+    def _check_rows(self, batch: Document, rows: BatchRows) -> Iterator[Problem]:
+        for item, state in batches.check(batch, rows):
+            if state == "intact":
+                self.records[batch["kind"]] += 1
+            elif state == "erased":
+                self.erased += 1
+            else:
+                record_id = rows.documents.get(item, {}).get("record_id")
+                yield Problem(state, named(batch["kind"], item, batch.get("run_id"), record_id))
 
-def _check_signature(sign_off: Document, what: str, found: Verification) -> None:
-    """`found.head` is still that of the entry before, which is the one that was signed."""
-    if sign_off.get("head") != found.head or not is_genuine(sign_off):
-        found.note([Problem("bad signature", f"{what} is not what its key signed")])
-        return
-    names = found.signers.setdefault(key_fingerprint(sign_off["public_key"]), [])
-    if sign_off["reviewer"] not in names:
-        names.append(sign_off["reviewer"])
+    def _check_signature(self, sign_off: Document, what: str) -> Iterator[Problem]:
+        """`head` is still that of the entry before, which is the one that was signed."""
+        if sign_off.get("head") != self.head or not is_genuine(sign_off):
+            yield Problem("bad signature", f"{what} is not what its key signed")
+            return
+        names = self.signers.setdefault(key_fingerprint(sign_off["public_key"]), [])
+        if sign_off["reviewer"] not in names:
+            names.append(sign_off["reviewer"])

@@ -48,8 +48,7 @@ def verify_database(connection: Connection, head: str | None = None) -> Verifica
     total, _ = chain.tip(connection)
     links = progress_bar(chain.links(connection), total=total, unit="record")
     found = walk(((link, True) for link in links), partial(batches.contents, connection), head)
-    found.note(_unaccounted(connection))
-    return found
+    return found.with_problems(_unaccounted(connection))
 
 
 def _unaccounted(connection: Connection) -> Iterator[Problem]:

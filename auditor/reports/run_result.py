@@ -10,13 +10,12 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import mean_scores
 from auditor.analysis.explainers import mean_agreement
 from auditor.display import ShownList, framed
-from auditor.errors import ExitStatus
 from auditor.reports.letterhead import Letterhead
 from auditor.reports.rendering import render
 from auditor.store import chain, intakes
 from auditor.store.database import Database
 from auditor.store.intakes import RowCounts
-from auditor.store.records import Finding, Origins, StoredModel, StoredRun
+from auditor.store.records import Finding, Origins, StoredModel, StoredRun, exit_status
 
 
 @dataclass(frozen=True)
@@ -85,10 +84,7 @@ class RunResult:
 
     @property
     def exit_status(self) -> int:
-        if self.status in ("running", "incomplete"):
-            return ExitStatus.INCOMPLETE
-        found = any(each.needs_attention for each in self.findings)
-        return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE
+        return exit_status(self.findings, self.status not in ("running", "incomplete"))
 
     def to_dict(self) -> dict[str, Any]:
         plain = {

@@ -11,7 +11,7 @@ from typing import Any
 
 from auditor.display import Shown
 from auditor.engine.request import Budget
-from auditor.errors import AuditorError, BusyError, ExitStatus, StoreError, UsageError
+from auditor.errors import AuditorError, BusyError, StoreError, UsageError
 from auditor.files import PathLike
 from auditor.reports.run_result import RunResult
 from auditor.reports.writing import report_predictions, save_model_report
@@ -22,7 +22,7 @@ from auditor.scheduling.job import Job, read_job
 from auditor.store import models, schedule
 from auditor.store.database import Connection, Database, open_database
 from auditor.store.engine import Location
-from auditor.store.records import Finding, StoredRun
+from auditor.store.records import Finding, StoredRun, exit_status
 from auditor.store.schedule import JobRun
 from auditor.store.types import now
 
@@ -51,11 +51,9 @@ class JobResult(Shown):
 
     @property
     def exit_status(self) -> int:
-        if any(each.status == "incomplete" for each in self.runs):
-            return ExitStatus.INCOMPLETE
-        if self.open_findings:
-            return ExitStatus.FOUND_SOMETHING
-        return ExitStatus.INCOMPLETE if self.unsent_alerts else ExitStatus.DONE
+        finished = all(each.status != "incomplete" for each in self.runs)
+        found = exit_status(self.open_findings, finished)
+        return found or exit_status((), finished=not self.unsent_alerts)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {

@@ -34,7 +34,7 @@ from auditor.store.documents import (
 )
 from auditor.store.holds import list_holds
 from auditor.store.records import Finding
-from auditor.store.rows import records
+from auditor.store.rows import parse
 from auditor.store.runs import add_findings
 from auditor.store.tables.catalogue import datasets, findings, models, runs
 from auditor.store.tables.evidence import comments
@@ -64,6 +64,9 @@ class RunState:
     planned: int
     finished_at: datetime | None
     last_active: datetime
+    of_job: bool
+    has_ids: bool
+    """Or else its rows go by their numbers."""
 
 
 class Rows(NamedTuple):
@@ -94,8 +97,13 @@ def run_states(connection: Connection) -> list[RunState]:
         models.c.name.label("model"),
         datasets.c.row_count.label("table_rows"),
         func.coalesce(runs.c.finished_at, runs.c.started_at).label("last_active"),
+        select(job_runs).where(job_runs.c.run_id == runs.c.id).exists().label("of_job"),
+        runs.c.settings,
+        models.c.roles,
     ).select_from(runs.join(models).join(datasets, datasets.c.id == runs.c.dataset_id))
-    return records(connection, RunState, query.order_by(runs.c.id))
+    found = connection.execute(query.order_by(runs.c.id)).all()
+    has_ids = {run.id: bool(run.settings.get("id") or run.roles["id"]) for run in found}
+    return [parse(RunState, run._asdict() | {"has_ids": has_ids[run.id]}) for run in found]
 
 
 def own_records(connection: Connection, rows: Rows) -> Removal:
@@ -140,10 +148,8 @@ def fingerprint(connection: Connection, run: RunState) -> Removal:
 
 def has_unknown_rows(connection: Connection, run: RunState) -> bool:
     """Whether its table had rows of which it is not stored whose they were."""
-    if _count(connection, job_runs, job_runs.c.run_id == run.id):
-        return False
-    audited = _count(connection, predictions, predictions.c.run_id == run.id)
-    return max(audited, intakes.kept_rows(connection, run.id)) < run.table_rows
+    stored = (_count(connection, t, t.c.run_id == run.id) for t in (predictions, seen_rows))
+    return max(*stored, intakes.kept_rows(connection, run.id)) < run.table_rows
 
 
 def lost_unlisted_rows(connection: Connection, run_id: int) -> bool:
@@ -201,7 +207,7 @@ def remove(connection: Connection, removal: Removal) -> None:
         names = decisions.model_names(connection, going)
         for name in sorted(set(names.values())):
             own = (each for each in going if names[each.model_id] == name)
-            suppression.add(connection, name, own, any_row=removal.of_person)
+            suppression.add(connection, name, own, of_person=removal.of_person)
     for kind, items in removal.items.items():
         erase = batches.erase if kind in BATCHED.values() else chain.erase
         erase(connection, kind, items, removal.run_id)

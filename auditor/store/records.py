@@ -1,6 +1,6 @@
 """Models, runs and findings as they enter and leave the store, with no tie to a connection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple, Self, overload
@@ -12,6 +12,7 @@ from auditor.data.features import FeatureSpec, Term
 from auditor.data.names import loosely
 from auditor.description import Description
 from auditor.display import Shown
+from auditor.errors import ExitStatus
 from auditor.method.intervals import Estimate
 from auditor.method.performance import Performance
 from auditor.policy import Policy
@@ -261,3 +262,10 @@ class Finding(Shown):
     def _shown(self) -> dict[str, object]:
         names = ("id", "severity", "headline", "evidence")
         return {name.capitalize(): getattr(self, name) for name in names}
+
+
+def exit_status(findings: Iterable[Finding], finished: bool = True) -> ExitStatus:
+    if not finished:
+        return ExitStatus.INCOMPLETE
+    found = any(each.needs_attention for each in findings)
+    return ExitStatus.FOUND_SOMETHING if found else ExitStatus.DONE

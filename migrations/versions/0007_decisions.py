@@ -116,7 +116,7 @@ def upgrade() -> None:
     span = {"run_id": ID, "first_decision": INTEGER, "length": INTEGER}
     spans = create("spans", span, keys={"intake_id": ID, "first_row": INTEGER})
     about = {"model": TEXT, "key_check": INTEGER, "timed": sa.Boolean, "inputs": TEXT}
-    create("suppression_lists", about)
+    create("suppression_lists", about | {"kind": TEXT, "listed_at": TIME})
     create("suppressions", {}, keys={"list_id": ID, "digest": INTEGER})
 
     for table, *columns in (

@@ -18,7 +18,6 @@ TIME = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
-    op.add_column("suppression_lists", sa.Column("old_rows", sa.Boolean))
     op.add_column("jobs", sa.Column("erased_until", TIME))
     op.add_column("jobs", sa.Column("erased_undated", sa.Boolean))
     with op.batch_alter_table("seen_files") as files:

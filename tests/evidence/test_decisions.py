@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import auditor
 from auditor.errors import UsageError
@@ -170,3 +171,40 @@ def test_a_copy_has_the_decisions_and_keeps_the_erased_out(one, postgres):
     assert auditor.copy_database(copy, db=one).verification.problems == []
     assert kept(copy) == kept(one)
     assert offer(copy, table, **LOGGED) == RowCounts(already_kept=28, suppressed=2)
+
+
+@pytest.mark.parametrize("named", ["subject", "record"])
+@pytest.mark.parametrize("later", [LOGGED, {}], ids=["timed", "untimed"])
+def test_someone_outside_a_kept_sample_stays_out_when_all_are_kept(one, named, later):
+    table = log(8)
+    run(one, table, keep="sample")
+    own = table[table["customer"] != kept(one)[0].subject][:2]
+    person = {named: own["customer" if named == "subject" else "id"].iloc[0]}
+    assert auditor.erase(**person, db=one).kept_out == ["lender"]
+    assert not auditor.erase(**person, yes=True, db=one).matched
+
+    counts = offer(one, table, **later)
+
+    assert counts.suppressed == (2 if named == "subject" else 1)
+    assert counts.doubtful == (0 if later else counts.suppressed)
+    assert person[named].encode() not in everything(one)
+    afterwards = own.assign(at=pd.Timestamp.now() + pd.Timedelta("2D"), debt=99.0)
+    assert offer(one, afterwards, **LOGGED) == RowCounts(new=2)
+    assert auditor.verify(db=one).problems == []
+
+
+def test_an_erased_row_without_an_id_stays_out_of_a_version_that_drops_inputs(sqlite):
+    auditor.add_model("lender", lender_model(), applications()[FEATURES], db=sqlite)
+    table = log(4)
+    run(sqlite, table)
+    auditor.erase(record=2, yes=True, db=sqlite)
+    assert offer(sqlite, table, id="id") == RowCounts(new=3, suppressed=1, doubtful=1)
+    fewer = applications()[["income", "debt"]]
+    model = LogisticRegression().fit(fewer, applications()["outcome"])
+    auditor.add_model("lender", model, fewer, db=sqlite)
+
+    assert offer(sqlite, table) == RowCounts(already_kept=3, suppressed=1)
+    with pytest.raises(UsageError, match=r"known only by its inputs.*'housing'"):
+        run(sqlite, table.drop(columns="housing"))
+    afterwards = log(4, seed=6).assign(at=pd.Timestamp.now() + pd.Timedelta("2D"))
+    assert offer(sqlite, afterwards.drop(columns="housing"), decided_at="at").new == 4

@@ -154,17 +154,18 @@ def test_a_run_that_kept_only_other_people_loses_nothing(sqlite):
     assert auditor.run("lender", applications(8, seed=5), sample=2, **QUICK, db=sqlite).run_id == 1
 
 
-def test_a_table_is_refused_if_someone_was_erased_who_was_only_flagged(sqlite):
+def test_someone_who_was_only_flagged_stays_out_or_without_ids_the_table_is_refused(sqlite):
     auditor.add_model("lender", lender_model(), applications(), **ROLES, db=sqlite)
+    auditor.add_model("unnamed", lender_model(), applications(), db=sqlite)
     table = applications(12, seed=5).assign(logged="approved")
     options = {"sample": 1, "keep": "sample", "logged_decision": "logged", **QUICK, "db": sqlite}
-    auditor.run("lender", table, **options)
     flagged = "SELECT record_id FROM flagged_rows EXCEPT SELECT record_id FROM kept_decisions"
-    record = sql(sqlite, flagged)["record_id"][0]
-    auditor.erase(record=record, yes=True, db=sqlite)
-    with pytest.raises(UsageError, match="erased from run 1"):
-        auditor.run("lender", table, **options)
-    assert auditor.run("lender", table[table["id"] != record], **options).status == "complete"
+    for name in ("lender", "unnamed"):
+        auditor.run(name, table, **options)
+        auditor.erase(record=sql(sqlite, flagged)["record_id"][0], yes=True, db=sqlite)
+    assert auditor.run("lender", table, **options).rows_offered.suppressed == 1
+    with pytest.raises(UsageError, match="erased from run 2"):
+        auditor.run("unnamed", table, **options)
 
 
 def test_work_goes_on_after_an_erasure_from_an_unfinished_run(stocked):

@@ -91,3 +91,11 @@ def test_an_unsampled_row_that_is_erased_or_purged_now_stays_out_of_every_run(tm
     assert job.night(ROWS[:10]).rows_offered == RowCounts(new=2, suppressed=TAKEN)
     assert sql(job.db, "SELECT * FROM seen_rows").empty
     assert auditor.verify(db=job.db).problems == []
+
+
+def test_once_the_erasure_is_repeated_a_row_that_was_absent_at_first_stays_out(tmp_path):
+    job = Upgraded(tmp_path, "untimed")
+    auditor.erase(ROWS["customer"][ERASED], yes=True, db=job.db)
+    job.night(ROWS[:TAKEN].drop(ERASED))
+    assert job.night(ROWS[: TAKEN + 1]).rows_offered.new == 1
+    assert ERASED not in job.kept()

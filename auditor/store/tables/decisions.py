@@ -79,7 +79,7 @@ spans = Table(
     sqlite_with_rowid=False,
 )
 
-# Decisions of one model that were erased together, and that stated the same things.
+# What was erased of one model at one time, and is known again in the same way.
 suppression_lists = Table(
     "suppression_lists",
     metadata,
@@ -88,7 +88,8 @@ suppression_lists = Table(
     required("key_check", Integer),  # Tells whether a key is the one that made the digests.
     required("timed", Boolean),
     required("inputs", Json),  # Their names.
-    Column("old_rows", Boolean),  # Whether they were rows of a job of 0.1.0, and not decisions.
+    required("kind", Text),
+    required("listed_at", Timestamp),
     Index(None, "model"),
 )
 
