@@ -20,6 +20,7 @@ def check_against_worse(audit: AuditedRun) -> Iterator[Finding]:
         ranges = [about.say_range(Term(name, None, e.low, e.high)) for e in curve.stretches]
         size = max(each.size for each in curve.stretches)
         claimed = "higher" if about.worse == "high" else "lower"
+        share = "Nearly all" if people >= audit.summary.rows else f"About {people:,}"
         yield Finding(
             "against_worse",
             name,
@@ -28,7 +29,7 @@ def check_against_worse(audit: AuditedRun) -> Iterator[Finding]:
             f"Over the range {listed(ranges)}, the score for “{decision}” falls "
             f"by {'up to ' * (len(ranges) > 1)}{figure(size)} as the value gets {claimed}, "
             f"although the feature file says that {about.worse} is worse. "
-            f"About {people:,} of the table's {counted(audit.summary.rows, 'row')} lie there.",
+            f"{share} of the table's {counted(audit.summary.rows, 'row')} lie there.",
             {"people": people, "ranges": [[each.low, each.high] for each in curve.stretches]},
         )
 

@@ -16,9 +16,9 @@ _GENERATORS = {"perturb": "variations of the record", "random": "synthetic cases
 _MIXES = {
     "": "",
     "inside": "that are decided alike",
-    "skewed_same": "of which a quarter are decided otherwise",
-    "balanced": "of which half are decided otherwise",
-    "skewed_opposite": "of which three quarters are decided otherwise",
+    "skewed_same": "(a quarter of them decided otherwise)",
+    "balanced": "(half of them decided otherwise)",
+    "skewed_opposite": "(three quarters of them decided otherwise)",
     "outside": "that are decided otherwise",
 }
 

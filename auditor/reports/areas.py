@@ -92,10 +92,14 @@ class Review:
         if not (replay and replay.compared):
             return Basis(False, "No logged decisions or scores were given.")
         asked = f"Asked again about {counted(replay.compared, 'logged row')}, it"
-        if not (differing := replay.decisions_differ + replay.scores_differ):
+        if not (replay.decisions_differ or replay.scores_differ):
             return Basis(True, f"{asked} answers as the log does.")
-        # Without a finding, the run was asked for as a what-if.
-        return Basis(False, f"{asked} differs from the log on {differing:,}.")
+        ways = {
+            "decides {:,} otherwise": replay.decisions_differ,
+            "gives {:,} only another score": replay.scores_differ,
+        }
+        said = " and ".join(way.format(count) for way, count in ways.items() if count)
+        return Basis(False, f"{asked} {said}.")  # Without a finding, it was asked as a what-if.
 
     def directions(self) -> Basis:
         features = self.audit.features
@@ -120,7 +124,7 @@ class Review:
 
     def explanations(self) -> Basis:
         if not (own := self.explainers.own_on_enough_rows):
-            return Basis(False, "The firm’s own were not given, or for too few records.")
+            return Basis(False, "None were given, or for too few records.")
         names = listed([explainer_name(each.standing.cell[0]) for each in own], NAMED)
         return Basis(True, f"Looked for signs that {names} may not follow the model.")
 
@@ -157,7 +161,7 @@ class Review:
                 return Basis(False, "It was measured on this table, but not tested for a fall.")
             return Basis(False, "No outcomes were given.")
         own, reference = outcomes.record.overall, outcomes.reference
-        rows, tested = counted(own.rows, "outcome"), outcomes.record.is_tested
+        rows, tested = counted(own.rows, "outcome") + " of its decisions", outcomes.record.is_tested
         said = f"Looked for a fall in {rows}." if tested else f"A fall cannot be tested on {rows}."
         if own.gini is not None:
             said += f" Gini is {figure(own.gini)} and KS {figure(own.ks)}"
@@ -199,7 +203,7 @@ AREAS = (
         ),
     ),
     AreaChecks(
-        "Explanations",
+        "Your own explanations",
         "explainers",
         Review.explanations,
         ("imported_explanations", "synthetic_rows", "falling_agreement"),

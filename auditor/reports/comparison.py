@@ -106,7 +106,7 @@ class Comparison:
             return None
         said = [
             f"The gap by {gap.segment} between “{gap.higher}” and “{gap.lower}” {verb} from "
-            f"{points(gap.before)} to {points(gap.after)} points."
+            f"{tenths(gap.before)} to {tenths(gap.after)} points."
             for moved, verb in (("narrower", "narrowed"), ("wider", "widened"))
             for gap in groups.that_became(moved)[:1]
         ] or ["No gap between groups changed beyond chance."]

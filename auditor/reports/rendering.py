@@ -23,7 +23,7 @@ from auditor.analysis.reversal import say_mean_reversal, say_reversal
 from auditor.data.features import say_terms
 from auditor.errors import UsageError
 from auditor.files import PathLike, write_file
-from auditor.method import VERSION
+from auditor.method import VERSION, neighbourhoods
 from auditor.reports import typesetting
 from auditor.reports.groups import source_chart, threshold_chart
 from auditor.reports.letterhead import Letterhead
@@ -35,7 +35,14 @@ _BUILT_IN = "built-in"
 _FILTERS = (
     *(say_gap, say_unfound, tenths, source_chart, threshold_chart),
     *(wording.counted, wording.figure, wording.moment, wording.percent, wording.score),
-    *(cell_name, explainer_name, plain_name, strength, typesetting.listed),
+    *(
+        cell_name,
+        explainer_name,
+        plain_name,
+        strength,
+        typesetting.listed,
+        typesetting.with_commands,
+    ),
     *(say_mean_reversal, say_reversal, say_symptom, say_terms, about),
 )
 _TEMPLATE_FAULTS = (TemplateError, ArithmeticError, RecursionError, TypeError, ValueError)
@@ -61,7 +68,7 @@ def environment(overrides: Path | None = None, address: Address | None = None) -
     jinja.filters |= {each.__name__: each for each in _FILTERS}
     jinja.filters["records"] = lambda frame: frame.to_dict("records")
     jinja.filters["thousands"] = "{:,.0f}".format
-    jinja.globals["todays_method"] = VERSION
+    jinja.globals |= {"todays_method": VERSION, "neighbourhood_size": neighbourhoods.SIZE}
     jinja.globals |= {"link": partial(link, address), "address": address}
     jinja.tests["known"] = wording.known
     return jinja

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import starmap
+from typing import NamedTuple
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
+from more_itertools import chunked
 
 from auditor import wording
 
@@ -17,6 +20,19 @@ _MARKUP_OR_LONG_WORD = re.compile(
     r"<(head|style|svg|select|code)\b.*?</\1>|<[^>]*>|(?P<word>[\w./-]{20,})", re.DOTALL
 )
 _JOINT = re.compile(r"(?<=[_./-])(?=[^\W_])(?<!\d\.)|(?<=[a-z])(?=[A-Z])")
+_COMMAND = re.compile(r" ([A-Z][^.:]*): (auditor history .*? --format csv)(?: · )?")
+
+
+class Passage(NamedTuple):
+    said: str
+    purpose: str = ""
+    command: str = ""
+
+
+def with_commands(evidence: str) -> list[Passage]:
+    """A finding's evidence, cut after each command that lists its records."""
+    *pieces, rest = _COMMAND.split(evidence)
+    return [*starmap(Passage, chunked(pieces, 3)), *([Passage(rest)] if rest else [])]
 
 
 def with_breaks(html: str) -> str:

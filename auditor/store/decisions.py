@@ -32,9 +32,8 @@ merged: dict[str, ColumnElement[Any]] = {
 }
 """Each field of a decision, as its last addition leaves it."""
 
-KEPT = select(*merged.values()).select_from(
-    decisions.outerjoin(additions, additions.c.id == _LAST_ADDITION.scalar_subquery())
-)
+IS_LAST_ADDITION = additions.c.id == _LAST_ADDITION.scalar_subquery()
+KEPT = select(*merged.values()).select_from(decisions.outerjoin(additions, IS_LAST_ADDITION))
 
 
 class Matched(NamedTuple):

@@ -20,8 +20,6 @@ from auditor.wording import counted
 
 PAGE_ROWS = 50
 LAST_PAGE = 10**9
-MOST_COUNTED = 50_000
-"""Counting every match among a million would take longer than all the rest of a page."""
 
 Given = Mapping[str, object]
 
@@ -34,7 +32,7 @@ class Listing:
     rows: list[Row] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     total: int | None = 0
-    """None if there are more than `MOST_COUNTED`."""
+    """None if there are more than are counted."""
     number: int = 1
     size: int = PAGE_ROWS
     has_more: bool = False
@@ -48,7 +46,7 @@ class Listing:
 
     @property
     def count(self) -> str:
-        total = counted(MOST_COUNTED if self.total is None else self.total, self.noun)
+        total = counted(questions.MOST_COUNTED if self.total is None else self.total, self.noun)
         return f"More than {total}" if self.total is None else total
 
     @property
@@ -97,7 +95,11 @@ def _read(
     rows = list(answer.rows)
     if len(rows) <= size and (rows or not offset):
         return rows, offset + len(rows), answer.note
-    return rows, questions.count(connection, question, filters, MOST_COUNTED), answer.note
+    return (
+        rows,
+        questions.count(connection, question, window, rows[-1] if rows else None),
+        answer.note,
+    )
 
 
 def _with_stored_id(connection: Connection, given: Given) -> tuple[Given, str | None]:

@@ -52,7 +52,7 @@ def test_page_one_has_the_purpose_every_area_and_only_what_needs_action(demo):
         "The model that decided": "Finding",
         "Direction of each input": "Finding",
         "Reasons that were sent": "Finding",
-        "Explanations": "Not checked",
+        "Your own explanations": "Not checked",
         "Protected features": "Finding",
         "Gaps between groups": "Passed",
         "Inputs": "Passed",

@@ -141,7 +141,7 @@ def test_every_question_and_filter_has_words():
 
 @pytest.mark.parametrize(("most", "count"), [(138, "138 scores"), (137, "More than 137 scores")])
 def test_a_count_that_is_cut_short_says_so(story, monkeypatch, most, count):
-    monkeypatch.setattr("auditor.web.listing.MOST_COUNTED", most)
+    monkeypatch.setattr("auditor.store.history.questions.MOST_COUNTED", most)
     with visitor(story, "127.0.0.1", None) as client:
         assert f"<b>{count}</b>" in client.get("/search?question=scores").text
 

@@ -76,6 +76,12 @@ def unaudited_count(connection: Connection, filters: Filters) -> int:
     return connection.scalar(of_decisions(filters, func.count()).where(~_audited)) or 0
 
 
+def count(connection: Connection, filters: Filters, before: int | None) -> int:
+    """Of those that were kept `before` the decision with this id, or of all."""
+    earlier = [decisions.c.id < before] if before else []
+    return connection.scalar(of_decisions(filters, func.count()).where(*earlier)) or 0
+
+
 def kept_count(connection: Connection, name: str | None) -> int:
     query = select(func.count()).select_from(decisions)
     return connection.scalar(query.where(of_model(name)) if name else query) or 0

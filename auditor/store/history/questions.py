@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, literal, select
 
 from auditor.errors import NotFoundError
 from auditor.store.history import decisions, listings, reasons, runs, summaries
@@ -21,6 +21,8 @@ Row = dict[str, Any]
 DECISIONS, EVERYTHING, PERFORMANCE = "decisions", "everything", "performance"
 ROWS_AT_A_TIME = 2000
 OLD_ROWS_PER_RULE = 20
+MOST_COUNTED = 1_000_000
+"""An audit has hundreds of details, so counting them all could take many seconds."""
 
 _OF_RUNS = frozenset({"model", "run", "since", "until", "limit", "offset"})
 _OF_RECORDS = _OF_RUNS | {"record", "subject", "decision"}
@@ -75,15 +77,30 @@ def answer(connection: Connection, question: str, filters: Filters) -> QueryResu
     return QueryResult(question, _columns(query), rows, _note(connection, question, filters))
 
 
-def count(connection: Connection, question: str, filters: Filters, most: int) -> int | None:
-    """How many rows the answer has. None if that is more than `most`, and slow to learn."""
-    if question == DECISIONS and not filters.given - {"model"} and not filters.model_version:
+def count(
+    connection: Connection, question: str, filters: Filters, last: Row | None = None
+) -> int | None:
+    """How many rows the whole answer has. None for more than `MOST_COUNTED` details of audits.
+
+    `last` ends the page that `filters` give. The decisions up to it need not be read again.
+    """
+    if (
+        question == DECISIONS
+        and not filters.given - {"model", "limit", "offset"}
+        and not filters.model_version
+    ):
         return decisions.kept_count(connection, filters.model_name)
+    if question == DECISIONS:
+        seen = (filters.end or 0) if last else 0
+        return seen + decisions.count(connection, filters, last and last["decision_id"])
+    if question == "reasons":
+        return reasons.count(connection, filters)
     build = QUESTIONS[question].query
     assert build is not None
-    rows = build(filters.model_copy(update={"limit": most + 1})).order_by(None).limit(most + 1)
-    found = connection.scalar(select(func.count()).select_from(rows.subquery())) or 0
-    return found if found <= most else None
+    rows = build(filters).with_only_columns(literal(1))
+    capped = rows.order_by(None).limit(MOST_COUNTED + 1).subquery()
+    found = connection.scalar(select(func.count()).select_from(capped)) or 0
+    return found if found <= MOST_COUNTED else None
 
 
 def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
