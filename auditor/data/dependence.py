@@ -1,6 +1,7 @@
 """Columns that depend on others: tied ones become one feature, and derived ones get a formula."""
 
 import hashlib
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,10 +13,13 @@ from auditor.data.columns import Column
 from auditor.data.derivation import Derivation, floats, formulas_in_order
 from auditor.data.features import FeatureSpec
 from auditor.data.formula import Formula
+from auditor.data.formula_readings import Reading
 from auditor.data.formula_search import find_formulas
 from auditor.data.names import listed
 from auditor.errors import UsageError
 from auditor.method.space import Ints
+
+log = logging.getLogger(__name__)
 
 FIRST_ROWS = 2000
 FEWEST_REPEATS = 20
@@ -33,10 +37,15 @@ def with_dependence(
     found = _with_formulas(_with_ties(features, frame), frame, numbers)
     for place, formula in reversed(formulas_in_order(found).items()):
         if found[place].immutable or found[place].protected:  # Moving a part would move it.
-            for at, each in enumerate(found):
-                if set(each.columns) & set(formula.columns):
-                    found[at] = each.model_copy(update={"immutable": True})
+            found = _held_still(found, formula.columns)
     return tuple(found)
+
+
+def _held_still(features: Sequence[FeatureSpec], columns: Sequence[str]) -> list[FeatureSpec]:
+    return [
+        each.model_copy(update={"immutable": True}) if set(each.columns) & set(columns) else each
+        for each in features
+    ]
 
 
 def _check_declared(
@@ -115,17 +124,31 @@ def _with_formulas(
     usable = [each for each in features if each.kind == "number" and not each.separate]
     parts = [name for each in usable for name in each.columns if name in numbers]
     results = [each.columns[0] for each in usable if _is_open(each) and each.columns[0] in parts]
-    places = {each.columns[0]: place for place, each in enumerate(features)}
-    for find in find_formulas(frame[parts], results):
-        place = places[find.column]
-        if features[place].formula:
-            continue
-        trial = features.copy()
-        trial[place] = features[place].model_copy(update={"formula": find.formula})
-        with suppress(UsageError):  # It is another reading of a formula that was taken before.
-            if not len(_breaches(find.column, formulas_in_order(trial)[place], frame)):
-                features = trial
+    for readings in find_formulas(frame[parts], results):
+        trials = {each: own for each in readings if (own := _with_reading(features, each, frame))}
+        if len(trials) == 1:
+            [features] = trials.values()
+        elif trials:  # A guess could credit a column that the model never looks at.
+            log.warning(
+                "The reference fits %s alike, so no column of these is recomputed and no change to "
+                "one is suggested; give the one that is computed its formula in the feature file.",
+                " and ".join(f"{each.column} = {each.formula}" for each in trials),
+            )
+            features = _held_still(features, [readings[0].column, *readings[0].parts])
     return features
+
+
+def _with_reading(
+    features: Sequence[FeatureSpec], reading: Reading, frame: pd.DataFrame
+) -> list[FeatureSpec] | None:
+    """None if a row breaks it, or if it goes against a formula that was taken before."""
+    trial, place = list(features), [each.columns[0] for each in features].index(reading.column)
+    trial[place] = features[place].model_copy(update={"formula": reading.formula})
+    with suppress(UsageError):
+        formula = formulas_in_order(trial)[place]
+        if not features[place].formula and not len(_breaches(reading.column, formula, frame)):
+            return trial
+    return None
 
 
 def say_dependence(features: Sequence[FeatureSpec]) -> Iterator[str]:

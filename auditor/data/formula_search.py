@@ -4,14 +4,15 @@ A thousand columns allow billions of formulas. One row rules out nearly all of t
 result and a first part, the second part must lie in a short range, which is looked up by bisection.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from auditor.data.derivation import Derivation, decimals_of, floats, tolerance
 from auditor.data.formula import FUNCTIONS, Formula, in_formula
+from auditor.data.formula_readings import Reading, decimals, possible
 from auditor.method.space import Floats, Ints
 
 SAMPLE_ROWS = 2000
@@ -33,24 +34,24 @@ _OPERATIONS: dict[str, tuple[np.ufunc, Callable[[Floats, Floats], Floats]]] = {
 }
 
 
-@dataclass(frozen=True)
-class Find:
-    column: str
-    formula: str
+def find_formulas(frame: pd.DataFrame, results: Sequence[str]) -> list[Sequence[Reading]]:
+    """For each relation that holds on a sample of these numbers, its possible readings.
 
-
-def find_formulas(frame: pd.DataFrame, results: Sequence[str]) -> Iterator[Find]:
-    """The formulas for `results` that hold on a sample of these numbers, likeliest first.
-
-    `a = b + c` is also `b = a - c`. The column with the most decimals comes first, since only it
-    has room for what the other two hold; of equals, the last, as a column follows its parts.
+    Each has one of `results` as its result. Those with one reading come first.
     """
     if len(frame) > SAMPLE_ROWS:
         frame = frame.sample(SAMPLE_ROWS, random_state=0)
     sample = floats(frame, list(frame.columns))
+    relations = defaultdict[frozenset[str], dict[str, Reading]](dict)
+    for each in _readings(sample, results):
+        relations[frozenset([each.column, *each.parts])].setdefault(each.column, each)
+    return sorted((possible(list(own.values()), sample) for own in relations.values()), key=len)
+
+
+def _readings(sample: dict[str, Floats], results: Sequence[str]) -> Iterator[Reading]:
     names, matrix = list(sample), np.array(list(sample.values())).T
     varied = [name for name in results if len(_distinct_rows(sample[name])) >= FEWEST_VALUES]
-    ranked = sorted(varied, key=lambda name: (_decimals(sample[name]), names.index(name)))[::-1]
+    ranked = sorted(varied, key=lambda name: (-decimals(sample[name]), name))
     for candidates in (_logarithms, _pairs):
         for name in ranked:
             own = sample[name]
@@ -62,10 +63,10 @@ def find_formulas(frame: pd.DataFrame, results: Sequence[str]) -> Iterator[Find]
             values = np.delete(matrix[rows], names.index(name), axis=1)
             with np.errstate(all="ignore"):
                 found = list(candidates(values, own[rows], slack))
-            for pattern, places in found:
+            for sign, pattern, places in found:
                 text = pattern.format(*(in_formula(others[place]) for place in places))
                 if _is_convincing(Formula.parse(text), sample, own):
-                    yield Find(name, text)
+                    yield Reading(name, text, sign)
 
 
 def _distinct_rows(values: Floats) -> Ints:
@@ -75,24 +76,19 @@ def _distinct_rows(values: Floats) -> Ints:
     return rows[order][np.isfinite(distinct[order])]
 
 
-def _decimals(values: Floats) -> float:
-    decimals = decimals_of(values)
-    return np.inf if decimals is None else decimals
-
-
 def _digits(values: Floats) -> float:
-    return float(abs(values[np.isfinite(values)]).mean() * 10 ** _decimals(values))
+    return float(abs(values[np.isfinite(values)]).mean() * 10 ** decimals(values))
 
 
-Candidates = Iterator[tuple[str, Sequence[int]]]
-"""Each a formula with `{}` for its parts, and their places."""
+Candidates = Iterator[tuple[str, str, Sequence[int]]]
+"""Each an operator, a formula with `{}` for its parts, and their places."""
 
 
 def _logarithms(values: Floats, own: Floats, slack: Floats) -> Candidates:
     for name in _LOGARITHMS:
         places = np.flatnonzero(abs(FUNCTIONS[name](values[0]) - own[0]) <= slack[0])
         sifted = _sifted(FUNCTIONS[name], places[None], values, own, slack)
-        yield from ((name + "({})", each) for each in sifted)
+        yield from (("", name + "({})", each) for each in sifted)
 
 
 def _pairs(values: Floats, own: Floats, slack: Floats) -> Candidates:
@@ -109,7 +105,7 @@ def _pairs(values: Floats, own: Floats, slack: Floats) -> Candidates:
         if sign in "+*":
             places = places[:, places[0] <= places[1]]
         sifted = _sifted(operation, places, values, own, slack)
-        yield from ((f"{{}} {sign} {{}}", each) for each in sifted)
+        yield from ((sign, f"{{}} {sign} {{}}", each) for each in sifted)
 
 
 def _sifted(
@@ -149,7 +145,7 @@ def _is_read_backwards(exact: Floats, own: Floats, parts: Iterable[Floats]) -> b
 
     Rounding moves a value by a quarter of a step on average, and this by far less.
     """
-    decimals, errors = decimals_of(own), abs(exact - own)
-    if decimals is None or _digits(own) >= max(map(_digits, parts)):
+    places, errors = decimals_of(own), abs(exact - own)
+    if places is None or _digits(own) >= max(map(_digits, parts)):
         return False
-    return bool((errors > tolerance(own, None)).any() and errors.mean() * 10**decimals < 0.1)
+    return bool((errors > tolerance(own, None)).any() and errors.mean() * 10**places < 0.1)

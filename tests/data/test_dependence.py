@@ -2,6 +2,7 @@
 
 import pickle
 import tomllib
+from itertools import permutations
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,7 +29,7 @@ LOANS = pd.DataFrame(
     {
         "amount": RNG.integers(500, 9000, ROWS),
         "term": RNG.choice([6, 12, 18, 24, 30, 36, 42, 48, 54, 60, 72], ROWS),
-        "fee": RNG.integers(0, 400, ROWS),
+        "fee": RNG.integers(0, 4000, ROWS),
         "rate": RNG.integers(10, 90, ROWS) / 1000,
         "school": RNG.choice(["none", "college", "doctorate"], ROWS),
     }
@@ -72,13 +73,10 @@ MADE = {
     "infinite": ("amount / fee", lambda t: t.amount / t.fee),
     "0 for no fee": ("amount / fee", lambda t: (t.amount / t.fee).round(3).replace(np.inf, 0)),
 }
-BY_PLACE = ("a sum", "a difference")
-"""Their values fit all three readings, so only their place after their parts tells."""
 
 
-@pytest.mark.parametrize(
-    ("name", "first"), [(n, f) for n in MADE for f in (False, True) if not (f and n in BY_PLACE)]
-)
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize("name", MADE)
 def test_a_derived_column_is_found_and_recomputed_as_it_was_made(name, first):
     formula, make = MADE[name]
     table = LOANS.assign(fee=LOANS["fee"].mask(LOANS.index % 40 == 0, 0))
@@ -115,6 +113,51 @@ def test_a_formula_may_build_on_another_and_a_value_that_is_set_is_kept():
     np.testing.assert_array_equal(given.payment[1::2], (given.amount / given.term).round(2)[1::2])
     np.testing.assert_allclose(given["due"], given["payment"] + given["fee"])
     assert codebook.space.derived[1].formula(rows[:0]).shape == (0,)
+
+
+def related(a, b, c):
+    rng = np.random.default_rng(3)
+    size = rng.lognormal(8, 0.5, 1000)
+    first, second = a(size, rng), b(size * rng.uniform(0.2, 1.3, 1000), rng)
+    return pd.DataFrame({"a": first, "b": second, "c": c(first, second)})
+
+
+def whole(size, rng):
+    return size.round()
+
+
+def unrelated(size, rng):
+    return rng.permutation(size)
+
+
+RELATED = {
+    "unrelated addends": ("a + b", related(unrelated, unrelated, np.add)),
+    "unrelated factors": ("a * b", related(unrelated, unrelated, np.multiply)),
+    "an unrelated divisor": ("a / b", related(unrelated, unrelated, np.divide)),
+    "whole factors": ("a * b", related(whole, whole, np.multiply)),
+    "a balance below 0": ("a - b", related(whole, whole, np.subtract)),
+    "addends of one size": (None, related(whole, whole, np.add)),
+}
+
+
+@pytest.mark.parametrize("name", RELATED)
+def test_the_order_of_the_columns_has_no_say_in_which_is_the_result(name):
+    formula, table = RELATED[name]
+    for order in permutations(table):
+        in_order = formula and formula.translate(
+            str.maketrans("ab", "ba") if order.index("b") < order.index("a") else {}
+        )
+        said = formula if formula in (None, "a - b", "a / b") else in_order
+        assert found(table[list(order)]) == ({"c": said} if said else {})
+
+
+def test_where_the_values_do_not_tell_the_file_is_asked_and_nothing_is_moved(caplog):
+    _, table = RELATED["addends of one size"]
+    assert all(each.immutable for each in codebook_of(table).descriptions.values())
+    assert "a = c - b and b = c - a and c = a + b alike" in caplog.text
+    caplog.clear()
+    told = codebook_of(table, c={"formula": "a + b"}).descriptions.values()
+    assert not (caplog.text or any(each.immutable for each in told))
 
 
 def test_the_file_overrides_what_would_be_found():
