@@ -1,5 +1,6 @@
 """Whether a job got as many rows as is usual for the day."""
 
+from calendar import SATURDAY, SUNDAY
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
@@ -15,6 +16,8 @@ NO_ROWS, ROW_COUNT = "no_rows", "row_count"
 WEEKS_REMEMBERED = 5
 FEWEST_USUAL = 50
 """With fewer rows a day than this, chance alone halves them."""
+WEEKEND = (SATURDAY, SUNDAY)
+"""Until a job has seen one of these days, it may be one on which nothing is decided."""
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
 
 
@@ -38,13 +41,15 @@ def on_day(day: date, rows: Mapping[date, int]) -> Iterator[Finding]:
     if day not in rows or not (earlier := sorted(each for each in rows if each < day)):
         return
     with_rows = [each for each in earlier if rows[each]]
+    # A job's first rows may be a backlog, and the silence that is being judged is not yet usual.
+    known = [each for each in earlier if with_rows and with_rows[0] != each <= with_rows[-1]]
+    alike = [each for each in known if each.weekday() == day.weekday()][-WEEKS_REMEMBERED:]
+    if day.weekday() in WEEKEND and not alike and day - max(with_rows or earlier[:1]) <= 2 * DAY:
+        return
     if not with_rows:
         if not rows[day]:
             yield _silence(day - earlier[0] + DAY, "The job has never had any.")
         return
-    # The silence that is being judged has no say in what is usual.
-    known = [each for each in earlier if each <= with_rows[-1]]
-    alike = [each for each in known if each.weekday() == day.weekday()][-WEEKS_REMEMBERED:]
     compared = alike or with_rows[-7:]
     counts = [rows[each] for each in compared]
     usual, days = median(counts), f"{day:%A}s" if alike else "earlier days"
@@ -57,7 +62,7 @@ def on_day(day: date, rows: Mapping[date, int]) -> Iterator[Finding]:
         elif silent > max(pauses, default=DAY) + WEEK:
             yield _silence(silent, "It has never waited so long.")
     elif compared == with_rows[:1]:
-        return  # A job's first rows may be a backlog.
+        return
     elif usual >= FEWEST_USUAL and not min(counts) / 2 <= rows[day] <= 2 * max(counts):
         few = rows[day] < usual
         yield Finding(

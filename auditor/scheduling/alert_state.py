@@ -9,8 +9,6 @@ from auditor.store.database import Connection
 from auditor.store.records import Finding, StoredRun
 
 RUNS_UNTIL_REMINDER = 7
-_SIZES = {"not_replayed": "decisions_differ", "input_shift": "decisions_changed"}
-"""The figure by which a finding is news again, once it has more than doubled."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +33,4 @@ def alert_state(
         baseline = run.settings.baseline
         recent = [each for each in complete if baseline in (each.settings.baseline, str(each.id))]
     told = [f for each in recent for f in runs.run_findings(connection, each) if not f.quiet]
-    return AlertState(still_open, [each for each in still_open if _is_news(each, told)])
-
-
-def _is_news(finding: Finding, told: Sequence[Finding]) -> bool:
-    if size := _SIZES.get(finding.check_name):
-        told = [each for each in told if 2 * each.figures.get(size, 0) >= finding.figures[size]]
-    return not is_covered(finding, told)
+    return AlertState(still_open, [each for each in still_open if not is_covered(each, told)])

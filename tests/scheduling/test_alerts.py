@@ -110,12 +110,11 @@ def test_a_failing_job_tells_once_and_without_the_error_s_words(job, receiver):
     assert "Smith" not in str(message)
 
 
-def test_crossing_a_fixed_bar_is_open_only_if_it_may_be_new():
+def test_a_finding_stands_only_once_it_has_been_open_at_that_severity():
     note, medium, high = (
         Finding("contradicted_reasons", "debt", each, "", "") for each in ("note", "medium", "high")
     )
-    assert is_standing(medium, at_baseline=[note], earlier=[], unchanged=False)
-    assert is_standing(medium, at_baseline=[], earlier=[medium], unchanged=False)
-    assert not is_standing(medium, at_baseline=[], earlier=[note], unchanged=False)
-    assert is_standing(medium, at_baseline=[], earlier=[note], unchanged=True)
-    assert not is_standing(high, at_baseline=[], earlier=[medium], unchanged=True)
+    assert is_standing(medium, [note, medium]) and is_standing(medium, [high])
+    assert not any(
+        is_standing(*each) for each in [(medium, []), (medium, [note]), (high, [medium])]
+    )

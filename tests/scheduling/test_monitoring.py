@@ -28,9 +28,13 @@ def alarms(rows):
 WEEK = [900, 1000, 1100, 950, 1000, 0, 0]
 
 
-def test_a_weekend_without_rows_is_learnt_and_a_weekday_without_is_not():
-    assert alarms(WEEK * 4) == {5: "no_rows", 6: "no_rows"}
-    assert set(alarms([*WEEK * 2, 900, 0, *WEEK[2:]])) == {5, 6, 15}
+def test_a_weekend_may_lack_rows_unless_it_usually_has_them():
+    assert alarms(WEEK * 4) == {}
+    assert set(alarms([1000] * 12 + [0, 0])) == {12, 13}
+    assert set(alarms([1000] * 4 + [0] * 3)) == {4, 6}
+    assert alarms([1000] * 5 + [30, 20]) == {}
+    assert not list(on_day(day(12), {day(5): 9000, day(6): 0, day(11): 1000, day(12): 0}))
+    assert set(alarms([*WEEK * 2, 900, 0, *WEEK[2:]])) == {15}
     assert alarms([900, 1000, 1100, 950, 1000, 300, 250] * 4) == {}
 
 
@@ -95,11 +99,26 @@ def test_a_broken_feed_fails_each_night_until_it_is_mended_and_is_told_once(job)
     assert statuses == [0, 0, 3, 3, 0]
     (message,) = job.messages
     assert message["title"].startswith("nightly: The input housing holds the same value throughout")
+    assert "Rows decided" not in message["message"]
     assert "auditor history affected --run 3" in message["message"] and "Zyxwv" not in str(message)
     assert ["attention.</b> The input housing" in page(job, n) for n in (1, 2)] == [False, True]
     assert "Day by day" not in page(job, 0) and "housing: stability index" in page(job, 4)
     rows_chart = page(job, 4).partition('aria-label="Rows"')[2].partition("</svg>")[0]
     assert (rows_chart.count("<circle"), rows_chart.count("h5.4v5.4")) == (3, 2)
+
+
+def test_a_weekly_mix_of_people_is_told_once_but_a_lasting_or_broken_one_stays_open(job):
+    def status(night, change=lambda table: table):
+        job.deliver(night, change(applications(500, seed=night + 1)))
+        return job(day=day(night)).exit_status
+
+    def poorer(table):
+        return table.assign(income=table["income"] - 8)
+
+    assert [status(0), status(5, poorer), status(7), status(12, poorer)] == [0, 3, 0, 0]
+    assert len(job.messages) == 1
+    assert [status(14, poorer), status(19, poorer)] == [3, 3]
+    assert [status(21), status(26, lambda table: table.assign(income=50))] == [0, 3]
 
 
 def test_a_fault_that_was_there_all_along_stands_in_the_report_too(job):

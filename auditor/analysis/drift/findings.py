@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drift.changes import Drift, baseline_of, changes
-from auditor.analysis.drift.inputs import has_shifted_input
-from auditor.analysis.drift.measures import AGREEMENT, DRIVERS, RULES, UNSEEN
+from auditor.analysis.drift.inputs import has_costly_shift, has_shifted_input
+from auditor.analysis.drift.measures import AGREEMENT, DECISIONS, DRIVERS, RULES, UNSEEN
 from auditor.method.differences import SHARE_FOR_INPUTS
 from auditor.store.records import Finding, Severity
 from auditor.wording import listed
@@ -66,6 +66,8 @@ def _is_left_to_the_inputs(drift: Drift, before: AuditedRun, after: AuditedRun) 
         return before.model.id == after.model.id and bool(
             after.inputs and after.inputs.baseline_run
         )
+    if drift.measure.check == DECISIONS:
+        return before.model.id == after.model.id and has_costly_shift(after)
     return drift.measure.check in (RULES, UNSEEN) and has_shifted_input(after)
 
 

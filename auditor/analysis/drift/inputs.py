@@ -44,6 +44,15 @@ def has_shifted_input(audit: AuditedRun) -> bool:
     return any(each.shifted_from == "baseline" for each in shifted)
 
 
+def has_costly_shift(audit: AuditedRun) -> bool:
+    """Whether an input has shifted so that its finding is no mere note."""
+    return any(
+        each.shifted_from == "baseline"
+        and _severity(audit, each, each.decisions_changed or 0) != "note"
+        for each in (audit.inputs.inputs if audit.inputs else ())
+    )
+
+
 def _of_shift(audit: AuditedRun, profile: InputProfile, own: InputFigures) -> Finding:
     changed, rows = own.decisions_changed or 0, audit.summary.rows
     is_new = own.shifted_from == "baseline"
