@@ -1,6 +1,7 @@
 """What an audit costs, beside the stock explainers: `python -m benchmarks.speed [PART ...]`."""
 
 import argparse
+import gc
 import json
 import os
 import subprocess
@@ -75,6 +76,7 @@ class Audited:
 
     def by_api(self, rows, workflow=auditor.run, **options):
         self.seed += 1
+        gc.collect()  # Or a run may pay for the garbage of the one before.
         size, start, clock = self.db.stat().st_size, time.process_time(), time.perf_counter()
         result = workflow(
             "m", self.table, sample=rows, stock=0, seed=self.seed, db=self.db, **options

@@ -78,13 +78,19 @@ class Domain:
         return {}
 
     def cells(self, code: int) -> dict[str, Plain]:
-        return {name: plain(values[code]) for name, values in self._cells.items()}
+        if code not in self._plain:
+            self._plain[code] = {name: plain(values[code]) for name, values in self._cells.items()}
+        return self._plain[code]
+
+    @cached_property
+    def _plain(self) -> dict[int, dict[str, Plain]]:
+        return {}
 
     def text(self, code: int) -> str | None:
         assert code != RECOMPUTED, "Only the codebook knows the rest of the row."
         if self.numbers is None:
             return self._levels[code]  # type: ignore[no-any-return]
-        cell = plain(self._cells[self.description.columns[0]][code])
+        cell = self.cells(code)[self.description.columns[0]]
         return None if cell is None else str(cell)
 
     def number(self, code: int) -> float | None:

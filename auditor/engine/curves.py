@@ -1,9 +1,8 @@
 """Response curves as they are stored: a run's over its table, and a record's own."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
-import numpy as np
 import pandas as pd
 
 from auditor.data.codebook import Domain
@@ -72,13 +71,17 @@ def _stored(
     return ResponseCurve(name, points, effects, shares, against)
 
 
-def own_curves(audited: AuditedRow, reasons: Sequence[int], model: RegisteredModel) -> list[Curve]:
-    """Of the score that the prediction stores."""
-    positive, found = model.stored.class_index(model.policy.positive), []
-    for feature in reasons:
-        domain = model.codebook.domains[feature]
-        of_class = audited.decision if positive is None else positive
-        codes, scores = curves.own_curve(audited, feature, of_class)
+class OwnCurves:
+    """For audited rows, of the score that a prediction stores."""
+
+    def __init__(self, model: RegisteredModel) -> None:
+        self._domains = model.codebook.domains
+        self._positive = model.stored.class_index(model.policy.positive)
+        self._values = cache(partial(curves.values_for_own_curves, model.codebook.space))
+
+    def of(self, audited: AuditedRow, feature: int) -> Curve:
+        of_class = audited.decision if self._positive is None else self._positive
+        codes, scores = curves.own_curve(audited, feature, self._values(feature), of_class)
+        domain = self._domains[feature]
         points = [domain.text(code) for code in codes.tolist()]
-        found.append(Curve(domain.description.name, points, np.round(scores, PLACES).tolist()))
-    return found
+        return Curve(domain.description.name, points, scores.round(PLACES).tolist())

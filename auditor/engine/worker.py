@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 from auditor.data.provenance import digest_of
 from auditor.data.sent_reasons import features_meant
 from auditor.engine.changes import ChangeFinder
-from auditor.engine.curves import own_curves
+from auditor.engine.curves import OwnCurves
 from auditor.engine.plugins import (
     CustomExplainer,
     CustomNeighbourhood,
@@ -76,6 +76,7 @@ class Worker:
         self.context, self.decider = context, decider
         self._changes = ChangeFinder(context.model)
         self._codebook = self._changes.codebook
+        self._curves = OwnCurves(context.model)
         self._threads = ThreadpoolController()
 
     @cached_property
@@ -153,7 +154,7 @@ class Worker:
                 found = audit(audited, plan, replace(task.options, sent=meant))
                 spent, sides = audited.model_rows, {j: found.scores[j].side for j in found.reasons}
                 changes = self._changes.find(audited, sides)
-                curves = own_curves(audited, found.reasons, self.context.model)
+                curves = [self._curves.of(audited, feature) for feature in found.reasons]
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
                 return RowResult(task, replace(prediction, failure=failure), row[None][:0])

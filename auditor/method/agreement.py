@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import isnan
 
 import numpy as np
 
 from auditor.method.contexts import Contexts
 from auditor.method.explainers import Explanation
 from auditor.method.feature_sets import Members, rough_scores
+from auditor.method.jit import compiled
 from auditor.method.reversal import Reversal
 from auditor.method.scores import FeatureScores, influence_values, score_values
 from auditor.method.space import Floats
@@ -31,15 +33,29 @@ class Agreement:
 
 def kendall_tau(first: Floats, second: Floats) -> float | None:
     """Tau-b over the places where both have a value; None where either is all ties."""
-    known = ~(np.isnan(first) | np.isnan(second))
-    a, b = (np.sign(values[known, None] - values[known]) for values in (first, second))
-    untied = np.count_nonzero(a) * np.count_nonzero(b)
-    return float((a * b).sum() / np.sqrt(untied)) if untied else None
+    tau = _tau(np.ascontiguousarray(first, float), np.ascontiguousarray(second, float))
+    return None if isnan(tau) else tau
+
+
+@compiled
+def _tau(first: Floats, second: Floats) -> float:
+    balance = first_untied = second_untied = 0.0
+    for later in range(len(first)):
+        for earlier in range(later):
+            one, two = (
+                np.sign(first[later] - first[earlier]),
+                np.sign(second[later] - second[earlier]),
+            )
+            if not np.isnan(one * two):
+                balance += one * two
+                first_untied += abs(one)
+                second_untied += abs(two)
+    return float(balance / np.sqrt(first_untied * second_untied))
 
 
 def _rounded(values: Floats) -> Floats:
     """Rounded, so that a solver's noise around 0 does not break a tie."""
-    return np.asarray(np.round(values / (np.nanmax(np.abs(values), initial=0) or 1), 10))
+    return np.asarray(values / (np.fmax.reduce(np.abs(values), initial=0) or 1)).round(10)
 
 
 def magnitude(importance: Floats) -> Floats:

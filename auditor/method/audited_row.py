@@ -1,20 +1,23 @@
 """One audited row, and the decided draws that it shares with the other rows of its run."""
 
-import zlib
+import hashlib
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from auditor.method.alternatives import Alternatives
 from auditor.method.batching import Model, Scalar, ask
 from auditor.method.distance import Metric, Points, standardised
 from auditor.method.draws import Draws, RoundedDraws, draw_pool
 from auditor.method.points import Marginals, falls, marginals
-from auditor.method.space import Alternatives, Bools, Codes, Decide, Floats, Ints, Space
+from auditor.method.space import Bools, Codes, Decide, Floats, Ints, Space
 
 ClassScores = Callable[[Codes], Floats]
 """The model's score for each class, for each row of codes."""
@@ -167,11 +170,12 @@ class AuditedRow:
 
     @cached_property
     def alternatives(self) -> Alternatives:
-        return self.space.alternatives(self.row)
+        return Alternatives.to(self.space, self.row)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that adding one step changes no other step's result."""
-        return np.random.default_rng([self.cache.seed, self.key, zlib.crc32(purpose.encode())])
+        seed: Any = _Hashed(f"{self.cache.seed} {self.key} {purpose}")
+        return np.random.Generator(np.random.PCG64(seed))
 
     def decisions(self, rows: Codes) -> Ints:
         return self._ask(self.cache.decide, rows)
@@ -200,3 +204,14 @@ class AuditedRow:
     def _ask(self, model: Model[Scalar], rows: Codes) -> NDArray[Scalar]:
         self.model_rows += len(rows)
         return ask(model, self.settled(rows))
+
+
+@dataclass(frozen=True)
+class _Hashed(ISeedSequence):
+    """Seeds a generator from text, in a fifth of the time that NumPy takes over its own seeds."""
+
+    text: str
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> NDArray[Any]:
+        size = n_words * np.dtype(dtype).itemsize
+        return np.frombuffer(hashlib.shake_128(self.text.encode()).digest(size), dtype)

@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from auditor.method.jit import compiled
 from auditor.method.space import Codes, Ints
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -39,14 +39,40 @@ def split_like(values: NDArray[Scalar], parts: Iterable[Sized]) -> list[NDArray[
 
 def distinct(rows: Codes) -> tuple[Ints, Ints]:
     """Where each distinct row first stands, in order; and each row's place among those."""
-    places, hashes = pd.factorize(hashes_of(rows))
-    first = np.empty(len(hashes), np.intp)
-    first[places[::-1]] = np.arange(len(rows))[::-1]  # Of several writes, the last one stays.
-    return first, places
+    return _distinct(hashes_of(rows))
+
+
+@compiled
+def _distinct(hashes: NDArray[np.int64]) -> tuple[Ints, Ints]:
+    first, places = np.empty(len(hashes), np.intp), np.empty(len(hashes), np.intp)
+    bits = 2
+    while 1 << bits < 2 * len(hashes):
+        bits += 1
+    slots, count = np.full(1 << bits, -1, np.int32), 0
+    for index, own in enumerate(hashes):
+        slot = own >> (64 - bits)  # A negative one counts from the end.
+        while slots[slot] >= 0 and hashes[first[slots[slot]]] != own:
+            slot = (slot + 1) % len(slots)
+        if slots[slot] < 0:
+            slots[slot], first[count] = count, index
+            count += 1
+        places[index] = slots[slot]
+    return first[:count], places
 
 
 def hashes_of(rows: Codes) -> NDArray[np.int64]:
-    return np.asarray(np.einsum("ij,j->i", rows, _hash_weights(rows.shape[1])))
+    return _hashes(np.ascontiguousarray(rows, np.int32), _hash_weights(rows.shape[1]))
+
+
+@compiled
+def _hashes(rows: Codes, weights: NDArray[np.int64]) -> NDArray[np.int64]:
+    hashes = np.empty(len(rows), np.int64)
+    for index in range(len(rows)):
+        total = 0
+        for feature in range(len(weights)):
+            total += rows[index, feature] * weights[feature]
+        hashes[index] = total
+    return hashes
 
 
 @cache

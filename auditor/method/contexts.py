@@ -3,8 +3,10 @@
 import numpy as np
 
 from auditor.method.audited_row import BLOCK_DRAWS, MOST_BLOCKS, AuditedRow
-from auditor.method.bitset import Bitset, pack
-from auditor.method.space import Bools, Codes
+from auditor.method.bitset import Bitset
+from auditor.method.distance import Points
+from auditor.method.jit import compiled
+from auditor.method.space import Bools, Codes, Ints
 
 ENOUGH_OF_EACH_SIDE = 100
 
@@ -15,13 +17,12 @@ class Contexts:
     by_side: Bitset
     """Those outside, and those inside."""
     same_by_feature: Bitset
+    """Those that hold the audited row's value."""
 
     def __init__(self, audited: AuditedRow, locality: float, stream: int) -> None:
         self.audited, self.locality, self.stream = audited, locality, stream
         self.rows: Codes = np.empty((0, audited.space.width), np.int32)
         self.inside: Bools = np.empty(0, bool)
-        self.same: Bools = np.empty(self.rows.shape, bool)
-        """Where each holds the audited row's value."""
         self._blocks = 0
         self._rng = audited.rng(f"contexts {stream}")
         self._distance_weights = audited.cache.metric.distance_weights(audited.row)
@@ -40,22 +41,47 @@ class Contexts:
         rows, inside = zip(*map(self._nearest, range(self._blocks, blocks)), strict=True)
         self.rows = np.concatenate([self.rows, *rows])
         self.inside = np.concatenate([self.inside, *inside])
-        new = self.audited.space.rounded(self.rows[len(self.same) :])
-        self.same = np.concatenate([self.same, new == self.audited.row])
-        flags = np.zeros((new.shape[1] + 2, -(-len(self) // 64) * 64), bool)
-        flags[:, : len(self)] = np.vstack([~self.inside, self.inside, self.same.T])
-        self.by_side, self.same_by_feature = np.split(pack(flags), [2])
+        flags = np.zeros((self.audited.space.width + 2, -(-len(self) // 64)), np.uint64)
+        self.by_side, self.same_by_feature = flags[:2], flags[2:]
+        values = self.audited.space.rounded(self.rows)
+        _flag(values, self.inside, self.audited.row, self.by_side, self.same_by_feature)
         self._blocks = blocks
 
     def _nearest(self, index: int) -> tuple[Codes, Bools]:
         block = self.audited.cache.block(self.stream, index)
         count = max(1, round(self.locality * BLOCK_DRAWS))
         distances = block.squared_norms - block.points @ self._distance_weights
-        # Draws are in random order, so taking tied ones by position favours no value.
         edge = np.partition(distances, count - 1)[count - 1]
-        nearer, tied = np.flatnonzero(distances < edge), np.flatnonzero(distances == edge)
-        picks = self._rng.permutation(np.concatenate([nearer, tied[: count - len(nearer)]]))
+        # Draws are in random order. Rows start at different ones, so that their errors differ.
+        picks = _within(distances, edge, count, int(self._rng.random() * count))
         return block.rows.take(picks, axis=0), block.decisions[picks] == self.audited.decision
+
+
+@compiled
+def _within(distances: Points, edge: float, count: int, turned_by: int) -> Ints:
+    """The places of the `count` smallest, in order. Of those on the `edge`, the first."""
+    picks, on_edge = np.empty(count + 1, np.intp), count
+    for distance in distances:
+        on_edge -= distance < edge
+    taken = 0
+    for place, distance in enumerate(distances):
+        picks[taken] = place
+        taken += (distance < edge) | ((distance == edge) & (on_edge > 0))
+        on_edge -= distance == edge
+    return np.concatenate((picks[turned_by:count], picks[:turned_by]))
+
+
+@compiled
+def _flag(values: Codes, inside: Bools, row: Codes, by_side: Bitset, same: Bitset) -> None:
+    for word in range(same.shape[1]):
+        bits = np.zeros(len(row), np.uint64)
+        for context in range(64 * word, min(64 * word + 64, len(values))):
+            bit, own = np.uint64(1) << np.uint64(context % 64), values[context]
+            by_side[int(inside[context]), word] |= bit
+            for feature in range(len(row)):
+                bits[feature] |= bit * np.uint64(own[feature] == row[feature])
+        for feature in range(len(row)):
+            same[feature, word] = bits[feature]
 
 
 def find_contexts(audited: AuditedRow, locality: float) -> Contexts:

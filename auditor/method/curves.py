@@ -144,19 +144,23 @@ def rounded_points(numbers: Floats) -> list[float]:
     return list(map(round, numbers.tolist(), places.tolist()))
 
 
-def own_curve(audited: AuditedRow, feature: int, of_class: int) -> tuple[Codes, Floats]:
-    """The row's own value first, then others from the reference; and its score with each.
+def values_for_own_curves(space: Space, feature: int) -> Codes:
+    column = space.sorted_columns[feature]
+    if (numbers := space.features[feature].numbers) is None:
+        return _commonest(column)[0]
+    column = column[np.isfinite(numbers[column])]
+    places = np.linspace(TAIL, 1 - TAIL, OWN_POINTS if len(column) else 0) * len(column)
+    return np.unique(column[places.astype(int)])
+
+
+def own_curve(
+    audited: AuditedRow, feature: int, others: Codes, of_class: int
+) -> tuple[Codes, Floats]:
+    """The row's own value first, then the others; and its score with each.
 
     Labels alone give 1 where the decision stands, and 0 where it does not.
     """
-    column = audited.space.sorted_columns[feature]
-    if (numbers := audited.space.features[feature].numbers) is None:
-        others = _commonest(column)[0]
-    else:
-        column = column[np.isfinite(numbers[column])]
-        places = np.linspace(TAIL, 1 - TAIL, OWN_POINTS if len(column) else 0) * len(column)
-        others = np.unique(column[places.astype(int)])
-    codes = np.append(audited.row[feature], others[others != audited.row[feature]])
+    codes = np.concatenate([audited.row[feature, None], others[others != audited.row[feature]]])
     rows = with_each(audited.base, np.full(len(codes), feature), codes)
     rows[0] = audited.row
     first = of_class - audited.decision if audited.cache.score else 0

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import strmm
 from scipy.sparse import csr_array
 
-from auditor.method.batching import batches
+from auditor.method.batching import IN_CACHE, batches
+from auditor.method.jit import compiled, copy_into
 from auditor.method.space import Codes, Feature, Floats, Ints, Space
 
 Points = NDArray[np.float32]
@@ -84,33 +85,28 @@ class Metric:
 
     def locate(self, rows: Codes) -> csr_array:
         """Each row's point before whitening. It lies on one axis for each feature."""
-        codes = self._places(rows).ravel()
+        codes = (self._space.rounded(rows) + self._first_codes).ravel()
         starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
         entries = self._lengths.take(codes), self._axes.take(codes), starts
         return csr_array(entries, shape=(len(rows), self._dimensions))
 
-    def _places(self, rows: Codes) -> Ints:
-        return np.asarray(self._space.rounded(rows) + self._first_codes)
+    def _dense(self, rows: Codes, origin: Points | None = None) -> Points:
+        """As `locate`, less the origin, at a fraction of the cost for a few rows."""
+        start = np.zeros(self._dimensions, np.float32) if origin is None else -origin
+        rows = np.ascontiguousarray(self._space.rounded(rows), np.int32)
+        return _points(rows, self._first_codes, self._axes, self._lengths, start)
 
-    def _dense(self, rows: Codes) -> Points:
-        """As `locate`, at a fraction of the cost for a few rows."""
-        places, points = self._places(rows), np.zeros((len(rows), self._dimensions), np.float32)
-        starts = np.arange(0, points.size, self._dimensions)[:, None]
-        points.ravel()[self._axes.take(places) + starts] = self._lengths.take(places)
-        return points
-
-    def squared_norms(self, rows: Codes, origin: Points | float = 0) -> Points:
+    def squared_norms(self, rows: Codes, origin: Points | None = None) -> Points:
         norms = np.empty(len(rows), np.float32)
-        for part in batches(len(rows), self._dimensions):
-            offsets = self._dense(rows[part])
-            offsets -= origin
+        for part in batches(len(rows), self._dimensions, 4 * IN_CACHE):
+            offsets = self._dense(rows[part], origin)
             # `offsets @ whitening`, transposed, at half the cost since that matrix is triangular.
             whitened = strmm(1, self._whitening.T, offsets.T, overwrite_b=True)
             norms[part] = np.einsum("ij,ij->j", whitened, whitened)
         return norms
 
     def squared_distances(self, rows: Codes, row: Codes) -> Points:
-        return self.squared_norms(rows, self._dense(row[None]))
+        return self.squared_norms(rows, self._dense(row[None])[0])
 
     def distance_weights(self, row: Codes) -> Points:
         """A point's squared distance from the row is its squared norm less `point @ weights`,
@@ -127,6 +123,17 @@ class Metric:
         norms = self.squared_norms(draws)
         weights = np.ascontiguousarray(2 * self._whitening @ (points @ self._whitening).T)
         return lambda rows: norms - self.locate(rows) @ weights
+
+
+@compiled
+def _points(rows: Codes, first_codes: Ints, axes: Codes, lengths: Points, start: Points) -> Points:
+    points = np.empty((len(rows), len(start)), np.float32)
+    for index in range(len(rows)):
+        copy_into(start, points[index])
+        for feature, first in enumerate(first_codes):
+            place = np.uintp(first + rows[index, feature])
+            points[index, np.uintp(axes[place])] += lengths[place]
+    return points
 
 
 def _whitening(points: Points) -> Points:

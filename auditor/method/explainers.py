@@ -98,10 +98,9 @@ def _linear_fit(
     if not np.ptp(target):
         return Explanation("lime", neighbourhood, None, "the output is the same on every row")
     above_average = design[0] - design.mean(axis=0)
-    kernel_width = 0.75 * np.sqrt(design.shape[1])
-    weights = np.exp(-((design - design[0]) ** 2).sum(axis=1) / (2 * kernel_width**2))
-    design = design - np.average(design, axis=0, weights=weights)
-    target = target - np.average(target, weights=weights)
+    kernel_width, offsets = 0.75 * np.sqrt(design.shape[1]), design - design[0]
+    weights = np.exp(-np.vecdot(offsets, offsets) / (2 * kernel_width**2))
+    design, target = (each - weights @ each / weights.sum() for each in (design, target))
     weighted = design.T * weights
     slopes = np.linalg.solve(weighted @ design + np.eye(design.shape[1]), weighted @ target)
     total, residual = weights @ target**2, weights @ (target - design @ slopes) ** 2

@@ -60,7 +60,7 @@ def smallest_sets(
 
 def rough_scores(contexts: Contexts, sets: Sequence[Members], probes: int, purpose: str) -> Floats:
     """Sufficiency and necessity of each set, as two rows, from one round of probes."""
-    return _probe_tables(contexts, sets, purpose).start(probes).values().T[:2]
+    return _probe_tables(contexts, sets, purpose).start(probes).summary().value.T[:2]
 
 
 def _probe_tables(contexts: Contexts, sets: Sequence[Members], purpose: str) -> ProbeTables:

@@ -1,12 +1,15 @@
 """95% intervals."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from auditor.method.space import Bools, Floats
+
+Figures = TypeVar("Figures", float, Floats)
 
 Z = 1.959964
 BOOTSTRAP_SAMPLES = 1000
@@ -31,22 +34,22 @@ def consistent(first: Estimate, second: Estimate, chance: float) -> bool:
     return upper.value - lower.value <= NormalDist().inv_cdf(1 - chance / 2) * error
 
 
-def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
+def wilson(share: Figures, count: Figures) -> tuple[Figures, Figures]:
     """Wilson's interval for a share of `count` trials, which need not be a whole number."""
-    share, count = np.asarray(share, float), np.asarray(count, float)
     centre = share * count + Z**2 / 2
     spread = Z * np.sqrt(count * share * (1 - share) + Z**2 / 4)
     low, high = (centre - spread) / (count + Z**2), (centre + spread) / (count + Z**2)
     return np.minimum(np.maximum(low, 0), share), np.minimum(np.maximum(high, share), 1)
 
 
+@lru_cache(4096)
 def proportion(hits: float, count: float) -> Estimate:
     low, high = wilson(hits / count, count)
     return Estimate(hits / count, float(low), float(high))
 
 
 def share_of(hits: Bools) -> Estimate | None:
-    return proportion(int(hits.sum()), len(hits)) if len(hits) else None
+    return proportion(int(np.count_nonzero(hits)), len(hits)) if len(hits) else None
 
 
 def effective_counts(hits: Bools, weights: Floats) -> tuple[float, float]:

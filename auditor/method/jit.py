@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+import numpy as np
+from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,4 +25,27 @@ def compiled(function: Function) -> Function:
 
 def compilable(function: Function) -> Function:
     """Still plain Python, but compiled code may call it too."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return register_jitable(error_model="numpy", forceinline=True)(function)
+
+
+def _count_bits(_: Any, word: Any) -> Any:
+    return numba.intp(word), lambda _context, builder, _signature, words: builder.ctpop(*words)
+
+
+bit_count = cast(Callable[[Any], int], intrinsic(_count_bits))
+"""Of a 64-bit word, in compiled code, where `np.bitwise_count` is not to be had."""
+
+
+@compilable
+def copy_into(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """numba takes seconds to compile `target[:] = source`, and runs it slowly."""
+    for place in range(len(target)):
+        target[place] = source[place]
+
+
+@compilable
+def pick_next(items: NDArray[np.intp], taken: int, uniform: float) -> int:
+    """One step of a shuffle: any but the first `taken` items, which it then joins."""
+    place = taken + int(uniform * (len(items) - taken))
+    items[taken], items[place] = items[place], items[taken]
+    return int(items[taken])

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.method.alternatives import Alternatives, other_value
 from auditor.method.audited_row import AuditedRow
 from auditor.method.batching import distinct
-from auditor.method.space import Bools, Codes, Ints
+from auditor.method.distance import Points
+from auditor.method.jit import compiled, copy_into, pick_next
+from auditor.method.space import Bools, Codes, Floats, Ints
 
 SIZE = 200
 FIRST_CANDIDATES = 2000
@@ -33,13 +36,24 @@ def random(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
 def perturb(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
     """The audited row with k features changed, where k runs evenly over 1..d."""
     changeable = np.flatnonzero(audited.alternatives.exist & ~audited.space.is_derived)
-    rows = np.tile(audited.row, (count, 1))
-    if len(changeable):
-        keys = rng.random((count, len(changeable)), np.float32)
-        changes = (np.arange(count) + rng.integers(len(changeable))) % len(changeable)
-        chosen = keys <= np.sort(keys, axis=1)[np.arange(count), changes][:, None]
-        which, place = np.divmod(np.flatnonzero(chosen), len(changeable))
-        rows[which, changeable[place]] = audited.alternatives.draw(changeable[place], rng)
+    if not len(changeable):
+        return np.tile(audited.row, (count, 1))
+    changes = 1 + (np.arange(count) + rng.integers(len(changeable))) % len(changeable)
+    uniforms = rng.random((changes.sum(), 2))
+    return _perturbed(audited.row, changeable, audited.alternatives, changes, uniforms)
+
+
+@compiled
+def _perturbed(
+    row: Codes, changeable: Ints, others: Alternatives, changes: Ints, uniforms: Floats
+) -> Codes:
+    rows, used = np.empty((len(changes), len(row)), np.int32), 0
+    for index, count in enumerate(changes):
+        copy_into(row, rows[index])
+        for taken in range(count):
+            feature = pick_next(changeable, taken, uniforms[used, 0])
+            rows[index, feature] = other_value(others, feature, uniforms[used, 1])
+            used += 1
     return rows
 
 
@@ -69,12 +83,18 @@ def build_neighbourhoods(
     shares = {mix: MIXES[mix] for mix in mixes}
     wanted = [_sides(share) for share in shares.values() if share is not None]
     rows, inside = _pool(audited, generator, np.max([(0, 0), *wanted], axis=0), rng)
-    order = audited.cache.metric.squared_distances(rows, audited.base).argsort(kind="stable")
+    order = _rising(audited.cache.metric.squared_distances(rows, audited.base))
     picks = {mix: order[_nearest(inside[order], share)] for mix, share in shares.items()}
     return [
-        Neighbourhood(neighbourhood_name(name, mix), rows[each], inside[each])
+        Neighbourhood(neighbourhood_name(name, mix), rows.take(each, axis=0), inside[each])
         for mix, each in picks.items()
     ]
+
+
+def _rising(distances: Points) -> Ints:
+    """A stable `argsort`, several times as fast: the bits of a float rise as it does, from 0."""
+    keys = distances.view(np.int32).astype(np.intp) << 32 | np.arange(len(distances))
+    return np.sort(keys) & 0xFFFFFFFF
 
 
 def _sides(share_outside: float) -> tuple[int, int]:
@@ -99,7 +119,7 @@ def _pool(
     drawn, count = 0, FIRST_CANDIDATES
     while count > 0:
         rows = np.concatenate([rows, audited.space.recomputing(generator(audited, count, rng))])
-        rows = rows[distinct(rows)[0]]
+        rows = rows.take(distinct(rows)[0], axis=0)
         if len(rows) == len(inside):
             break
         inside = np.concatenate([inside, audited.inside(rows[len(inside) :])])

@@ -79,7 +79,7 @@ def _value_shares(feature: Feature, column: Codes, most: int) -> tuple[Ints, Flo
 
 def with_each(row: Codes, features: Ints, codes: Ints | Codes) -> Codes:
     """The row once for each entry, with that one value put in."""
-    rows = np.tile(row, (len(features), 1))
+    rows = row[None].repeat(len(features), axis=0)
     rows[np.arange(len(features)), features] = codes
     return rows
 

@@ -1,15 +1,18 @@
 """Puts `kept` and `changed` contexts to the model, in rounds, for many feature sets at once."""
 
 from collections.abc import Callable
+from math import ceil
 
 import numpy as np
 
 from auditor.method import strata
-from auditor.method.batching import batches, split_like
-from auditor.method.bitset import members, size
+from auditor.method.alternatives import Alternatives, other_value
+from auditor.method.batching import batches
+from auditor.method.bitset import Bitset
 from auditor.method.contexts import Contexts
-from auditor.method.space import Bools, Floats, Ints
-from auditor.method.strata import CELLS, DIFFERS, SAME, STRATA, ScoreEstimates
+from auditor.method.jit import bit_count, compiled, copy_into
+from auditor.method.space import Bools, Codes, Floats, Ints
+from auditor.method.strata import CELLS, DIFFERS, MIXED, SAME, STRATA, ScoreEstimates
 
 FEWEST_IN_A_STRATUM = 4
 FASTEST_GROWTH = 3
@@ -30,10 +33,6 @@ class ProbeTables:
 
     def summary(self) -> ScoreEstimates:
         return strata.summarise(self.tables, self._sizes)
-
-    def values(self) -> Floats:
-        """The scores without their intervals."""
-        return strata.values(self.tables, self._sizes)
 
     def start(self, probes: int) -> "ProbeTables":
         """A first round of about `probes` for each set, half of them on either side."""
@@ -65,46 +64,107 @@ class ProbeTables:
 
     def _sort_contexts(self) -> None:
         """By set and stratum: the contexts that it holds, and their number."""
-        which, features = np.nonzero(self._sets)
-        same, starts = (
-            self._contexts.same_by_feature[features],
-            which.searchsorted(range(len(self._sets))),
-        )
-        partly, wholly = np.bitwise_or.reduceat(same, starts), np.bitwise_and.reduceat(same, starts)
-        patterns = np.stack([~partly, wholly, partly & ~wholly], axis=1)  # DIFFERS, SAME, MIXED
-        self._strata = (patterns[:, :, None] & self._contexts.by_side).reshape(
-            len(starts), STRATA, -1
-        )
-        self._sizes = size(self._strata)
+        by_side, same = self._contexts.by_side, self._contexts.same_by_feature
+        self._strata = np.empty((len(self._sets), STRATA, same.shape[1]), np.uint64)
+        self._sizes = np.zeros((len(self._sets), STRATA), np.intp)
+        _stratify(self._sets, by_side, same, self._strata, self._sizes)
 
     def _probe_up_to(self, targets: Floats) -> bool:
         """Probe the next contexts of each stratum. False if none was left to probe."""
-        done = self.tables.sum(axis=2)
-        ends = np.minimum(np.maximum(np.ceil(targets), FEWEST_IN_A_STRATUM), self._sizes)
-        pending = np.nonzero(ends > done)
-        if not len(pending[0]):
-            return False
-        ends = ends[pending].astype(np.intp)
-        contexts = members(self._strata[pending], done[pending], ends)
-        sets, stratum = (each.repeat(ends - done[pending]) for each in pending)
-        for part in batches(len(sets), self._sets.shape[1]):
-            self._probe(sets[part], stratum[part], contexts[part])
-        return True
+        audited, contexts, sets = self._audited, self._contexts, self._sets
+        turns = _next_turns(self._strata, self._sizes, self.tables, targets)
+        for part in batches(len(turns), sets.shape[1]):
+            own = turns[part]
+            probes, cells = _probes(own, sets, contexts.rows, contexts.same_by_feature, audited.row)
+            _redraw(probes, cells, audited.alternatives, self._rng.random(len(cells)))
+            _count(own, audited.inside(probes), self.tables)
+        return len(turns) > 0
 
-    def _probe(self, sets: Ints, stratum: Ints, contexts: Ints) -> None:
-        pattern, inside = stratum >> 1, stratum & 1
-        to_keep, to_change = np.flatnonzero(pattern != SAME), np.flatnonzero(pattern != DIFFERS)
-        row, both = self._audited.row, np.concatenate([to_keep, to_change])
-        probes = self._contexts.rows.take(contexts[both], axis=0)
-        kept, changed = split_like(probes, (to_keep, to_change))
 
-        np.copyto(kept, row, where=self._sets.take(sets[to_keep], axis=0))
-        same = self._contexts.same.take(contexts[to_change], axis=0)
-        cells = np.flatnonzero(self._sets.take(sets[to_change], axis=0) & same)
-        changed.put(cells, self._audited.alternatives.draw(cells % len(row), self._rng))
+@compiled
+def _stratify(sets: Bools, by_side: Bitset, same: Bitset, strata: Bitset, sizes: Ints) -> None:
+    for index in range(len(sets)):
+        members = np.flatnonzero(sets[index])
+        for word in range(same.shape[1]):
+            partly, wholly = np.uint64(0), ~np.uint64(0)
+            for feature in members:
+                partly |= same[feature, word]
+                wholly &= same[feature, word]
+            patterns = ~partly, wholly, partly & ~wholly  # DIFFERS, SAME, MIXED
+            for stratum in range(STRATA):
+                strata[index, stratum, word] = patterns[stratum >> 1] & by_side[stratum & 1, word]
+                sizes[index, stratum] += bit_count(strata[index, stratum, word])
 
-        answers = self._audited.inside(probes)
-        kept_inside, changed_inside = inside, inside.copy()
-        kept_inside[to_keep], changed_inside[to_change] = answers[: len(kept)], answers[len(kept) :]
-        places = (sets * STRATA + stratum) * CELLS + 2 * kept_inside + changed_inside
-        self.tables += np.bincount(places, minlength=self.tables.size).reshape(self.tables.shape)
+
+@compiled
+def _next_turns(strata: Bitset, sizes: Ints, tables: Ints, targets: Floats) -> Ints:
+    """A *turn* is a set, a stratum and one of its contexts that has not been probed yet."""
+    ends, count = np.empty_like(sizes), 0
+    for each in np.ndindex(sizes.shape):
+        ends[each] = min(max(ceil(targets[each].item()), FEWEST_IN_A_STRATUM), sizes[each].item())
+        count += max(ends[each] - tables[each].sum(), 0)
+    turns, count = np.empty((count, 3), np.intp), 0
+    for each in np.ndindex(sizes.shape):
+        done, place = tables[each].sum(), 0
+        for word, bits in enumerate(strata[each]):
+            if place + bit_count(bits) <= done:
+                place += bit_count(bits)
+                continue
+            while bits and place < ends[each]:
+                others = bits & (bits - np.uint64(1))
+                if place >= done:
+                    turns[count, 0], turns[count, 1] = each
+                    turns[count, 2] = 64 * word + bit_count((bits ^ others) - np.uint64(1))
+                    count += 1
+                bits, place = others, place + 1
+    return turns
+
+
+@compiled
+def _probes(
+    turns: Ints, sets: Bools, contexts: Codes, same: Bitset, row: Codes
+) -> tuple[Codes, Ints]:
+    """Each turn's `kept` and then its `changed`, but not one that is the context itself.
+
+    With them come the cells, as probe and feature, that are yet to be changed.
+    """
+    count = len(turns)
+    for turn in range(len(turns)):
+        count += turns[turn, 1] >> 1 == MIXED
+    probes, cells = np.empty((count, len(row)), np.int32), np.empty((count * len(row), 2), np.intp)
+    count = pending = 0
+    for turn in range(len(turns)):
+        index, pattern, context = turns[turn, 0], turns[turn, 1] >> 1, turns[turn, 2]
+        if pattern != SAME:
+            for j in range(len(row)):
+                own, theirs = row[j], contexts[context, j]
+                probes[count, j] = own if sets[index, j] else theirs
+            count += 1
+        if pattern != DIFFERS:
+            copy_into(contexts[context], probes[count])
+            for j in range(len(row)):
+                if sets[index, j] and same[j, context >> 6] >> np.uint64(context & 63) & 1:
+                    cells[pending, 0], cells[pending, 1] = count, j
+                    pending += 1
+            count += 1
+    return probes, cells[:pending]
+
+
+@compiled
+def _redraw(probes: Codes, cells: Ints, others: Alternatives, uniforms: Floats) -> None:
+    for cell, uniform in enumerate(uniforms):
+        probes[cells[cell, 0], cells[cell, 1]] = other_value(others, cells[cell, 1], uniform)
+
+
+@compiled
+def _count(turns: Ints, inside: Bools, tables: Ints) -> None:
+    """`inside` answers the turns' probes."""
+    probe = 0
+    for turn in range(len(turns)):
+        index, stratum = turns[turn, 0], turns[turn, 1]
+        kept = changed = stratum & 1
+        if stratum >> 1 != SAME:
+            kept, probe = int(inside[probe]), probe + 1
+        if stratum >> 1 != DIFFERS:
+            changed, probe = int(inside[probe]), probe + 1
+        tables[index, stratum, 2 * kept + changed] += 1

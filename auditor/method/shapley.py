@@ -6,27 +6,16 @@ which is exact for interactions of up to two features.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from math import comb
 
 import numpy as np
 
-from auditor.method.batching import batches, split_like
+from auditor.method.batching import batches
+from auditor.method.jit import bit_count, compilable, compiled, copy_into, pick_next
 from auditor.method.space import Bools, Codes, Floats, Ints
 
 Output = Callable[[Codes], Floats]
 
 ALWAYS_ENUMERATED = 4
-
-
-@dataclass(frozen=True)
-class _Games:
-    """Coalitions to ask the model about, and how its answers become each game's values."""
-
-    games: Ints
-    coalitions: Codes
-    settle: Callable[[Floats], Floats]
 
 
 def shapley_by_row(
@@ -46,63 +35,90 @@ def _solve(
 ) -> Floats:
     players = (background != row).sum(axis=1)
     small = (players <= ALWAYS_ENUMERATED) | (2.0**players <= 2 * pairs * players)
-    plans = [
-        _enumerated(row, background, np.flatnonzero(players == count), count)
-        for count in np.unique(players[small]).tolist()
-    ]
-    if not small.all():
-        plans.append(_permuted(row, background, np.flatnonzero(~small), pairs, rng))
-    answers = output(np.concatenate([plan.coalitions for plan in plans]))
+    sizes = 2 * pairs * (players + 1)
+    sizes[small] = 2 ** players[small]
+    coalitions, joiners = (
+        np.empty((sizes.sum(), len(row)), np.int32),
+        np.empty(sizes.sum(), np.intp),
+    )
+    uniforms = rng.random(pairs * players[~small].sum())
+    _coalitions(row, background, small, pairs, uniforms, coalitions, joiners)
     values = np.zeros(background.shape)
-    for plan, its_answers in zip(
-        plans, split_like(answers, (plan.coalitions for plan in plans)), strict=True
-    ):
-        values[plan.games] = plan.settle(its_answers)
+    _settle(row, background, small, pairs, output(coalitions).astype(float), joiners, values)
     return values
 
 
-def _enumerated(row: Codes, background: Codes, games: Ints, players: int) -> _Games:
-    rows = background[games]
-    differs = rows != row
-    members, without, weights = _subsets(players)
-    joined = np.zeros((len(members), *rows.shape), bool)
-    joined[:, differs] = np.tile(members, len(rows))
+@compiled
+def _coalitions(
+    row: Codes,
+    background: Codes,
+    enumerated: Bools,
+    pairs: int,
+    uniforms: Floats,
+    coalitions: Codes,
+    joiners: Ints,
+) -> None:
+    """Each game's in turn. Along an order, `joiners` has the player that each one gained."""
+    room, place, used = np.empty(len(row), np.intp), 0, 0
+    for game, theirs in enumerate(background):
+        players = _players(row, theirs, room)
+        for subset in range(1 << len(players) if enumerated[game] else 0):
+            copy_into(theirs, coalitions[place])
+            for bit, player in enumerate(players):
+                if subset >> bit & 1:
+                    coalitions[place, player] = row[player]
+            place += 1
+        for walk in range(0 if enumerated[game] else 2 * pairs):
+            copy_into(theirs, coalitions[place])
+            place += 1
+            for turn in range(len(players)):
+                if walk % 2:
+                    player = players[-1 - turn]
+                else:
+                    player, used = pick_next(players, turn, uniforms[used]), used + 1
+                copy_into(coalitions[place - 1], coalitions[place])
+                coalitions[place, player], joiners[place] = row[player], player
+                place += 1
 
-    def settle(answers: Floats) -> Floats:
-        worth = answers.reshape(len(members), len(rows)).T
-        gains = worth[:, without + (1 << np.arange(players))[:, None]] - worth[:, without]
-        values = np.zeros(rows.shape)
-        values[differs] = (gains * weights).sum(axis=2).ravel()
-        return values
 
-    return _Games(games, np.where(joined, row, rows).reshape(-1, len(row)), settle)
+@compiled
+def _settle(
+    row: Codes,
+    background: Codes,
+    enumerated: Bools,
+    pairs: int,
+    worth: Floats,
+    joiners: Ints,
+    values: Floats,
+) -> None:
+    room, place = np.empty(len(row), np.intp), 0
+    for game, theirs in enumerate(background):
+        players = _players(row, theirs, room)
+        for subset in range(1 << len(players) if enumerated[game] else 0):
+            for bit, player in enumerate(players):
+                if not subset >> bit & 1:
+                    gain = worth[place + (1 << bit)] - worth[place]
+                    values[game, player] += gain * _weight(bit_count(subset), len(players))
+            place += 1
+        for _ in range(0 if enumerated[game] else 2 * pairs):
+            for step in range(place + 1, place + 1 + len(players)):
+                values[game, joiners[step]] += (worth[step] - worth[step - 1]) / (2 * pairs)
+            place += 1 + len(players)
 
 
-@cache
-def _subsets(players: int) -> tuple[Bools, Ints, Floats]:
-    """Each subset's members; and for each player, the subsets without it and their weights."""
-    members = (np.arange(2**players)[:, None] >> np.arange(players)) & 1 == 1
-    without = np.nonzero(~members.T)[1].reshape(players, 2**players // 2)
-    by_size = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
-    return members, without, by_size[members.sum(axis=1)[without]]
+@compilable
+def _weight(size: int, players: int) -> float:
+    """The chance that just one subset of this size comes before a player, in a random order."""
+    weight = 1 / players
+    for taken in range(size):
+        weight *= (taken + 1) / (players - 1 - taken)
+    return weight
 
 
-def _permuted(
-    row: Codes, background: Codes, games: Ints, pairs: int, rng: np.random.Generator
-) -> _Games:
-    rows = np.tile(background[games], (2 * pairs, 1))
-    differs = rows != row
-    players = differs.sum(axis=1)
-    keys = rng.random((pairs * len(games), len(row)))
-    turn = np.where(differs, np.concatenate([keys, -keys]), np.inf).argsort(axis=1).argsort(axis=1)
-    starts = np.cumsum(players + 1) - (players + 1)
-    walk = np.arange(len(rows)).repeat(players + 1)
-    step = np.arange(len(walk)) - starts[walk]
-
-    def settle(answers: Floats) -> Floats:
-        gains = np.diff(answers)[np.where(differs, starts[:, None] + turn, 0)] * differs
-        values: Floats = gains.reshape(2 * pairs, len(games), -1).mean(axis=0)
-        return values
-
-    joined = turn.astype(np.int16)[walk] < step.astype(np.int16)[:, None]
-    return _Games(games, np.where(joined, row, rows[walk]), settle)
+@compilable
+def _players(row: Codes, theirs: Codes, room: Ints) -> Ints:
+    count = 0
+    for feature in range(len(row)):
+        room[count] = feature
+        count += int(row[feature] != theirs[feature])
+    return room[:count]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.method import strata
+from auditor.method.alternatives import Alternatives
 from auditor.method.audited_row import MOST_BLOCKS, DrawCache
 from auditor.method.batching import batches
 from auditor.method.influence import SimilarCases
@@ -61,7 +62,7 @@ class SharedContexts:
         tables = tables.reshape(-1, STRATA, CELLS)
         found = strata.summarise(tables, tables.sum(axis=2) * np.tile(self._weights, 3))
         effects = np.array([each[:, EFFECT] for each in (found.value, found.low, found.high)])
-        others = self._space.alternatives(batch.rows)
+        others = Alternatives.to(self._space, batch.rows)
 
         def gains(row: int, features: Ints) -> tuple[Codes, Bools]:
             outside = np.flatnonzero(near[row] & ~self._inside)
@@ -72,7 +73,7 @@ class SharedContexts:
 
     def _inside_when_changed(self, cache: DrawCache, rng: np.random.Generator) -> Bools:
         """By feature and draw: given any other value than its own."""
-        others = self._space.alternatives(self._values)
+        others = Alternatives.to(self._space, self._values)
         places, features = np.nonzero(others.exist)
         codes = others.draw(places * self._space.width + features, rng)
         inside = np.tile(self._inside, (self._space.width, 1))

@@ -69,11 +69,12 @@ class Space:
 
     def numbers_of(self, features: Ints | int, codes: Codes | Ints) -> Floats:
         """The number behind each code of its feature; NaN for a category."""
-        numbers, starts = self._numbers
+        numbers, starts = self.flat_numbers
         return np.asarray(numbers[starts[features] + codes])
 
     @cached_property
-    def _numbers(self) -> tuple[Floats, Ints]:
+    def flat_numbers(self) -> tuple[Floats, Ints]:
+        """Those of all features, one after another, and where each feature's start."""
         each = [np.full(f.size, np.nan) if f.numbers is None else f.numbers for f in self.features]
         return np.concatenate(each), np.cumsum([0, *map(len, each[:-1])])
 
@@ -102,16 +103,6 @@ class Space:
             grids.append((codes, known[:-1] / 2 + known[1:] / 2, int(codes[-1])))
         return grids
 
-    def alternatives(self, row: Codes) -> "Alternatives":
-        """Of one row, or of each of several."""
-        first, end = np.array(
-            [
-                column.searchsorted(np.array([codes, codes + 1], np.int32))
-                for column, codes in zip(self.sorted_columns, row.T, strict=True)
-            ]
-        ).swapaxes(0, 1)
-        return Alternatives(self.sorted_columns, first.T, (end - first).T)
-
     def settled(self, rows: Codes, origins: Codes) -> Codes:
         """The rows with their origin's own derived values, wherever their parts are its own too.
 
@@ -123,30 +114,3 @@ class Space:
             own = unchanged & (rows[:, each.feature] == RECOMPUTED)
             rows[own, each.feature] = origins[own, each.feature]
         return rows
-
-
-@dataclass(frozen=True, eq=False)
-class Alternatives:
-    """The reference values other than one row's, which fill one span of each sorted column."""
-
-    sorted_columns: Codes
-    span_start: Ints
-    span_length: Ints
-
-    @property
-    def exist(self) -> Bools:
-        """For each feature, whether it can be changed at all."""
-        return np.asarray(self.span_length < self.sorted_columns.shape[1])
-
-    @property
-    def shares(self) -> Floats:
-        """For each feature, the share of the reference that holds another value."""
-        return np.asarray(1 - self.span_length / self.sorted_columns.shape[1])
-
-    def draw(self, cells: Ints, rng: np.random.Generator) -> Codes:
-        """One other value for each of the `cells`, which for one row are its features."""
-        width, rows = self.sorted_columns.shape
-        skipped = self.span_length.take(cells)
-        picks = (rng.random(cells.shape) * (rows - skipped)).astype(np.intp)
-        picks += skipped * (picks >= self.span_start.take(cells))
-        return np.asarray(self.sorted_columns.take(cells % width * rows + picks))

@@ -32,10 +32,13 @@ def pack_neighbourhood(neighbourhood: Neighbourhood, row: Codes) -> bytes:
     sorted distinct values of the reference. All its bits are set where a formula gives the value.
     A last column is 1 for inside rows.
     """
-    rows = neighbourhood.rows
-    cells = np.select([rows == row, rows == RECOMPUTED], [_OWN, _BY_FORMULA], rows + 1)
-    cells = np.column_stack([cells, neighbourhood.inside]).astype("<u4")
-    return zlib.compress(cells[..., None].view(np.uint8).T.tobytes(), level=4)
+    columns = neighbourhood.rows.T
+    cells = np.empty((len(row) + 1, columns.shape[1]), "<i4")
+    cells[:-1] = np.where(columns == RECOMPUTED, _BY_FORMULA, columns + 1)
+    cells[:-1] *= columns != row[:, None]
+    cells[-1] = neighbourhood.inside
+    deflate = zlib.compressobj(strategy=zlib.Z_RLE)  # Nothing repeats here but runs of 0.
+    return deflate.compress(cells.reshape(-1, 1).view(np.uint8).T.tobytes()) + deflate.flush()
 
 
 def unpack_neighbourhood(content: bytes, row: Codes) -> tuple[Codes, Bools]:

@@ -16,7 +16,15 @@ from auditor.store.ids import same_id
 from auditor.store.models import find_model, get_model
 from auditor.store.records import StoredModel, StoredRun
 from auditor.store.results import Prediction
-from auditor.store.rows import all_but, frame, insert_rows, parse, records, values_of
+from auditor.store.rows import (
+    all_but,
+    frame,
+    insert_columns,
+    insert_rows,
+    parse,
+    records,
+    values_of,
+)
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.history import SAMPLES
 from auditor.store.tables.results import DETAILS, predictions, rule_conditions, rules
@@ -38,13 +46,9 @@ def insert_predictions(connection: Connection, run: StoredRun, batch: Sequence[P
     ]
     insert_rows(connection, predictions, own)
     for name, table in DETAILS.items():
-        columns = table.c.keys()
-        details = [
-            dict(zip(columns, (number, *row), strict=True))
-            for number, each in numbered.items()
-            for row in getattr(each, name)
-        ]
-        insert_rows(connection, table, details)
+        rows = [(number, *row) for number, each in numbered.items() for row in getattr(each, name)]
+        if rows:
+            insert_columns(connection, table, zip(*rows, strict=True))
     chain.seal(connection, PREDICTION, list(numbered), run.id)
 
 

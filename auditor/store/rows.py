@@ -1,6 +1,6 @@
 """From records to the rows of tables, and back."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -42,14 +42,18 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[Values]) ->
 
 def insert_many(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
     """As `insert_rows`, but faster, for rows that have a value for every column."""
-    dialect, columns = connection.dialect, []
-    for column in table.c:
-        cells = [row[column.name] for row in rows]
+    insert_columns(connection, table, ([row[each.name] for row in rows] for each in table.c))
+
+
+def insert_columns(connection: Connection, table: Table, columns: Iterable[Sequence[Any]]) -> None:
+    """The same for the cells of each column in turn."""
+    dialect, converted = connection.dialect, []
+    for column, cells in zip(table.c, columns, strict=True):
         convert = column.type.dialect_impl(dialect).bind_processor(dialect)
-        columns.append(
+        converted.append(
             map(convert, cells) if convert and not isinstance(column.type, LargeBinary) else cells
         )
-    stored = list(zip(*columns, strict=True))
+    stored = list(zip(*converted, strict=True))
     if dialect.name == "sqlite":
         connection.exec_driver_sql(str(insert(table).compile(dialect=dialect)), stored)
         return

@@ -95,8 +95,10 @@ def test_only_joint_draws_keep_features_together_and_neither_is_the_others_basel
     auditor.add_model("m", model, table, db=sqlite)
     impossible = {}
     for draws in ("joint", "independent"):
-        run = auditor.study("m", table[:1], draws=draws, **QUICK, db=sqlite).run_id
-        rows = auditor.neighbourhood("m", 0, "random", run=run, db=sqlite)
+        run = auditor.study("m", table[:4], draws=draws, **QUICK, db=sqlite).run_id
+        rows = pd.concat(
+            auditor.neighbourhood("m", n, "random", run=run, db=sqlite) for n in range(4)
+        )
         impossible[draws] = ((rows["debt"] >= 30) != (rows["housing"] == "own")).mean()
     assert impossible["joint"] == 0 < impossible["independent"]
     with pytest.raises(UsageError, match="its draws is independent, not joint"):

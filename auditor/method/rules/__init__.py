@@ -5,6 +5,7 @@ from auditor.method.rules.covering import rule_sets as rule_sets
 from auditor.method.rules.finding import find_rules as find_rules
 from auditor.method.rules.finding import rarest as rarest
 from auditor.method.rules.finding import single_counts as single_counts
+from auditor.method.rules.meeting import meets as meets
 from auditor.method.rules.miner import Miner as Miner
 from auditor.method.rules.precision import ModelCheck as ModelCheck
 from auditor.method.rules.results import Condition as Condition
@@ -13,7 +14,6 @@ from auditor.method.rules.results import Rule as Rule
 from auditor.method.rules.results import RuleSearch as RuleSearch
 from auditor.method.rules.results import RuleSet as RuleSet
 from auditor.method.rules.results import Unseen as Unseen
-from auditor.method.rules.results import meets as meets
 from auditor.method.rules.search import BUDGET as BUDGET
 from auditor.method.rules.search import LARGE_BUDGET as LARGE_BUDGET
 from auditor.method.rules.unseen import coverage as coverage

@@ -1,16 +1,48 @@
 """One decision against the others: when a rule holds, and whether it is more than chance."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from auditor.method.bitset import Bitset, size
+from auditor.method.jit import compilable
 from auditor.method.rules.miner import Miner
 from auditor.method.rules.results import Condition, Rule
-from auditor.method.space import Bools, Floats, Ints
+from auditor.method.space import Floats, Ints
 
 RARE_SHARE = 0.01
 ENRICHMENT = 10
 """A rule is at least this many times as common with its decision as among the others."""
 ALPHA = 0.05
+
+
+class Criteria(NamedTuple):
+    """What it takes to judge a rule by its two counts, in a form that compiled code can read."""
+
+    same_total: int
+    other_total: int
+    rare_share: float
+    n_log_n: Floats
+
+
+@compilable
+def is_rare(criteria: Criteria, other: int) -> bool:
+    return other == 0 or other / max(criteria.other_total, 1) < criteria.rare_share
+
+
+@compilable
+def holds(criteria: Criteria, same: int, other: int) -> bool:
+    enriched = same * criteria.other_total >= other * (ENRICHMENT * criteria.same_total)
+    return same > 0 and enriched and is_rare(criteria, other)
+
+
+@compilable
+def evidence(criteria: Criteria, same: Ints | int, other: Ints | int) -> Any:
+    """The log-likelihood of the 2x2 table, up to a constant: a quick way to compare rules."""
+    term = criteria.n_log_n
+    same_left, other_left = criteria.same_total - same, criteria.other_total - other
+    within = term[same] + term[other] - term[same + other]
+    return within + (term[same_left] + term[other_left] - term[same_left + other_left])
 
 
 class Contrast:
@@ -23,42 +55,23 @@ class Contrast:
     ) -> None:
         if against == decision:
             raise ValueError("a decision cannot be contrasted with itself")
-        self._miner = miner
-        self._same = miner.words_of(decision)
-        self._against = None if against is None else miner.words_of(against)
+        self._miner, words = miner, np.arange(len(miner.everything))
+        own = miner.words_of(decision)
+        self._same = words[own]
+        self._other = np.delete(words, own) if against is None else words[miner.words_of(against)]
         self.same_total, self.other_total = map(int, self.counts(miner.everything))
-        self._rare_share = rare_share
+        self.criteria = Criteria(
+            self.same_total, self.other_total, float(rare_share), miner.n_log_n
+        )
 
     def same(self, bitset: Bitset) -> Bitset:
-        return np.ascontiguousarray(bitset[..., self._same])
+        return bitset.take(self._same, axis=-1)
 
     def other(self, bitset: Bitset) -> Bitset:
-        if self._against is None:
-            return np.delete(bitset, self._same, axis=-1)
-        return np.ascontiguousarray(bitset[..., self._against])
+        return bitset.take(self._other, axis=-1)
 
     def counts(self, bitset: Bitset) -> tuple[Ints, Ints]:
-        same = size(bitset[..., self._same])
-        if self._against is None:
-            return same, size(bitset) - same
-        return same, size(bitset[..., self._against])
-
-    def is_rare(self, other: Ints) -> Bools:
-        rare: Bools = (other == 0) | (other / max(self.other_total, 1) < self._rare_share)
-        return rare
-
-    def holds(self, same: Ints, other: Ints) -> Bools:
-        enriched = same * self.other_total >= other * (ENRICHMENT * self.same_total)
-        return self.is_rare(other) & enriched & (same > 0)
-
-    def evidence(self, same: Ints, other: Ints) -> Floats:
-        """The log-likelihood of the 2x2 table, up to a constant: a quick way to compare rules."""
-        term = self._miner.n_log_n
-        same_left, other_left = self.same_total - same, self.other_total - other
-        within = term[same] + term[other] - term[same + other]
-        without = term[same_left] + term[other_left] - term[same_left + other_left]
-        evidence: Floats = within + without
-        return evidence
+        return size(self.same(bitset)), size(self.other(bitset))
 
     def log_p(self, same: Ints, other: Ints) -> Floats:
         """Fisher's one-sided test: exact for an exclusive rule, else a close upper bound.

@@ -8,8 +8,9 @@ import numpy as np
 from auditor.method.bitset import Bitset
 from auditor.method.intervals import Estimate, share_of
 from auditor.method.rules.contrast import Contrast
+from auditor.method.rules.meeting import meets
 from auditor.method.rules.miner import Miner
-from auditor.method.rules.results import Condition, Rule, RuleSet, meets
+from auditor.method.rules.results import Condition, Rule, RuleSet
 from auditor.method.space import Bools, Ints, Space
 
 HELD_OUT = 0.3

@@ -6,12 +6,13 @@ from itertools import chain, combinations
 import numpy as np
 
 from auditor.method.bitset import intersection_sizes, size
-from auditor.method.rules.candidates import Candidates, widen
-from auditor.method.rules.contrast import RARE_SHARE, Contrast
+from auditor.method.rules.candidates import Candidates
+from auditor.method.rules.contrast import RARE_SHARE, Contrast, evidence
 from auditor.method.rules.miner import NO_BOUND, Miner, Terms
 from auditor.method.rules.precision import ModelCheck, with_precision
 from auditor.method.rules.results import Rule, RuleSearch
 from auditor.method.rules.search import BOOKKEEPING, BUDGET, LARGE_BUDGET, minimal_rules
+from auditor.method.rules.widening import widen
 from auditor.method.space import Codes, Ints
 
 MAX_OVERLAP = 0.7
@@ -68,7 +69,7 @@ def find_rules(
 def _shortlist(candidates: Candidates, count: int) -> Candidates:
     """The best with no, one and more intervals, apart: each interval hides support till widened."""
     order = np.argsort(
-        -candidates.contrast.evidence(candidates.same, candidates.other), stable=True
+        -evidence(candidates.contrast.criteria, candidates.same, candidates.other), stable=True
     )
     intervals = np.minimum((candidates.ends[..., 0] != NO_BOUND).sum(axis=1), 2)[order]
     return candidates[np.concatenate([order[intervals == group][:count] for group in range(3)])]

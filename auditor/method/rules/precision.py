@@ -7,12 +7,12 @@ import numpy as np
 from auditor.method.batching import split_like
 from auditor.method.draws import Draws, draw_pool
 from auditor.method.intervals import share_of
+from auditor.method.rules.meeting import first_meeting
 from auditor.method.rules.miner import Miner
-from auditor.method.rules.results import Condition, Rule, meets
-from auditor.method.space import Codes, Inside, Ints, Space
+from auditor.method.rules.results import Condition, Rule
+from auditor.method.space import Codes, Inside, Ints
 
 DRAWS = 100
-FIRST_PART = 4096
 
 
 @dataclass(frozen=True)
@@ -32,26 +32,17 @@ def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> 
     space, rng = miner.space, check.rng
     pool = draw_pool(space, check.draws, rng) if check.pool is None else check.pool
     rounded = space.rounded(pool) if check.rounded_pool is None else check.rounded_pool
-    samples = []
+    samples, some = [], np.ascontiguousarray(pool[:DRAWS])
     for rule in rules:
-        forced = pool[:DRAWS].copy()
+        forced = some.copy()
         for condition in rule.conditions:
             forced[:, condition.feature] = _codes_meeting(miner, condition, rng)
-        samples += [pool[_first_meeting(space, rounded, rule)], forced]
+        samples += [pool[first_meeting(space, rounded, rule.conditions, DRAWS)], forced]
     shares = [share_of(each) for each in split_like(check.inside(np.concatenate(samples)), samples)]
     return tuple(
         replace(rule, precision=falling, forced_precision=forced)
         for rule, falling, forced in zip(rules, shares[::2], shares[1::2], strict=True)
     )
-
-
-def _first_meeting(space: Space, pool: Codes, rule: Rule) -> Ints:
-    """The pool is in random order, and most rules are met often enough in its first part."""
-    for rows in (pool[:FIRST_PART], pool):
-        meeting = np.flatnonzero(meets(space, rows, rule.conditions))
-        if len(meeting) >= DRAWS:
-            break
-    return meeting[:DRAWS]
 
 
 def _codes_meeting(miner: Miner, condition: Condition, rng: np.random.Generator) -> Ints | int:

@@ -1,12 +1,8 @@
 """What the searches return."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
 from auditor.method.intervals import Estimate
-from auditor.method.space import Bools, Codes, Space
 
 MIN_PRECISION = 0.8
 
@@ -96,18 +92,3 @@ class Unseen:
     conditions: tuple[Condition, ...]
     expected: float
     """Reference rows that would hold it if features were independent; 0 for a single value."""
-
-
-def meets(space: Space, rows: Codes, conditions: Iterable[Condition]) -> Bools:
-    """Whether each row meets every condition. A missing number lies in no interval."""
-    met = np.ones(len(rows), bool)
-    for condition in conditions:
-        codes = rows[:, condition.feature]
-        numbers = space.features[condition.feature].numbers
-        if condition.code is not None or numbers is None:
-            met &= codes == condition.code
-        else:
-            low = -np.inf if condition.low is None else condition.low
-            high = np.inf if condition.high is None else condition.high
-            met &= ((low <= numbers) & (numbers <= high)).take(codes)
-    return met

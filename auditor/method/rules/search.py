@@ -5,14 +5,15 @@ no row of the same decision, or has a condition that removes no other row: no su
 combination can be a minimal rule.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from auditor.method.bitset import extension_sizes, intersection_sizes
+from auditor.method.bitset import Bitset, intersect, overlap
+from auditor.method.jit import compilable, compiled
 from auditor.method.rules.candidates import Candidates
-from auditor.method.rules.contrast import Contrast
+from auditor.method.rules.contrast import Contrast, Criteria, holds, is_rare
 from auditor.method.rules.miner import Terms
 from auditor.method.space import Bools, Ints
 
@@ -23,6 +24,10 @@ LARGE_BUDGET = 600_000_000
 BOOKKEEPING = 200
 """Further work for each combination, whatever the number of rows."""
 
+PARENT, ADDED, SAME, OTHER = range(4)
+"""An *extension* is a place in a frontier, a feature added to it, and the two counts."""
+UNCOUNTED = -1
+
 
 @dataclass(frozen=True, eq=False)
 class MinimalRules:
@@ -31,8 +36,7 @@ class MinimalRules:
     completed_strength: int
 
 
-@dataclass(frozen=True, eq=False)
-class Frontier:
+class Frontier(NamedTuple):
     """The open combinations of one strength."""
 
     features: Ints
@@ -51,32 +55,15 @@ class Frontier:
             allowed &= is_open[subset]
         return allowed
 
+    def spelt_out(self, extensions: Ints) -> Ints:
+        return np.column_stack([self.features[extensions[:, PARENT]], extensions[:, ADDED]])
 
-@dataclass(frozen=True, eq=False)
-class Extensions:
-    """Combinations of a frontier, each with one feature added. Spelling them all out is costly."""
-
-    frontier: Frontier
-    parents: Ints
-    added: Ints
-    other: Ints
-
-    def __getitem__(self, picks: Ints) -> "Extensions":
-        return Extensions(self.frontier, self.parents[picks], self.added[picks], self.other[picks])
-
-    def features(self) -> Ints:
-        return np.column_stack([self.frontier.features[self.parents], self.added])
-
-    def subsets(self) -> Iterator[Ints]:
-        places = self.frontier.places
-        for below in self.frontier.subsets.T:
-            yield places.take(below[self.parents] * places.shape[1] + self.added)
-        yield self.parents
-
-    def as_frontier(self) -> Frontier:
-        places = np.full((len(self.frontier.other), self.frontier.places.shape[1]), -1)
-        places[self.parents, self.added] = np.arange(len(self.parents))
-        return Frontier(self.features(), self.other, np.column_stack([*self.subsets()]), places)
+    def next(self, still_open: Ints) -> "Frontier":
+        parents, added = still_open[:, PARENT], still_open[:, ADDED]
+        places = np.full((len(self.other), self.places.shape[1]), -1)
+        places[parents, added] = np.arange(len(parents))
+        subsets = np.column_stack([self.places[self.subsets[parents], added[:, None]], parents])
+        return Frontier(self.spelt_out(still_open), still_open[:, OTHER].copy(), subsets, places)
 
 
 def minimal_rules(terms: Terms, contrast: Contrast, max_strength: int, budget: int) -> MinimalRules:
@@ -87,6 +74,7 @@ def minimal_rules(terms: Terms, contrast: Contrast, max_strength: int, budget: i
     frontier = Frontier(
         empty, np.array([contrast.other_total]), empty, np.empty((0, width), np.intp)
     )
+    rows = contrast.same(terms.bitsets), contrast.other(terms.bitsets)
     searched, completed, budget = 0, max_strength, budget - width
     for strength in range(1, strongest + 1):
         allowed = frontier.extensions()
@@ -96,32 +84,56 @@ def minimal_rules(terms: Terms, contrast: Contrast, max_strength: int, budget: i
             completed = strength - 1
             break
         searched += count
-        still_open, rules = _extend(frontier, allowed, terms, contrast)
+        still_open, rules = _extend(frontier, allowed, count, *rows, contrast.criteria)
         found.append(np.full((len(rules), strongest + 2), terms.blank))
-        found[-1][:, : rules.shape[1]] = rules
-        budget -= len(still_open.other) * width * (strength + 1)
+        found[-1][:, :2] = rules[:, [SAME, OTHER]]
+        found[-1][:, 2 : 2 + strength] = frontier.spelt_out(rules)
+        budget -= len(still_open) * width * (strength + 1)
         if strength == strongest or budget < 0:
             completed = max_strength if strength == strongest else strength
             break
-        frontier = still_open.as_frontier()
+        frontier = frontier.next(still_open)
     table = np.concatenate(found)
     candidates = Candidates.start(terms, contrast, table[:, 2:], table[:, 0], table[:, 1])
     return MinimalRules(candidates, searched, completed)
 
 
+@compiled
 def _extend(
-    frontier: Frontier, allowed: Bools, terms: Terms, contrast: Contrast
-) -> tuple[Extensions, Ints]:
-    """What is still open, and the rules as rows of same count, other count and features."""
-    parents, added = np.nonzero(allowed)
-    other = extension_sizes(contrast.other(terms.bitsets), frontier.features, parents, added)
-    counted = Extensions(frontier, parents, added, other)
-    is_open = np.logical_and.reduce([other < frontier.other[each] for each in counted.subsets()])
-    # Rows of the same decision matter only where the others are rare, which saves most counting.
-    places = np.flatnonzero(is_open & contrast.is_rare(other))
-    features = counted[places].features()
-    same = intersection_sizes(contrast.same(terms.bitsets), features)
-    holds = contrast.holds(same, other[places])
-    is_open[places[holds | (same == 0)]] = False
-    rules = np.column_stack([same[holds], other[places[holds]], features[holds]])
-    return counted[np.flatnonzero(is_open)], rules
+    frontier: Frontier,
+    allowed: Bools,
+    count: int,
+    same_rows: Bitset,
+    other_rows: Bitset,
+    criteria: Criteria,
+) -> tuple[Ints, Ints]:
+    """Of the `count` allowed extensions: those that are still open, and those that are rules."""
+    features, others, subsets, places = frontier
+    still_open, rules = np.empty((count, 4), np.intp), np.empty((count, 4), np.intp)
+    same_part, other_part = same_rows[0].copy(), other_rows[0].copy()
+    opened = found = 0
+    for parent in range(len(others)):
+        intersect(same_rows, features[parent], same_part)
+        intersect(other_rows, features[parent], other_part)
+        for added in range(allowed.shape[1]):
+            if not allowed[parent, added]:
+                continue
+            other, fewest = overlap(other_part, other_rows[added]), others[parent]
+            for place in range(subsets.shape[1]):
+                fewest = min(fewest, others[places[subsets[parent, place], added]])
+            if other >= fewest:
+                continue
+            # Rows of the same decision matter only where the others are rare.
+            same = overlap(same_part, same_rows[added]) if is_rare(criteria, other) else UNCOUNTED
+            if holds(criteria, same, other):
+                found = _append(rules, found, (parent, added, same, other))
+            elif same:
+                opened = _append(still_open, opened, (parent, added, same, other))
+    return still_open[:opened], rules[:found]
+
+
+@compilable
+def _append(table: Ints, length: int, row: tuple[int, int, int, int]) -> int:
+    for column, value in enumerate(row):
+        table[length, column] = value
+    return length + 1

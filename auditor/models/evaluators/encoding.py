@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from auditor.method.batching import FOR_A_MODEL, IN_CACHE, ask, batches
 from auditor.method.draws import IndependentDraws
+from auditor.method.jit import compiled
 from auditor.method.space import RECOMPUTED, Codes, Derived, Floats, Ints, Space
 from auditor.models.evaluators.base import UnsupportedError
 from auditor.models.evaluators.recomputed import Arithmetic, RecomputedColumns, find_shortcuts
@@ -15,6 +16,8 @@ from auditor.models.evaluators.recomputed import Matrix as Matrix
 
 MOST_BYTES = 250_000_000
 SPOT_CHECK_ROWS = 1024
+ROWS_AT_ONCE = 64
+"""Their sums do not wait for each other, and their codes stay in the nearest cache."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,28 @@ class EncodingTable:
             column = self.values[start : start + len(points[feature])]
             points[feature] += weight * column.astype(float)
         folded = EncodingTable.of(points, np.arange(space.width))
-        counted = (~space.is_derived).astype(float)
+        looked_up = np.flatnonzero(~space.is_derived)
 
         def total(rows: Codes) -> Floats:
-            return np.asarray(folded.values.take(rows + folded.starts, mode="clip") @ counted)
+            sums = _look_up(
+                np.ascontiguousarray(rows, np.int32), looked_up, folded.starts, folded.values
+            )
+            for each in self.recomputed:
+                sums += each(rows) @ weights[each.columns]
+            return sums
 
-        return lambda rows: sum(
-            (each(rows) @ weights[each.columns] for each in self.recomputed),
-            start=ask(total, rows, IN_CACHE),
-        )
+        return total
+
+
+@compiled
+def _look_up(rows: Codes, features: Ints, starts: Ints, points: Floats) -> Floats:
+    sums = np.zeros(len(rows))
+    for first in range(0, len(rows), ROWS_AT_ONCE):
+        part, own = rows[first : first + ROWS_AT_ONCE], sums[first : first + ROWS_AT_ONCE]
+        for feature in features:
+            for index in range(len(part)):
+                own[index] += points[np.uintp(starts[feature] + part[index, feature])]
+    return sums
 
 
 class EncodingMismatchError(Exception):
