@@ -20,6 +20,7 @@ import pytest
 from click.testing import CliRunner
 
 import auditor
+from auditor.analysis.checks import ALARMS
 from auditor.cli import main
 from auditor.data.feature_file import read_description, read_feature_file
 from auditor.reports.letterhead import read_letterhead
@@ -105,6 +106,11 @@ def test_every_call_and_variable_is_in_the_reference():
     assert {name for name in names if not any(fnmatchcase(name, p) for p in patterns)} == set()
 
 
+def test_every_check_that_a_job_can_mute_is_described():
+    page = (ROOT / "docs" / "findings.md").read_text()
+    assert [name for name in ALARMS if f"`{name}`" not in page] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in LINK.findall(page.read_text()):
@@ -160,10 +166,18 @@ def add_models(page, names):
         auditor.add_model("lender", model, train, id="id")
     if page == "history.md":
         auditor.run("lender", names["new"], sample=2, stock=0)
-    if page in ("evidence.md", "monitoring.md", "scheduling.md"):
+    if page in ("evidence.md", "erasure.md", "monitoring.md", "scheduling.md"):
         auditor.add_model("credit", model, train, id="id", subject="customer")
-        log = pd.read_csv("march.csv").assign(decision="declined")
+        log = pd.read_csv("march.csv")
+        log.loc[0, "decision"] = {"approved": "declined", "declined": "approved"}[log.decision[0]]
         names["head"] = auditor.run("credit", log, stock=0, logged_decision="decision").head
+    if page in ("compare.md", "reports.md"):
+        auditor.add_model("loans", model, "past.csv", id="application")
+        auditor.run("loans", "march.csv", stock=0, decided_at="decided_at")
+    if page == "compare.md":
+        auditor.add_model("loans", model, "past.csv", id="application", adverse="declined")
+        for seed in (0, 1):
+            auditor.run("loans@2", "march.csv", stock=0, decided_at="decided_at", seed=seed)
     if page == "outcomes.md":
         auditor.add_model("credit", model, train, id="id", target="outcome")
         auditor.run("credit", pd.read_csv("march.csv").drop(columns="outcome"), stock=0)
@@ -171,18 +185,10 @@ def add_models(page, names):
         auditor.add_model("credit", model, train.head(100), id="id", subject="customer")
 
 
-def add_second_version(model):
-    auditor.add_model("loans", model, "past.csv", id="application", features="features.toml")
-    for seed in (0, 1):
-        auditor.run("loans@2", "march.csv", stock=0, decided_at="decided_at", seed=seed)
-
-
 def run_command(arguments, names):
     line = shlex.join(arguments)
     for given, ours in (STAND_INS | {"HEAD": names.get("head", "")}).items():
         line = line.replace(given, ours)
-    if "loans@2" in line and len(auditor.list_models()) == 1:
-        add_second_version(names["model"])
     if arguments[:2] == ["features", "init"]:
         Path("features.toml").rename("edited.toml")
     # The stock libraries and PDFs are slow, and have tests of their own.

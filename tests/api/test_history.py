@@ -18,7 +18,8 @@ from auditor.store.history.questions import QUESTIONS
 from tests.history_story import FORMULA, MARKUP, tell, told_in_sqlite
 from tests.lender import sql
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "history.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join((DOCS / page).read_text() for page in ("history.md", "views.md", "viewer.md"))
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])

@@ -12,7 +12,7 @@ from tests.formats.make import QUICK, ROLES
 from tests.lender import applications, lender_model, sql
 from tests.scheduling.jobs import Nightly
 
-MANUAL = Path(__file__).parents[2] / "docs" / "evidence.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "database.md"
 
 
 def test_the_documented_roles(postgres, tmp_path):

@@ -15,7 +15,7 @@ import pytest
 from tests.web.conftest import serving
 
 TOKEN = "a-token-of-some-length"
-MANUAL = (Path(__file__).parents[2] / "docs" / "history.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "viewer.md").read_text()
 SETTINGS = """
 daemon off; master_process off; pid pid; events {{}}
 http {{
