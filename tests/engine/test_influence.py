@@ -93,12 +93,10 @@ def test_only_joint_draws_keep_features_together_and_neither_is_the_others_basel
     table = applications()[FEATURES].eval("debt = 30 * (housing == 'own') + pets")
     model = pipeline(LogisticRegression()).fit(table, applications()["outcome"])
     auditor.add_model("m", model, table, db=sqlite)
-    impossible = {}
+    impossible, odd = {}, table[:1].assign(housing="own", debt=0)
     for draws in ("joint", "independent"):
-        run = auditor.study("m", table[:4], draws=draws, **QUICK, db=sqlite).run_id
-        rows = pd.concat(
-            auditor.neighbourhood("m", n, "random", run=run, db=sqlite) for n in range(4)
-        )
+        run = auditor.study("m", odd, draws=draws, **QUICK, db=sqlite).run_id
+        rows = auditor.neighbourhood("m", 0, "random", run=run, db=sqlite)
         impossible[draws] = ((rows["debt"] >= 30) != (rows["housing"] == "own")).mean()
     assert impossible["joint"] == 0 < impossible["independent"]
     with pytest.raises(UsageError, match="its draws is independent, not joint"):
