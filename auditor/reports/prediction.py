@@ -95,9 +95,9 @@ class PredictionReport:
     def why_no_letter(self) -> str:
         if self.maker:
             return (
-                f"The decision was made by {self.maker.title}, so this audit by {self.model.title} "
-                f"is a what-if and has no page for the person; `auditor run {self.model.name} "
-                "--only ID` audits it by the version that made it."
+                f"The decision counts as made by {self.maker.title}, so this audit by "
+                f"{self.model.title} is a what-if and has no page for the person; "
+                f"`auditor run {self.model.name} --only ID` audits it by the version that made it."
             )
         return (
             f"{self.model.title} does not give the decision that was made, so there is no page for "

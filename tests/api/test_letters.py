@@ -205,7 +205,8 @@ def test_the_page_waits_for_words_which_a_stored_model_can_be_given(sqlite, tmp_
 
     auditor.describe_model("m", {"classes": {1: "declined", 0: "approved"}}, db=sqlite)
     text = page(sqlite, tmp_path)
-    assert "The outcome was declined" in text and f"Your reference: {WORST}" in text
+    assert "The outcome was" not in text  # No log says so.
+    assert "its outcome is declined" in text and f"Your reference: {WORST}" in text
     assert "Fee: 3" in text and "a protected characteristic: age" in text
     assert auditor.verify(head=head, db=sqlite).ok
     bundle = auditor.bundle(record=WORST, output=tmp_path / "b.zip", db=sqlite)

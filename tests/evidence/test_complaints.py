@@ -111,7 +111,7 @@ def test_a_what_if_is_shown_as_one_and_never_reaches_the_person(decided, tmp_pat
     assert listed[["record_id", "decision"]].to_numpy().tolist() == [[record, "approved"]]
     assert auditor.history("decisions", record=record, db=decided)["decision"][0] == "declined"
     reviewed = auditor.report_prediction("lender", record, page, db=decided).read_text()
-    assert "This is a what-if" in reviewed and "“declined”, by lender@1" in reviewed
+    assert "This is a what-if" in reviewed and "lender@1, the first version to be run" in reviewed
     whole = auditor.report_model("lender", page, run=result.run_id, db=decided)
     assert "This is a what-if" in whole.read_text()
 

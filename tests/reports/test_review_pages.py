@@ -64,7 +64,7 @@ def test_a_decision_that_does_not_replay_is_not_explained_as_if_it_did(page):
     with pytest.raises(auditor.AuditorError, match="no page for the person"):
         page("../stale", audience="subject")
     review = page("../stale")
-    assert "explains another decision" in review and "Not judged" in review
+    assert "not known to have made the decision" in review and "Not judged" in review
     assert "Contradicted" not in review
 
 
