@@ -88,6 +88,12 @@ class OfferedRows:
         self._waiting.seek(0)
         return (pickle.load(self._waiting) for _ in range(self._chunks))
 
+    def decisions(self) -> Iterator[dict[int, Decision]]:
+        """In batches, by row number, and without the model's answers."""
+        for batch in (each for chunk in self.chunks() for each in _batches(chunk)):
+            rows = as_decisions(self.model, self.columns, batch)
+            yield dict(zip(batch.index.tolist(), rows, strict=True))
+
     def refuse_if_erased_since(self, connection: Connection) -> None:
         if suppression.last_list(connection, self.model.name) != self._suppressions.last_list:
             raise BusyError("Someone was erased while the table was being read; repeat this.")

@@ -29,7 +29,7 @@ from auditor.scheduling.queries import from_query
 from auditor.scheduling.screening import KEPT_AS, Screen, Waiting
 from auditor.scheduling.source import Chunk, Progress
 from auditor.settings import Settings
-from auditor.store import intakes, models, runs, schedule, seen
+from auditor.store import intakes, models, old_rows, runs, schedule, seen
 from auditor.store.database import Connection, Database
 from auditor.store.intakes import RowCounts
 from auditor.store.records import Finding, NewRun, StoredRun, Summary
@@ -140,6 +140,9 @@ class Intake:
             run = begin_run(connection, plan)
             runs.add_findings(connection, run.id, notes)
             self._enrol(connection, run, screen, waiting, progress)
+            if run.settings.keep == "sample":
+                for rows in plan.keeping.offered.decisions():
+                    old_rows.add(connection, run.id, rows)
         return complete_run(
             self.database, plan, run, self.budget, late.findings_for if late else None
         )
@@ -203,7 +206,8 @@ class Intake:
                 if isinstance(fault, BusyError):  # The rows may be in a file that is being written.
                     raise fault
             return None
-        table = table.sort_values(KEPT_AS, key=lambda ids: ids.map(numbers), kind="stable")
+        if run.settings.keep == "all":  # Or else only the source has the order of the rows.
+            table = table.sort_values(KEPT_AS, key=lambda ids: ids.map(numbers), kind="stable")
         plan = self._plan(screen, table.head(size), baseline, RowCounts())
         with self.database.reading() as connection:
             same = runs.runs_with_key(connection, plan.key, plan.fingerprint)

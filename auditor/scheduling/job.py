@@ -119,10 +119,10 @@ def read_job(path: PathLike, overrides: dict[str, Any]) -> Job:
         raise UsageError(f"In {where}, the options of the run belong in a [run] section.")
     if misplaced := options.keys() & {"only", "baseline", "significance"}:
         raise UsageError(f"In {where}, {min(misplaced)} cannot be set under [run].")
-    if options.get("keep") == "sample":
+    if options.get("keep") == "sample" and not options.get("decided_at"):
         raise UsageError(
-            f"In {where}, keep cannot be 'sample', since a job knows the rows that it has met by "
-            "keeping them; give each new table to `auditor run --keep sample` instead."
+            f"In {where}, keep = 'sample' needs decided_at, since the job then knows the rows that "
+            "it has met by their ids and times alone."
         )
     how = {name: options.pop(name) for name in Execution.model_fields if name in options}
     parts = {

@@ -36,7 +36,7 @@ TRIAL_ROWS = 1000
 _TO_AUDIT, _HELD_BACK = "to audit", "held back"
 _COUNTED_AS = {
     "taken": RowCounts(already_kept=1),
-    "taken by 0.1.0": RowCounts(unsampled=1),
+    "passed over": RowCounts(unsampled=1),
     "suppressed": RowCounts(suppressed=1),
     "doubtful": RowCounts(suppressed=1, doubtful=1),
     _HELD_BACK: RowCounts(suppressed=1, doubtful=1),
@@ -138,7 +138,7 @@ class Screen:
             elif place in erased:
                 yield erased[place], 0
             elif status != "conflicting" and old.get(place):
-                yield "taken by 0.1.0", 0
+                yield "passed over", 0
             elif number in kept:
                 yield _TO_AUDIT, number
             elif old.get(place) is False or self.old_erasures.may_include(rows[place]):

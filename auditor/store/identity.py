@@ -76,6 +76,11 @@ def match(row: Decision, kept: Sequence[Decision]) -> tuple[Status, int]:
     return status, len(kept)
 
 
+def time_slot(time: datetime) -> int:
+    """A whole second and the fractions on either side of it are neighbours."""
+    return 2 * int(time.replace(microsecond=0).timestamp()) + bool(time.microsecond)
+
+
 def comparable(cell: object) -> str:
     """A cell without what an export changes: padding, a number's type and its last digits."""
     if isinstance(cell, float):

@@ -27,7 +27,7 @@ from auditor.errors import UsageError
 from auditor.files import configuration_folder, write_file
 from auditor.store import chain
 from auditor.store.documents import SUPPRESSION_LIST
-from auditor.store.identity import Decision, comparable
+from auditor.store.identity import Decision, comparable, time_slot
 from auditor.store.ids import plain_id
 from auditor.store.old_rows import Recipe, Trace
 from auditor.store.rows import insert_rows
@@ -77,9 +77,7 @@ class _Key:
         return int.from_bytes(own.digest(), signed=True)
 
     def of_time(self, record_id: str, time: datetime, shift: int = 0) -> int:
-        """A whole second and the fractions on either side of it are neighbours."""
-        slot = 2 * int(time.replace(microsecond=0).timestamp()) + bool(time.microsecond)
-        return self.digest("time", record_id, str(slot + shift))
+        return self.digest("time", record_id, str(time_slot(time) + shift))
 
     def of_inputs(self, shape: _Shape, row: Decision) -> int:
         """A person's row that has no id is kept out wherever in a table it stands."""

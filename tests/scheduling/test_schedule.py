@@ -292,7 +292,7 @@ def test_logs_can_be_json_and_name_no_record(job, cli):
         ({"source": {"files": "*.csv", "url": "sqlite://"}}, "needs either files"),
         ({"source": {"url": "u", "query": "q", "watermark": "w", "start": 0}}, ":watermark"),
         ({"run": {"sampel": 5}}, "sampel is not a known name"),
-        ({"run": {"keep": "sample"}}, "keep cannot be 'sample'"),
+        ({"run": {"keep": "sample"}}, "'sample' needs decided_at"),
         ({"run": {"only": "A"}}, "only cannot be set"),
         ({"checks": {"mute": "drift"}}, "which is none of"),
         ({"reports": {"model": "report.docx"}}, "must end in .pdf"),

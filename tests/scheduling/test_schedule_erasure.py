@@ -7,7 +7,7 @@ import auditor
 from auditor.store.intakes import RowCounts
 from auditor.store.suppression import KEY_VARIABLE
 from tests.lender import applications
-from tests.scheduling.jobs import Nightly, add_lender, add_version_without_pets, check_names
+from tests.scheduling.jobs import QUICK, Nightly, add_lender, add_version_without_pets, check_names
 
 ROWS = applications(12, seed=1).assign(
     customer=lambda table: "C" + table["id"],
@@ -83,3 +83,23 @@ def test_an_interrupted_run_gives_back_every_row_but_the_erased_one(job):
     auditor.erase(ROWS["customer"][6], yes=True, db=job.db)
     job()
     assert [each for each in job.audited() if each >= IDS[4]] == [IDS[4], IDS[5], IDS[7]]
+
+
+def test_a_job_that_keeps_only_its_sample_takes_each_row_once_and_nobody_who_was_erased(
+    tmp_path, lender
+):
+    job = Nightly(tmp_path / "job", lender, run={"sample": 2, "keep": "sample", "decided_at": "at"})
+    job.deliver("first", ROWS[:6].assign(at=ROWS["at"] + pd.Timedelta("0.6s")))
+    assert job(max_model_rows=1).exit_status == 4
+    assert job().runs[0].rows_offered == RowCounts(new=2, unsampled=4)
+    erased, other, *_ = ROWS[:6].index[~ROWS["id"][:6].isin(job.kept())]
+    assert auditor.erase(ROWS["customer"][erased], yes=True, db=lender).matched == 1
+
+    a_minute_later = ROWS.loc[[other]].assign(at=ROWS["at"] + pd.Timedelta("1min"))
+    job.deliver("again", pd.concat([ROWS[:7], a_minute_later]))
+
+    counts = RowCounts(new=2, already_kept=2, unsampled=3, suppressed=1)
+    assert (job().runs[0].rows_offered, job.statuses()) == (counts, ["complete"] * 2)
+    plain = auditor.run("lender", ROWS[:6], decided_at="at", sample=1, **QUICK, db=lender)
+    assert (plain.rows_offered.suppressed, IDS[erased] in job.kept()) == (1, False)
+    assert auditor.verify(db=lender).problems == []

@@ -55,7 +55,7 @@ seen_files = Table(
     Column("run_id", Id, ForeignKey("runs.id")),  # Which took its last rows; NULL from 0.1.0.
 )
 
-# Every row that a job of version 0.1.0 took, sampled or not. Nothing is added to it now.
+# Every row that a job took while it kept only its sample. Only 0.1.0 filled in `job` and `digest`.
 seen_rows = Table(
     "seen_rows",
     metadata,
@@ -63,7 +63,7 @@ seen_rows = Table(
     key("row_number", Integer),
     Column("job", Text, ForeignKey("jobs.name")),  # NULL once an abandoned run has given it back.
     required("digest", Text),  # Of the record's id with its time, or else with its inputs.
-    required("place", Text),  # The hour of the decision, if it has a time.
+    required("place", Text),  # When it was decided; in 0.1.0, the hour.
     required("record_id", Text),
     Column("subject", Text),
     UniqueConstraint("job", "digest"),
