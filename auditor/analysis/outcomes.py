@@ -64,16 +64,29 @@ class Fall:
 
 
 @dataclass(frozen=True)
-class TrackRecord:
-    model: StoredModel
+class Performance:
+    """All that takes a reading of every decision."""
+
     step: Step
-    only: str | None
-    """The one decision that is measured, where the other seldom has an outcome."""
+    only_adverse: bool | None
+    """Which one decision is measured, where the other seldom has an outcome."""
     lines: list[PeriodFigures]
     """Everyone's and then each group's; of each, the reference and then the oldest period."""
     falls: list[Fall]
     overall: OutcomeFigures
     """Of everyone, in all periods together."""
+
+
+@dataclass(frozen=True)
+class TrackRecord(Performance):
+    model: StoredModel
+
+    @property
+    def only(self) -> str | None:
+        """That one decision, in today's words."""
+        if self.only_adverse is None:
+            return None
+        return self.terms.adverse if self.only_adverse else self.terms.favourable
 
     @property
     def is_tested(self) -> bool:
@@ -91,7 +104,7 @@ class TrackRecord:
         return [each for each in self.lines if each.group == group]
 
     def fell(self, line: PeriodFigures) -> list[str]:
-        return [each.measure for each in self.falls if each.line is line]
+        return [each.measure for each in self.falls if each.line == line]
 
     def when(self, period: date | None) -> str:
         if period is None:

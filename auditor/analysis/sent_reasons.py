@@ -9,8 +9,9 @@ import pandas as pd
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import usual_sides
+from auditor.analysis.letter_tally import LetterTally, ReasonTally, tally_letters
 from auditor.analysis.reversal import REVERSALS, beside_principal
-from auditor.analysis.weighting import weighted_means, weighted_share
+from auditor.analysis.weighting import weighted_means
 from auditor.data.features import FeatureSpec
 from auditor.data.sent_reasons import features_meant
 from auditor.method.intervals import Estimate, proportion
@@ -25,6 +26,7 @@ from auditor.method.verdicts import (
     UNKNOWN,
     UNTRUE,
 )
+from auditor.store import figures
 from auditor.store.records import Finding
 from auditor.wording import counted, percent
 
@@ -34,27 +36,30 @@ FEWEST_FOR_A_PATTERN = 3
 
 @dataclass(frozen=True, eq=False)
 class SentReasons:
-    """Over all the letters that were judged, unless a field speaks of the sample."""
-
-    judged: int
-    letters: int
-    """That were judged, of `letters_sent`."""
-    letters_sent: int
-    shares: dict[str, Estimate]
-    """By verdict."""
-    by_reason: pd.DataFrame
-    """Each `reason`, its `feature`, the `side` from which that usually works, and how often it was
-    `sent`, was `untrue` and got each verdict."""
-    untrue: pd.DataFrame
-    """Those sent reasons, each with its `row_number`."""
+    tally: LetterTally
+    sides: dict[str, str]
+    """By reason, the side from which its feature usually works in the sample."""
     worst: pd.DataFrame
     """Those of the sample, each with its feature's scores; the one most against is first."""
-    left_out: pd.DataFrame
-    """Principal reasons that were not sent, for the records whose reasons were judged."""
-    first_reasons: pd.DataFrame
-    """For each of those records, its `weight`, its first principal `feature`, and `left_out`."""
     reversal: "pd.Series[float]"
     """The mean of each of `REVERSALS`, over those of the sample."""
+
+    @property
+    def judged(self) -> int:
+        return self.tally.verdicts[SUPPORTED].rows
+
+    @property
+    def untrue(self) -> int:
+        return sum(self.tally.verdicts[each].hits for each in UNTRUE)
+
+    @property
+    def shares(self) -> dict[str, Estimate]:
+        return {verdict: share.estimate for verdict, share in self.tally.verdicts.items()}
+
+    @property
+    def by_reason(self) -> list[tuple[str, ReasonTally]]:
+        """The most often untrue first."""
+        return sorted(self.tally.reasons.items(), key=lambda e: (-e[1].untrue, -e[1].sent))
 
     @property
     def too_few(self) -> bool:
@@ -64,14 +69,6 @@ class SentReasons:
     def mostly_inconclusive(self) -> bool:
         return self.shares[INCONCLUSIVE].value > self.shares[SUPPORTED].value
 
-    @property
-    def first_left_out(self) -> Estimate:
-        return _share_left_out(self.first_reasons)
-
-
-def _share_left_out(first_reasons: pd.DataFrame) -> Estimate:
-    return weighted_share(first_reasons["left_out"], first_reasons["weight"])
-
 
 def judged_reasons(audit: AuditedRun) -> pd.DataFrame:
     """The sample's reasons that name a feature, for decisions that this version made."""
@@ -79,29 +76,23 @@ def judged_reasons(audit: AuditedRun) -> pd.DataFrame:
     return sent[sent["verdict"].isin(JUDGED) & ~sent["prediction_id"].isin(audit.what_ifs)]
 
 
-def judge_sent_reasons(audit: AuditedRun) -> SentReasons | None:
+def letter_tally(audit: AuditedRun) -> LetterTally | None:
     """None where no reason can be judged."""
-    real = audit.letters[~audit.letters["what_if"].astype(bool)]
-    sent = audit.all_reasons.join(real["weight"], on="row_number", how="inner")
-    if (judged := sent[sent["verdict"].isin(JUDGED)]).empty:
+    kept = figures.of_letters(audit.connection, LetterTally, audit.model.id, audit.run.id)
+    tally = kept or tally_letters(audit)
+    return tally if tally.reasons else None
+
+
+def judge_sent_reasons(audit: AuditedRun) -> SentReasons | None:
+    if not (tally := letter_tally(audit)):
         return None
-    told = real.loc[judged["row_number"].unique()]
-    left_out = sent[(sent["verdict"] == LEFT_OUT) & sent["row_number"].isin(told.index)]
-    were_first = left_out["feature"] == left_out["row_number"].map(told["first"])
     columns = ["prediction_id", "feature", "value", "side", audit.signed_score]
     sampled = judged_reasons(audit).merge(audit.scores[columns])
+    sides = usual_sides(sampled.dropna(subset="side"), ["reason"])
     return SentReasons(
-        judged=len(judged),
-        letters=int(real["judged"].sum()),
-        letters_sent=len(real),
-        shares={v: weighted_share(judged["verdict"] == v, judged["weight"]) for v in JUDGED},
-        by_reason=_by_reason(judged, sampled),
-        untrue=judged[judged["verdict"].isin(UNTRUE)],
+        tally=tally,
+        sides=dict(zip(sides["reason"], sides["side"], strict=True)),
         worst=sampled[sampled["verdict"].isin(UNTRUE)].sort_values(columns[-1], kind="stable"),
-        left_out=left_out,
-        first_reasons=told[["weight"]].assign(
-            feature=told["first"], left_out=told.index.isin(left_out["row_number"][were_first])
-        ),
         reversal=_reversal(audit, audit.audited.loc[sampled["prediction_id"].unique()]),
     )
 
@@ -114,31 +105,22 @@ def _reversal(audit: AuditedRun, told: pd.DataFrame) -> "pd.Series[float]":
     return weighted_means(letters, ["all"], REVERSALS).iloc[0]
 
 
-def _by_reason(judged: pd.DataFrame, sampled: pd.DataFrame) -> pd.DataFrame:
-    counts = judged.pivot_table(index="reason", columns="verdict", aggfunc="size", fill_value=0)
-    counts = counts.reindex(columns=list(JUDGED), fill_value=0).assign(sent=counts.sum(axis=1))
-    counts["untrue"] = counts[list(UNTRUE)].sum(axis=1)
-    counts["feature"] = judged.groupby("reason")["feature"].first()
-    sides = usual_sides(sampled.dropna(subset="side"), ["reason"]).set_index("reason")["side"]
-    return counts.assign(side=sides).sort_values(["untrue", "sent"], ascending=False).reset_index()
-
-
 def check_letters(audit: AuditedRun) -> Iterator[Finding]:
     """A code that is sent in another's place is one finding with the omission of that other."""
     if not (sent := judge_sent_reasons(audit)):
         return
     omissions = {each.topic: each for each in _omissions(audit, sent)}
-    for each in sent.by_reason[sent.by_reason["untrue"] > 0].to_dict("records"):
-        share = proportion(each["untrue"], each["sent"])
+    for reason, each in sent.by_reason:
+        share = proportion(each.untrue, each.sent)
         if share.low <= SOMETIMES:  # Accepted methods differ now and then over a weak reason.
             continue
-        reason, title = each["reason"], audit.title(each["feature"])
-        named = title if reason in (each["feature"], title) else f"{reason} ({title})"
+        title = audit.title(each.feature)
+        named = title if reason in (each.feature, title) else f"{reason} ({title})"
         fault, cause, omission = "it did not work toward the decision", "", None
-        if each[BACKWARDS] > each[CONTRADICTED]:
-            text = audit.features[each["feature"]].reason_text
+        if each.verdicts[BACKWARDS] > each.verdicts[CONTRADICTED]:
+            text = audit.features[each.feature].reason_text
             fault, cause = "the opposite was true", f" It reads “{text}”." if text else ""
-        elif meant := _meant(sent, reason):
+        elif meant := _meant(each):
             name, count = meant
             cause = (
                 f" For {count:,} of those, {audit.title(name)} is a principal reason and was not "
@@ -147,7 +129,7 @@ def check_letters(audit: AuditedRun) -> Iterator[Finding]:
             omission = omissions.pop(name, None)
         listing = _listing(audit, "--reason", reason, "--verdict", "untrue")
         # A rare code's one or two letters are no habit, unless just those were asked about.
-        is_stray = audit.run.sampled and each["untrue"] < FEWEST_FOR_A_PATTERN
+        is_stray = audit.run.sampled and each.untrue < FEWEST_FOR_A_PATTERN
         if omission:
             listing = f"{listing} · {omission.headline}. {omission.evidence}"
         yield Finding(
@@ -155,16 +137,16 @@ def check_letters(audit: AuditedRun) -> Iterator[Finding]:
             reason,
             "note" if is_stray else "high" if share.low > OFTEN else "medium",
             f"The reason {named} was sent where {fault}",
-            f"It was sent in {counted(each['sent'], 'judged letter')}, and the audit finds it "
-            f"untrue in {each['untrue']:,}{_of_all(audit, sent, share)}.{cause} {listing}",
-            {"contradicted": int(each["untrue"]), "sent": int(each["sent"])},
+            f"It was sent in {counted(each.sent, 'judged letter')}, and the audit finds it "
+            f"untrue in {each.untrue:,}{_of_all(sent.tally, share)}.{cause} {listing}",
+            {"contradicted": each.untrue, "sent": each.sent},
         )
     yield from omissions.values()
 
 
-def _of_all(audit: AuditedRun, sent: SentReasons, share: Estimate) -> str:
+def _of_all(tally: LetterTally, share: Estimate) -> str:
     """Nothing, where every letter was judged."""
-    if sent.letters == sent.letters_sent and (audit.letters["weight"] == 1).all():
+    if tally.letters_judged == tally.letters_sent and not tally.only_sample:
         return ""
     return f" (so likely {percent(share.low)} to {percent(share.high)} of all)"
 
@@ -174,13 +156,11 @@ def _listing(audit: AuditedRun, *filters: str) -> str:
     return f"To list them with their true reasons: {shlex.join(command)} --format csv"
 
 
-def _meant(sent: SentReasons, reason: str) -> tuple[str, int] | None:
+def _meant(reason: ReasonTally) -> tuple[str, int] | None:
     """A code that is wired to the wrong feature leaves the right one out, time after time."""
-    wrong, omitted = sent.untrue[sent.untrue["reason"] == reason], sent.left_out
-    counts = omitted[omitted["row_number"].isin(wrong["row_number"])].value_counts("feature")
-    if counts.empty or counts.iloc[0] < max(FEWEST_FOR_A_PATTERN, 0.75 * len(wrong)):
-        return None
-    return str(counts.index[0]), int(counts.iloc[0])
+    name, count = next(iter(reason.left_out_instead.items()), ("", 0))
+    fewest = max(FEWEST_FOR_A_PATTERN, NEARLY_ALWAYS * reason.untrue)
+    return (name, count) if count >= fewest else None
 
 
 def _omissions(audit: AuditedRun, sent: SentReasons) -> Iterator[Finding]:
@@ -188,14 +168,16 @@ def _omissions(audit: AuditedRun, sent: SentReasons) -> Iterator[Finding]:
     if not audit.run.sampled:
         return
     # Among very many letters, a minor feature leads for a few, and no accepted method need name it.
-    fewest = SOMETIMES * sent.first_reasons["weight"].sum()
-    by_first = sent.first_reasons.groupby("feature")
-    groups = {str(name): rows for name, rows in by_first if rows["weight"].sum() >= fewest}
-    habits = {n: rows for n, rows in groups.items() if _share_left_out(rows).low > NEARLY_ALWAYS}
-    if len(habits) != 1 and sent.first_left_out.low > NEARLY_ALWAYS:
-        habits = {"": sent.first_reasons}
-    for name, rows in habits.items():
-        share, what = _share_left_out(rows), audit.title(name) if name else "The strongest reason"
+    overall = sent.tally.first_left_out
+    habits = {
+        name: own
+        for name, own in sent.tally.by_first.items()
+        if own.weight >= SOMETIMES * overall.weight and own.estimate.low > NEARLY_ALWAYS
+    }
+    if len(habits) != 1 and overall.estimate.low > NEARLY_ALWAYS:
+        habits = {"": overall}
+    for name, own in habits.items():
+        share, what = own.estimate, audit.title(name) if name else "The strongest reason"
         listing = _listing(audit, *(["--feature", name] if name else []), "--verdict", LEFT_OUT)
         where = " is the strongest reason for" if name else " is known for"
         yield Finding(
@@ -203,8 +185,8 @@ def _omissions(audit: AuditedRun, sent: SentReasons) -> Iterator[Finding]:
             name,
             "medium",
             f"{what} is left out of the reasons that were sent",
-            f"It{where} {counted(len(rows), 'judged letter')}, and is missing from "
-            f"{rows['left_out'].sum():,} of them{_of_all(audit, sent, share)}. {listing}",
+            f"It{where} {counted(own.rows, 'judged letter')}, and is missing from "
+            f"{own.hits:,} of them{_of_all(sent.tally, share)}. {listing}",
             {"share": share.value},
         )
 

@@ -104,8 +104,7 @@ def outcomes(
             stored = models.find_model(connection, model)
         rows = add_outcomes(database, stored, table, columns)
         counts = OutcomeCounts.of(rows["status"])
-        with database.reading() as connection:
-            found = [*fall_findings(connection, stored.name), *account(counts)]
+        found = [*fall_findings(database, stored.name), *account(counts)]
         if not (counts.matched or counts.changed):
             return OutcomesResult(counts, found, rows, None, None)
         libraries = library_versions()

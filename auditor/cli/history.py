@@ -53,6 +53,8 @@ TABLE_ROWS = 50
 @click.option("--failed", is_flag=True, help="Predictions that could not be audited.")
 @click.option("--unseen", is_flag=True, help="Predictions with values that the reference lacks.")
 @click.option("--open", is_flag=True, help="Findings that still stand, the gravest first.")
+@click.option("--finding", type=int, help="The decisions that this finding concerns.")
+@click.option("--before", metavar="VERSION", help="Decisions that flipped from this version's.")
 @click.option("--severity", metavar="high|medium|note", help="Findings of this severity.")
 @click.option(
     "--limit",
@@ -80,6 +82,8 @@ def history(
     not-replayed  logged rows that the model decides or scores otherwise
     breaks-rule   rows that break a stored rule
     affected      decisions that a shift in the inputs may have changed
+    concerned     decisions behind a --finding on groups or on a direction
+    flipped       kept decisions that another version decides otherwise
     performance   AUC, Gini, KS and error rates by period of decision
     findings      what the checks found
     runs          the latest runs

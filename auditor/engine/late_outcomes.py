@@ -12,6 +12,7 @@ from auditor.analysis import outcomes as analysis
 from auditor.data.columns import Column, label_column
 from auditor.data.names import record_column
 from auditor.data.readers import Table, header, read_table
+from auditor.engine.kept_figures import keep_figures
 from auditor.engine.logged import UNKNOWN, class_indices
 from auditor.engine.record_ids import plain_ids
 from auditor.engine.track_record import track_record
@@ -124,9 +125,11 @@ def _refuse_contradictions(found: pd.DataFrame) -> None:
         )
 
 
-def fall_findings(connection: Connection, name: str) -> list[Finding]:
+def fall_findings(database: Database, name: str) -> list[Finding]:
     """Of every version, since outcomes outlast the one that decided."""
-    records = (track_record(connection, each) for each in models.list_models(connection, name))
+    keep_figures(database, name)
+    with database.reading() as connection:
+        records = [track_record(connection, each) for each in models.list_models(connection, name)]
     return [finding for record in records if record for finding in analysis.findings(record)]
 
 

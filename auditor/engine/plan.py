@@ -9,6 +9,7 @@ from auditor.data.features import plain
 from auditor.data.provenance import digest_of
 from auditor.engine.all_letters import AllLetters
 from auditor.engine.baselines import named_baseline
+from auditor.engine.concerned import Concerned
 from auditor.engine.curves import rows_for_curves
 from auditor.engine.grid import choose_grid, origins
 from auditor.engine.group_figures import group_figures
@@ -52,6 +53,7 @@ class RunPlan:
     summary: Summary
     segments: Sequence[Segment]
     flagged: pd.DataFrame
+    concerned: Concerned
     keeping: Keeping
     letters: AllLetters
     shifts: InputShifts | None
@@ -76,7 +78,8 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     scan = scan_table(request.table, model, decider, settings, rules, offered)
     supplied.check_against(scan.rows, whole_table=not (settings.only or offered.suppressed.offered))
     audited = [*scan.sample.index, *scan.rows.index[~scan.accepted]]
-    keeping = plan_keeping(offered, stored_columns(scan, model), audited, supplied.sent_reasons)
+    as_stored = stored_columns(scan, model)
+    keeping = plan_keeping(offered, as_stored, audited, supplied.sent_reasons)
     shifts = input_shifts(scan, model, decider, usual, settings) if scan.counters else None
     letters = AllLetters.plan(model, decider, settings, scan, keeping)
     sampled = scan.rows.loc[scan.sample.index]
@@ -112,6 +115,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         summary=table_figures(scan, model),
         segments=group_figures(scan, model, decider, settings.seed),
         flagged=flagged_rows(scan, model, shifts.affected if shifts else None),
+        concerned=Concerned.plan(scan, as_stored, keeping),
         shifts=shifts,
         curve_rows=rows_for_curves(scan),
         keeping=keeping,

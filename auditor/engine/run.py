@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
+import pandas as pd
 from more_itertools import chunked
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
@@ -15,6 +16,7 @@ from auditor.analysis.drivers import main_features
 from auditor.analysis.explainers import winners
 from auditor.data.provenance import library_versions
 from auditor.engine.curves import response_curves
+from auditor.engine.kept_figures import keep_figures
 from auditor.engine.parallel import Pool
 from auditor.engine.plan import RunPlan, plan_run
 from auditor.engine.repeats import earlier_run, refuse_if_erased_from
@@ -112,7 +114,9 @@ def complete_run(
         if left:
             log.warning("Run %d met its budget.", run.id, extra={"run": run.id})
             return _leave_incomplete(database, run)
-        return _check(database, plan.model, run, curves, last_step(run) if last_step else ())
+        run = _check(database, plan, run, curves, last_step(run) if last_step else ())
+    keep_figures(database, plan.model.name)
+    return run
 
 
 def _store_rows(database: Database, plan: RunPlan, run: StoredRun, done: set[int]) -> None:
@@ -121,13 +125,18 @@ def _store_rows(database: Database, plan: RunPlan, run: StoredRun, done: set[int
     for page in chunked((e for e in plan.rejected if e.row_number not in done), chain.PAGE):
         with database.writing() as connection:
             predictions.insert_predictions(connection, run, page)
+    _flag(database, run, plan.flagged, after=0)
+
+
+def _flag(database: Database, run: StoredRun, rows: pd.DataFrame, after: int) -> None:
+    """Those that the run lacks. They come `after` so many others."""
     with database.reading() as connection:
-        flagged = runs.flagged_so_far(connection, run)
-    for start in range(flagged, len(plan.flagged), BATCH_ROWS):
-        rows = flagged_records(plan.flagged.iloc[start : start + BATCH_ROWS])
+        done = runs.flagged_so_far(connection, run) - after
+    for start in range(done, len(rows), BATCH_ROWS):
+        records = flagged_records(rows.iloc[start : start + BATCH_ROWS])
         with database.writing() as connection:
-            if runs.flagged_so_far(connection, run) == start:
-                runs.add_flagged_rows(connection, run, rows)
+            if runs.flagged_so_far(connection, run) == after + start:
+                runs.add_flagged_rows(connection, run, records)
 
 
 def _announce(plan: RunPlan, tasks: Sequence[RowTask]) -> None:
@@ -195,14 +204,16 @@ def _curves(database: Database, plan: RunPlan, run: StoredRun) -> list[ResponseC
 
 def _check(
     database: Database,
-    model: StoredModel,
+    plan: RunPlan,
     run: StoredRun,
     curves: Sequence[ResponseCurve],
     found: Sequence[Finding],
 ) -> StoredRun:
     with database.reading() as connection:
-        audit = AuditedRun(connection, model, run, curves)
+        audit = AuditedRun(connection, plan.model, run, curves)
         findings, best = run_checks(audit, found), winners(audit)
+        concerned = plan.concerned.flagged(audit, findings)
+    _flag(database, run, concerned, after=len(plan.flagged))
     with database.writing() as connection:
         if (run := runs.get_run(connection, run.id)).finished_at:
             return run

@@ -3,14 +3,21 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from auditor.analysis.groups.terms import ClassTerms
-from auditor.analysis.outcomes import GroupName, PeriodFigures, Step, TrackRecord, find_falls
+from auditor.analysis.outcomes import (
+    GroupName,
+    Performance,
+    PeriodFigures,
+    Step,
+    TrackRecord,
+    find_falls,
+)
 from auditor.data.codebook import Codebook
 from auditor.data.features import FeatureSpec
 from auditor.engine.logged import UNKNOWN, class_indices
@@ -21,9 +28,10 @@ from auditor.method.intervals import Estimate
 from auditor.method.outcomes import KnownOutcomes
 from auditor.method.space import Bools, Floats, Ints
 from auditor.settings import Settings
-from auditor.store import audits, models, outcomes
+from auditor.store import audits, figures, models, outcomes
 from auditor.store.blobs import unpack_frame
 from auditor.store.database import Connection
+from auditor.store.figures import Kept
 from auditor.store.history.filters import Filters
 from auditor.store.records import StoredModel
 
@@ -42,6 +50,15 @@ class _RowsWithOutcomes:
         return _RowsWithOutcomes(self.table[rows], self.known.take(rows))
 
 
+@dataclass(frozen=True)
+class MeasuredOutcomes:
+    performance: Performance | None = None
+    until: datetime | None = None
+    """A later decision changes nothing until it has an outcome."""
+    sample_weight: float = 0
+    """Of all those decisions of the model that stand for others."""
+
+
 def track_record(
     connection: Connection,
     model: StoredModel,
@@ -50,17 +67,46 @@ def track_record(
     until: datetime | None = None,
 ) -> TrackRecord | None:
     """None if no decision that this version made has an outcome. The model is not loaded."""
-    filters = Filters.model_construct(model=model.title, since=since, until=until)
-    if not (decided := _decided(connection, model, filters)):
+    kept = None if since or until else kept_outcomes(connection, model)
+    found = kept.content.performance if kept else None
+    if not kept or (found and step not in (None, found.step)):
+        found = measure_outcomes(connection, model, step, since, until).performance
+    return found and TrackRecord(**vars(found), model=model)
+
+
+def kept_outcomes(connection: Connection, model: StoredModel) -> Kept[MeasuredOutcomes] | None:
+    """None if they are out of date. Before any are kept, it is as if none had been found."""
+    kept = figures.latest(connection, MeasuredOutcomes, model.id) or Kept(MeasuredOutcomes())
+    own = kept.content
+    if figures.outcomes_moved(connection, model, kept, own.until):
         return None
+    if own.performance and own.sample_weight != sum(
+        audits.sample_weights(connection, model.name).values()
+    ):
+        return None
+    return kept
+
+
+def measure_outcomes(
+    connection: Connection,
+    model: StoredModel,
+    step: Step | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> MeasuredOutcomes:
+    filters = Filters.model_construct(model=model.title, since=since, until=until)
+    weights = audits.sample_weights(connection, model.name)
+    if not (decided := _decided(outcomes.known_outcomes(connection, filters), weights, model)):
+        return MeasuredOutcomes()
+    last_day = decided.table["day"].max()
     reference = _reference(connection, model)
     counts, terms = outcomes.decision_counts(connection, filters), ClassTerms.of(model)
-    adverse_share = np.average(terms.is_named_adverse(counts["decision"]), weights=counts["count"])
+    so_far = counts[counts["day"] <= last_day]
+    adverse_share = np.average(terms.is_named_adverse(so_far["decision"]), weights=so_far["count"])
     known_share, only = decided.known.adverse.mean(), None
     if known_share < SELDOM * adverse_share or 1 - known_share < SELDOM * (1 - adverse_share):
-        side = known_share > adverse_share
-        only = terms.adverse if side else terms.favourable
-        decided, reference = (e.take(e.known.adverse == side) for e in (decided, reference))
+        only = bool(known_share > adverse_share)
+        decided, reference = (e.take(e.known.adverse == only) for e in (decided, reference))
     days = decided.table["day"]
     step = step or _fitting_step((days.max() - days.min()).days)
     totals = counts["count"].groupby(_periods(counts["day"], step)).sum()
@@ -73,21 +119,23 @@ def track_record(
             period: decided.known.take(rows[in_decided[rows]]) for period, rows in periods.items()
         }
         for period, known in own.items():
-            if (figures := known.figures(only is None)).measures or (period and not group):
+            if (found := known.figures(only is None)).measures or (period and not group):
                 total = int(totals[period]) if period and not group else None
-                lines.append(PeriodFigures(period, group, total, figures))
+                lines.append(PeriodFigures(period, group, total, found))
     falls = find_falls(lines, cache(partial(_held_out_auc, model, reference)))
-    return TrackRecord(model, step, only, lines, falls, decided.known.figures(only is None))
+    performance = Performance(step, only, lines, falls, decided.known.figures(only is None))
+    end = pd.Period(last_day, step[0].upper()).end_time.floor("us").tz_localize(UTC)
+    return MeasuredOutcomes(performance, end.to_pydatetime(), sum(weights.values()))
 
 
 def _decided(
-    connection: Connection, model: StoredModel, filters: Filters
+    table: pd.DataFrame, sample_weights: dict[int, float], model: StoredModel
 ) -> _RowsWithOutcomes | None:
-    table, terms = outcomes.known_outcomes(connection, filters), ClassTerms.of(model)
+    terms = ClassTerms.of(model)
     happened = class_indices(table["outcome"], model)
     if (happened == UNKNOWN).all():
         return None
-    weights = table["id"].map(audits.sample_weights(connection, model.name)).fillna(1)
+    weights = table["id"].map(sample_weights).fillna(1)
     adverse = terms.is_named_adverse(table["decision"])
     scores = _toward_adverse(table["score"].to_numpy(), adverse, model)
     known = KnownOutcomes(adverse, terms.is_adverse(happened), scores, np.asarray(weights, float))

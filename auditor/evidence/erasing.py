@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
+from auditor.engine.kept_figures import keep_figures
 from auditor.errors import UsageError
 from auditor.evidence.removal import (
     Erasure,
@@ -83,6 +84,7 @@ def erase(
             result += carry_out(connection, removals, yes)
         if yes:
             scrub(database)
+            keep_figures(database)
     return result
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+from auditor.engine.kept_figures import keep_figures
 from auditor.errors import UsageError
 from auditor.evidence.removal import (
     Erasure,
@@ -78,6 +79,7 @@ def purge(
                 result += carry_out(connection, [Removal(None, {HOLD: old})], yes)
         if yes:
             scrub(database)
+            keep_figures(database)
     return result
 
 

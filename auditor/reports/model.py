@@ -1,6 +1,5 @@
 """The report on a model, from one run."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypedDict
 
@@ -137,12 +136,9 @@ def model_html(
     model: StoredModel,
     run: StoredRun,
     firm: Letterhead,
-    measure_outcomes: Callable[
-        [Connection, StoredModel], OutcomesSection | None
-    ] = outcomes_section,
     **more: Any,
 ) -> str:
-    audit, outcomes = AuditedRun(connection, model, run), measure_outcomes(connection, model)
+    audit, outcomes = AuditedRun(connection, model, run), outcomes_section(connection, model)
     sections = section_context(audit)
     report, sealed = sections["report"], evidence(connection, run)
     return render(

@@ -34,8 +34,7 @@ class LateOutcomes:
         """The first use adds the outcomes. Performance is checked only if something came."""
         if not self._statuses and self._next_addition() == self._first_addition:
             return []
-        with self._database.reading() as connection:
-            found = fall_findings(connection, self._model.name)
+        found = fall_findings(self._database, self._model.name)
         if self._statuses:
             found += account(OutcomeCounts.of(pd.concat(self._statuses.values())))
         return found

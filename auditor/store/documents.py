@@ -30,7 +30,7 @@ from sqlalchemy.types import NullType
 
 from auditor.store.rows import all_but
 from auditor.store.seals import Document
-from auditor.store.tables import catalogue, curves, decisions, evidence, groups, inputs
+from auditor.store.tables import catalogue, curves, decisions, evidence, figures, groups, inputs
 from auditor.store.tables.catalogue import datasets, flagged_rows, runs
 from auditor.store.tables.letters import letters
 from auditor.store.tables.results import DETAILS, predictions
@@ -121,6 +121,7 @@ PREDICTION = RecordKind(
     "prediction", predictions.c.id, parts=[table.c.prediction_id for table in DETAILS.values()]
 )
 FINDING = RecordKind("finding", catalogue.findings.c.id)
+FIGURES = RecordKind("figures", figures.kept_figures.c.id)
 COMMENT = RecordKind("comment", evidence.comments.c.id)
 SIGN_OFF = RecordKind("sign-off", evidence.sign_offs.c.id)
 HOLD = RecordKind("hold", evidence.holds.c.id)
@@ -148,7 +149,7 @@ KINDS = {
     kind.name: kind
     for kind in (
         *(DATASET, FINGERPRINT, MODEL, RUN, WORK_KEY, SUMMARY, STATUS, PREDICTION),
-        *(DESCRIPTION, INPUTS, INPUT_COUNTS, CURVES),
+        *(DESCRIPTION, INPUTS, INPUT_COUNTS, CURVES, FIGURES),
         *(GROUPS, EXPLAINERS, WINNERS, FINDING, COMMENT, SIGN_OFF, HOLD, RELEASE),
         *(BATCH, ERASED_ROWS, INTAKE, SUPPRESSION_LIST, OLD_FLAGGED_ROW),
     )
@@ -159,7 +160,7 @@ ERASABLE = {
     for kind in (
         *(FINGERPRINT, WORK_KEY, INPUTS, INPUT_COUNTS, SUMMARY, GROUPS, CURVES),
         *(OLD_FLAGGED_ROW, PREDICTION),
-        *(FINDING, COMMENT, HOLD),
+        *(FINDING, FIGURES, COMMENT, HOLD),
     )
 }
 """The kinds that can describe a person. No marker excuses the absence of any other."""

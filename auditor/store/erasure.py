@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select
 
 from auditor.method.groups.results import FEWEST_PEOPLE
-from auditor.store import batches, chain, decisions, intakes, old_rows, suppression
+from auditor.store import batches, chain, decisions, figures, intakes, old_rows, suppression
 from auditor.store.documents import (
     ADDITION,
     BATCHED,
@@ -25,6 +25,7 @@ from auditor.store.documents import (
     HOLD,
     INPUT_COUNTS,
     INPUTS,
+    LETTER,
     OLD_FLAGGED_ROW,
     PREDICTION,
     ROWS_OF_RUNS,
@@ -208,6 +209,8 @@ def remove(connection: Connection, removal: Removal) -> None:
         for name in sorted(set(names.values())):
             own = (each for each in going if names[each.model_id] == name)
             suppression.add(connection, name, own, of_person=removal.of_person)
+    if any(removal.items.get(kind) for kind in (DECISION, LETTER, PREDICTION)):
+        figures.erase_all(connection)
     for kind, items in removal.items.items():
         erase = batches.erase if kind in BATCHED.values() else chain.erase
         erase(connection, kind, items, removal.run_id)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection
 
-from auditor.store import batches, chain, decisions, erasure, intakes, models, runs
+from auditor.store import batches, chain, decisions, erasure, figures, intakes, models, runs
 from auditor.store.batches import BatchedRow
 from auditor.store.chain import Link
 from auditor.store.documents import (
     BATCH,
     DATASET,
     DESCRIPTION,
+    FIGURES,
     FINGERPRINT,
     MODEL,
     ROWS_OF_RUNS,
@@ -35,6 +36,7 @@ def whole_run(connection: Connection, run: StoredRun) -> Extract:
     """With its model, the datasets of both, and the decisions that it audited."""
     datasets = [run.dataset_id, models.get_model(connection, run.model_id).reference_id]
     shared = [(DATASET, datasets), (FINGERPRINT, datasets)]
+    shared += [(FIGURES, figures.latest_ids(connection, run.model_id, run.id))]
     wanted = [chain.of_run(run.id), *(chain.entries_of(*each) for each in shared)]
     wanted += [_models(connection, [run.model_id])]
     kept = intakes.decision_ids(connection, run.id)

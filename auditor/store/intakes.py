@@ -5,16 +5,20 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import astuple, dataclass
 from itertools import groupby
 from operator import add as plus
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import Connection, func, insert, select
 
 from auditor.store import chain
 from auditor.store.batches import BATCH_ROWS
 from auditor.store.documents import INTAKE
-from auditor.store.rows import Values, insert_rows
-from auditor.store.tables.catalogue import runs
-from auditor.store.tables.decisions import COUNTS, intakes, spans
+from auditor.store.records import StoredRun
+from auditor.store.rows import Values, frame, insert_rows
+from auditor.store.tables.catalogue import models, runs
+from auditor.store.tables.decisions import COUNTS, decisions, intakes, spans
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -105,11 +109,21 @@ def decision_ids(connection: Connection, run_id: int) -> dict[int, int]:
     return {row + n: decision + n for row, decision, length in found for n in range(length)}
 
 
-def places(connection: Connection, decisions: Iterable[int]) -> list[Place]:
+def kept_by_other_versions(connection: Connection, run: StoredRun) -> "pd.DataFrame":
+    """Each `row_number` that another `version` was the first to keep, with its `decision`."""
+    first, own = spans.c.first_decision, decisions.c
+    row = (spans.c.first_row + own.id - first).label("row_number")
+    query = select(row, models.c.version, own.decision).select_from(spans)
+    query = query.join(decisions, own.id.between(first, first + spans.c.length - 1)).join(models)
+    other = own.model_id != run.model_id, own.decision.is_not(None)
+    return frame(connection, query.where(spans.c.run_id == run.id, *other).order_by(row))
+
+
+def places(connection: Connection, ids: Iterable[int]) -> list[Place]:
     """In every run that held them."""
     found = []
     query = select(*spans.c["run_id", "first_row", "first_decision", "length"])
-    for _, group in groupby(sorted(set(decisions)), lambda number: number // BATCH_ROWS):
+    for _, group in groupby(sorted(set(ids)), lambda number: number // BATCH_ROWS):
         near = list(group)
         reaching = spans.c.first_decision.between(near[0] - BATCH_ROWS, near[-1])
         for run_id, row, first, length in connection.execute(query.where(reaching)):

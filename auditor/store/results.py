@@ -215,7 +215,9 @@ class Prediction:
 class FlaggedRow:
     """A row of the audited table, sampled or not, that a reviewer should be able to list."""
 
-    kind: str  # not_replayed, breaks_rule or affected
+    kind: str
+    """not_replayed, breaks_rule or affected. Or flipped, from the `logged_decision` of the version
+    in `rule`. Or the check whose finding on the topic `feature` concerns it, as `rule` says."""
     row_number: int
     record_id: str
     subject: str | None = None

@@ -26,7 +26,7 @@ def model_pdf(run: int) -> Response:
     with reading() as connection:
         stored = runs.get_run(connection, run)
         model = models.get_model(connection, stored.model_id)
-        html = model_html(connection, model, stored, site().firm, site().outcomes)
+        html = model_html(connection, model, stored, site().firm)
     return _named(_pdf(html), "pdf", model.title, "run", run, "report")
 
 

@@ -4,8 +4,18 @@ from typing import NamedTuple
 
 from auditor.analysis.drift import measures
 from auditor.analysis.drift.inputs import SHIFT, UNLIKE
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.outcomes import GROUP_ERRORS_ROSE, PERFORMANCE_FELL
+from auditor.api.history import ask
+from auditor.store.database import Connection
 from auditor.store.records import Finding, StoredModel, StoredRun
+
+_LISTED_BY_THE_RUN = {
+    "group_rates": ("Who was decided “{adverse}” in a group that more often is", "groups"),
+    "group_errors": ("Whose decision was wrong, in a group for which it more often is", "groups"),
+    "group_reasons": ("Who was sent an untrue reason, in a group that more often is", "groups"),
+    "against_worse": ("Who was decided “{adverse}” with a value in that range", None),
+}
 
 
 class Records(NamedTuple):
@@ -22,13 +32,22 @@ def feature_of(finding: Finding, model: StoredModel) -> str | None:
     return max(named, key=len, default=None)
 
 
-def records_of(finding: Finding, run: StoredRun, model: StoredModel) -> Records:
+def records_of(
+    connection: Connection, finding: Finding, run: StoredRun, model: StoredModel
+) -> Records:
     check, topic, feature = finding.check_name, finding.topic, feature_of(finding, model)
 
     def of_run(title: str, question: str, section: str | None = None, **more: object) -> Records:
         filters = {name: value for name, value in more.items() if value}
         return Records(title, question, {"model": model.name, "run": run.id, **filters}, section)
 
+    if check in _LISTED_BY_THE_RUN:
+        title, section = _LISTED_BY_THE_RUN[check]
+        title = title.format(adverse=ClassTerms.of(model).adverse)
+        own = of_run(title, "concerned", section, finding=finding.id)
+        # Version 0.1.0 listed none, and nobody is known to be in a group that is estimated.
+        if any(ask(connection, own.question, own.filters | {"limit": 1}).rows):
+            return own
     match check:
         case "not_replayed" | "more_not_replayed":
             return of_run(

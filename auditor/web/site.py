@@ -1,7 +1,7 @@
 """What the pages share: the database, the letterhead, and what the address asks for."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from flask import current_app, request, url_for
@@ -9,10 +9,8 @@ from flask import current_app, request, url_for
 from auditor.analysis.audited_run import AuditedRun
 from auditor.errors import NotFoundError
 from auditor.reports.letterhead import Letterhead
-from auditor.reports.model import outcomes_section
-from auditor.reports.outcomes import OutcomesSection
 from auditor.reports.rendering import render
-from auditor.store import chain, models, runs
+from auditor.store import models, runs
 from auditor.store.database import Connection, Database
 from auditor.store.records import StoredModel
 from auditor.web.wording import FILTERS
@@ -25,14 +23,6 @@ Page = tuple[str, int]
 class Site:
     database: Database
     firm: Letterhead
-    _outcomes: dict[int, tuple[str, OutcomesSection | None]] = field(default_factory=dict)
-
-    def outcomes(self, connection: Connection, model: StoredModel) -> OutcomesSection | None:
-        """Measuring them reads every decision, so it is repeated only once the chain has grown."""
-        head, known = chain.tip(connection)[1], self._outcomes.get(model.id)
-        if known is None or known[0] != head:
-            known = self._outcomes[model.id] = head, outcomes_section(connection, model)
-        return known[1]
 
 
 def site() -> Site:

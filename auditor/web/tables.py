@@ -109,7 +109,7 @@ def _link(name: str, row: Row, model: StoredModel) -> Cell | None:
     match name:
         case "run_id":
             return Cell(f"Run {value}", url_for("run", run=value), "whole")
-        case "id":
+        case "id" | "finding":
             return Cell(f"Finding {value}", url_for("finding", finding=value), "whole")
         case "model" if row["version"] is None:
             return Cell(value, url_for("model", model=value), "whole", aside="version unknown")
@@ -129,7 +129,7 @@ def _in_words(kind: str, name: str, row: Row, model: StoredModel) -> Cell | None
     match name:
         case "decision" if row.get("what_if"):
             return Cell(f"would be {model.say_class(value)}")
-        case "decision" | "logged_decision" | "outcome":
+        case "decision" | "logged_decision" | "decision_before" | "outcome":
             return Cell(model.say_class(value))
         case "logged_score" if row["score"] is not None:
             return Cell(wording.figure(abs(value - row["score"]), 3), style="number")

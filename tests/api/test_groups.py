@@ -253,3 +253,24 @@ def test_a_model_of_three_classes_has_its_gap_traced(sqlite, tmp_path, adverse, 
     shares = sql(sqlite, "SELECT share FROM disparity_history")["share"]
     assert shares.sum() == pytest.approx(rates["f"] - rates["m"])
     assert f"By sex. The decision is {said}" in report(sqlite, tmp_path)
+
+
+def test_a_finding_on_groups_lists_just_those_whom_it_concerns(db):
+    found = findings(run(add(db, sex=FEATURE_FILE["sex"] | {"control": "men"}), LOG))
+    woman, declined = LOG["sex"] == "f", LOG["decision"] == "declined"
+    wrong = LOG["decision"] != LOG["outcome"]
+    expected = {"group_rates": woman & declined, "group_errors": woman & declined & wrong}
+    assert list(found["group_errors", "sex"].figures) == ["false_positive_rate"]
+    for check, concerned in expected.items():
+        listed = auditor.history("concerned", finding=found[check, "sex"].id, db=db)
+        assert sorted(listed["record_id"]) == sorted(LOG["id"][concerned])
+
+    auditor.erase(record=(gone := listed["record_id"][0]), yes=True, db=db)
+    assert gone not in set(sql(db, "SELECT record_id FROM flagged_rows")["record_id"])
+    assert auditor.verify(db=db).problems == []
+
+
+def test_nobody_is_stored_only_because_a_finding_concerns_them(sqlite):
+    run(add(sqlite), LOG, sample=20, keep="sample")
+    listed, kept = (auditor.history(each, db=sqlite) for each in ("concerned", "decisions"))
+    assert len(listed) and set(listed["record_id"]) <= set(kept["record_id"])

@@ -15,6 +15,7 @@ from unittest.mock import patch
 import pandas as pd
 
 import auditor
+from auditor.engine.kept_figures import keep_figures
 from auditor.store import curves, decisions, letters, runs, schedule, seen
 from auditor.store.database import open_database
 from auditor.store.migration import known_revisions
@@ -76,6 +77,8 @@ def populate(db):
     auditor.sign_off("lender", "rejected", finding=first.findings[0].id, **signer)
     auditor.release(auditor.hold("Inspection", model="unused", db=db).id, db=db)
     auditor.erase(record=table["id"][5], yes=True, db=db)
+    with patch("auditor.engine.kept_figures.MANY_ROWS", 1), open_database(db) as database:
+        keep_figures(database, "lender")
     return auditor.verify(db=db).head
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import auditor
+from auditor.api.demo.lender import FEATURES, synthetic_lender
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_a_findings_list_and_download_hold_everyone_it_counts(site, history):
     rows = site.open("findings").follow("R05").rows()
     assert {(row["Reason"], row["Verdict"]) for row in rows} == {("R05", "contradicted")}
     assert f"finds it untrue in {count(site)}" in site.text(".lead")
-    assert "auditor history" not in site.text()
+    assert "auditor history" not in site.text() and "is left out" in site.text(".lead")
     assert "–" in {row["Audit"] for row in rows}  # Not only those who were sampled.
 
 
@@ -70,6 +71,25 @@ def test_what_changed_between_versions(site):
         r"4,000 rows of their reference, the two decide \d{3} differently", site.text()
     )
     assert "two different versions" in site.submit(before="loans@2").text("form [role=alert]")
+
+
+def test_every_flipped_decision_is_listed(site, history):
+    lender = synthetic_lender()
+    before, after = (each.predict(lender.log[FEATURES]) for each in lender.versions)
+    flipped = lender.log["application"][before != after].tolist()
+    rows = site.open("changes").rows("#list + div table")
+    assert count(site) == len(flipped) > 50
+    assert [row["Record"] for row in rows] == flipped[:50]
+    assert all(row["Decision"] != row["Decision before"] for row in rows)
+    assert history("flipped", before="1")["record_id"].tolist() == flipped
+
+
+def test_a_finding_on_a_direction_lists_the_adverse_decisions_in_its_range(site):
+    lender = synthetic_lender()
+    site.open("findings?model=loans@2").follow("runs the wrong way")
+    low, high = map(int, re.search(r"range (\d+) to (\d+)", site.text(".lead")).groups())
+    declined = lender.versions[1].predict(lender.log[FEATURES]) == "declined"
+    assert count(site) == (declined & lender.log["years_employed"].between(low, high)).sum()
 
 
 def test_trends_show_the_weeks_that_had_decisions(site):

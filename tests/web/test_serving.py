@@ -284,3 +284,24 @@ def test_outcomes_are_measured_again_once_more_are_stored(lender):
         assert "has an outcome yet" in client.get("/model/outcomes").text
         auditor.outcomes("lender", table[["id", "outcome"]], db=lender)
         assert "With an outcome" in client.get("/model/outcomes").text
+
+
+@pytest.mark.parametrize(
+    ("question", "filters"),
+    [
+        ("decisions", {"decision": "declined"}),
+        ("decisions", {"run": 2}),
+        ("reasons", {"verdict": "untrue"}),
+        ("reasons", {"since": "2026-03-10", "until": "2026-03-20"}),
+    ],
+)
+def test_a_narrowed_count_is_true_on_every_page(lending_copy, question, filters):
+    count = len(auditor.history(question, **filters, db=lending_copy))
+    assert count > 101
+    with visitor(lending_copy, "127.0.0.1", None) as client:
+        for page in (1, 2, 99):
+            asked = {"question": question, "page": page, **filters}
+            assert (
+                f"<b>{count:,} {WORDED[question].noun}"
+                in client.get("/search", query_string=asked).text
+            )

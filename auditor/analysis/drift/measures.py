@@ -10,14 +10,14 @@ from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.drivers import push_toward
 from auditor.analysis.explainer_names import plain_name
 from auditor.analysis.explainers import CELL, own_agreement
-from auditor.analysis.sent_reasons import judge_sent_reasons
+from auditor.analysis.letter_tally import Share
+from auditor.analysis.sent_reasons import letter_tally
 from auditor.analysis.weighting import own_margins
 from auditor.data.features import FeatureSpec
 from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, WeightedValues
 from auditor.method.groups.results import DECISION_RATE
 from auditor.method.intervals import effective_counts
 from auditor.method.space import Floats
-from auditor.method.verdicts import UNTRUE
 
 DRIVERS, DIRECTIONS, DECISIONS = "driver_drift", "reversed_effect", "decision_drift"
 GAPS, AGREEMENT, RULES = "widening_gap", "falling_agreement", "more_broken_rules"
@@ -162,20 +162,23 @@ def _audited_rows(own: AuditedRun) -> Iterator[Measure]:
 
 def _sent_reasons(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     """By record, since the reasons sent to one person stand or fall together."""
-    if not (sent := judge_sent_reasons(own)):
+    if not (sent := letter_tally(own)):
         return
-    both = pd.concat([own.all_reasons, other.all_reasons])
-    told, untrue = sent.first_reasons, sent.untrue
+
+    def count(share: Share | None) -> Count:
+        return Count(*share.effective) if share else Count(0, sent.untrue_letters.effective[1])
+
     label = "Records sent a contradicted reason"
-    yield Measure(UNTRUE_REASONS, "", label, _share(told, untrue["row_number"]))
-    for reason in sorted(set(both.loc[both["verdict"].isin(UNTRUE), "reason"])):
-        wrong = _share(told, untrue.loc[untrue["reason"] == reason, "row_number"])
+    yield Measure(UNTRUE_REASONS, "", label, count(sent.untrue_letters))
+    both = filter(None, (sent, letter_tally(other)))
+    for reason in sorted({name for e in both for name, of in e.reasons.items() if of.untrue}):
+        wrong = count(sent.reasons[reason].untrue_letters if reason in sent.reasons else None)
         yield Measure(UNTRUE_REASONS, reason, f"Records wrongly sent the reason {reason}", wrong)
-    left_out = _share(told, told.index[told["left_out"]])
-    yield Measure(LEFT_OUT, "", "Records not sent their strongest reason", left_out)
-    for name, rows in told.groupby("feature"):
-        label = f"Records not sent {own.title(str(name))} as their strongest reason"
-        yield Measure(LEFT_OUT, str(name), label, _share(rows, rows.index[rows["left_out"]]))
+    label = "Records not sent their strongest reason"
+    yield Measure(LEFT_OUT, "", label, count(sent.first_left_out))
+    for name, left_out in sent.by_first.items():
+        label = f"Records not sent {own.title(name)} as their strongest reason"
+        yield Measure(LEFT_OUT, name, label, count(left_out))
 
 
 def _share(rows: pd.DataFrame, hits: "pd.Series[int] | pd.Index[int]") -> Count:

@@ -56,6 +56,8 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     against: Literal["influence", "sufficiency", "necessity"] | None = None
     reason: Text | None = None
     verdict: Verdict | None = None
+    finding: Count | None = None
+    before: Text | None = None
     severity: Severity | None = None
     by: Literal["day", "week", "month", "version"] | None = None
     unreliable: bool = False

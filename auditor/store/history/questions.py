@@ -50,6 +50,8 @@ QUESTIONS = {
     "not-replayed": Question(_OF_RECORDS, runs.not_replayed),
     "breaks-rule": Question(_OF_RECORDS, runs.breaking_rules),
     "affected": Question(_OF_RECORDS | {"feature"}, runs.affected),
+    "concerned": Question(_OF_RECORDS | {"finding"}, runs.concerned),
+    "flipped": Question(_OF_RECORDS | {"before"}, runs.flipped),
     "findings": Question(_OF_RUNS | {"severity", "open"}, runs.latest_findings),
     "runs": Question(_OF_RUNS | {"sampled"}, runs.latest_runs),
     "in-force": Question(_OF_RUNS - {"run"}, runs.in_force),
@@ -172,6 +174,8 @@ def _everything(connection: Connection, filters: Filters) -> QueryResult:
         "not-replayed": runs.not_replayed(filters),
         "breaks-rule": runs.breaking_rules(filters),
         "affected": runs.affected(filters),
+        "concerned": runs.concerned(filters),
+        "flipped": runs.flipped(filters),
     }
     columns: dict[str, str | None] = {"part": None}
     for query in parts.values():

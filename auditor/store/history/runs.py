@@ -1,6 +1,16 @@
 """Questions about runs, and about what a run found in its whole table."""
 
-from sqlalchemy import Boolean, CompoundSelect, case, func, or_, select, type_coerce, union
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    CompoundSelect,
+    case,
+    func,
+    or_,
+    select,
+    type_coerce,
+    union,
+)
 
 from auditor.store.audits import what_if
 from auditor.store.history.clauses import Query, equal, has_id, of_runs
@@ -100,6 +110,19 @@ def affected(filters: Filters) -> Query:
     return query.where(*equal(flagged_rows.c.feature, filters.feature))
 
 
+def flipped(filters: Filters) -> Query:
+    version, decision = flagged_rows.c["rule", "logged_decision"]
+    before = version.label("version_before"), decision.label("decision_before")
+    return _flagged(filters, "flipped").add_columns(*before).where(*equal(version, filters.before))
+
+
+def concerned(filters: Filters) -> Query:
+    own = (findings.c.run_id == _run.run_id) & (findings.c.topic == flagged_rows.c.feature)
+    shown = findings.c.id.label("finding"), flagged_rows.c.rule.label("among")
+    query = _flagged(filters, findings.c.check_name).join(findings, own).add_columns(*shown)
+    return query.where(*equal(findings.c.id, filters.finding))
+
+
 def old_summaries(filters: Filters) -> Query:
     """Of the runs that version 0.1.0 began."""
     query = of_runs(filters, _run.run_id, runs.c.summary).join(runs, runs.c.id == _run.run_id)
@@ -112,7 +135,7 @@ def without_influence(filters: Filters) -> Query:
     return query.where(as_read(runs.c.method) == 1, _run.planned > 0).order_by(_run.run_id)
 
 
-def _flagged(filters: Filters, kind: str) -> Query:
+def _flagged(filters: Filters, kind: str | ColumnElement[str]) -> Query:
     row = flagged_rows.c
     facts = row["row_number", "subject", "decision", "score"]
     return (

@@ -3,7 +3,10 @@
 from auditor.api.compare import compare_stored
 from auditor.errors import NotFoundError, UsageError
 from auditor.reports.comparison import comparison_context
-from auditor.store import models
+from auditor.store import models, runs
+from auditor.store.database import Connection
+from auditor.store.records import StoredModel
+from auditor.web.listing import Listing, listing
 from auditor.web.site import Page, arguments, named_model, page, reading, site
 from auditor.web.wording import in_form_words
 
@@ -23,4 +26,14 @@ def between_versions() -> Page:
         found = compare_stored(site().database, given["before"], given["after"])
     except (NotFoundError, UsageError) as error:
         return page("changes", in_form_words(error), found=None, **context)
-    return page("changes", None, **comparison_context(found), **context)
+    with reading() as connection:
+        flipped = _flipped(connection, *found.models) or _flipped(connection, *found.models[::-1])
+    return page("changes", None, flipped=flipped, **comparison_context(found), **context)
+
+
+def _flipped(connection: Connection, first: StoredModel, second: StoredModel) -> Listing | None:
+    """The decisions that one version kept, and that the other's latest run decided otherwise."""
+    run = runs.find_run(connection, second.title, None)
+    given = {"model": second.title, "run": run.id, "before": first.version}
+    found = listing(connection, "flipped", given)
+    return found if found.total and first.name == second.name else None

@@ -16,7 +16,7 @@ from auditor.web.site import Page, arguments, page, reading
 from auditor.web.tables import scored_class
 
 DECISIONS_ON_A_PAGE = 10
-_ABOUT_A_RECORD = ("reasons", "not-replayed", "affected", "breaks-rule")
+_ABOUT_A_RECORD = ("reasons", "not-replayed", "affected", "concerned", "flipped", "breaks-rule")
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def one_finding(finding: int) -> Page:
         model = models.get_model(connection, run.model_id)
         stored = next(each for each in runs.run_findings(connection, run) if each.id == finding)
         still = ask(connection, "findings", {"run": run.id, "open": True}).rows
-        records = records_of(stored, run, model)
+        records = records_of(connection, stored, run, model)
         return page(
             "finding",
             finding=stored,

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from auditor.api.history import ask
 from auditor.reports.evidence import Evidence, evidence
-from auditor.reports.model import section_context
+from auditor.reports.model import outcomes_section, section_context
 from auditor.store import models, runs
 from auditor.store.database import Connection
 from auditor.store.history.questions import Row
 from auditor.store.records import SEVERITIES, StoredModel
-from auditor.web.site import Page, latest_audit, named_model, page, reading, site
+from auditor.web.site import Page, latest_audit, named_model, page, reading
 
 
 class Section(NamedTuple):
@@ -86,5 +86,5 @@ def outcomes() -> Page:
     with reading() as connection:
         model = named_model(connection)
         versions = models.list_models(connection, model.name)
-        found = site().outcomes(connection, model)
+        found = outcomes_section(connection, model)
     return page("outcomes", model=model, versions=versions, outcomes=found)

@@ -18,7 +18,7 @@ def model_report(run: int) -> str:
     with reading() as connection:
         stored = runs.get_run(connection, run)
         model = models.get_model(connection, stored.model_id)
-        return model_html(connection, model, stored, site().firm, site().outcomes, **bar)
+        return model_html(connection, model, stored, site().firm, **bar)
 
 
 def prediction_report(run: int, row: int) -> str:
