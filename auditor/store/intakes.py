@@ -12,13 +12,14 @@ from sqlalchemy import Connection, func, insert, select
 from auditor.store import chain
 from auditor.store.batches import BATCH_ROWS
 from auditor.store.documents import INTAKE
-from auditor.store.records import StoredRun
 from auditor.store.rows import Values, frame, insert_rows
 from auditor.store.tables.catalogue import models, runs
 from auditor.store.tables.decisions import COUNTS, decisions, intakes, spans
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from auditor.store.records import StoredRun
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def decision_ids(connection: Connection, run_id: int) -> dict[int, int]:
     return {row + n: decision + n for row, decision, length in found for n in range(length)}
 
 
-def kept_by_other_versions(connection: Connection, run: StoredRun) -> "pd.DataFrame":
+def kept_by_other_versions(connection: Connection, run: "StoredRun") -> "pd.DataFrame":
     """Each `row_number` that another `version` was the first to keep, with its `decision`."""
     first, own = spans.c.first_decision, decisions.c
     row = (spans.c.first_row + own.id - first).label("row_number")

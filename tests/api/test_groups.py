@@ -259,8 +259,8 @@ def test_a_finding_on_groups_lists_just_those_whom_it_concerns(db):
     found = findings(run(add(db, sex=FEATURE_FILE["sex"] | {"control": "men"}), LOG))
     woman, declined = LOG["sex"] == "f", LOG["decision"] == "declined"
     wrong = LOG["decision"] != LOG["outcome"]
-    expected = {"group_rates": woman & declined, "group_errors": woman & declined & wrong}
-    assert list(found["group_errors", "sex"].figures) == ["false_positive_rate"]
+    expected = {"group_rates": woman & declined, "group_errors": ~woman & ~declined & wrong}
+    assert list(found["group_errors", "sex"].figures) == ["false_negative_rate"]
     for check, concerned in expected.items():
         listed = auditor.history("concerned", finding=found[check, "sex"].id, db=db)
         assert sorted(listed["record_id"]) == sorted(LOG["id"][concerned])
