@@ -10,22 +10,21 @@ import pandas as pd
 
 from auditor.data.columns import Column
 from auditor.data.derivation import Derivation, floats, formulas_in_order
-from auditor.data.features import FeatureSpec, Plain, Term, plain
+from auditor.data.features import FeatureSpec, Plain, Term, as_text, plain
 from auditor.data.readers import for_model
 from auditor.method.rules import Condition
-from auditor.method.space import RECOMPUTED, Codes, Derived, Feature, Floats, Space
+from auditor.method.space import RECOMPUTED, Codes, Derived, Feature, Floats, Ints, Space
 
 FEW_ROWS, MOST_LOOKED_UP = 100, 2000
 
 
-@dataclass(frozen=True, eq=False)
 class Domain:
     """One feature's values: row `code` of `values` holds its columns."""
 
-    description: FeatureSpec
-    values: pd.DataFrame
-    seen: int
-    """How many of the values are the reference's."""
+    def __init__(self, description: FeatureSpec, values: pd.DataFrame, seen: int) -> None:
+        self.description, self.values, self.size = description, values, len(values)
+        self.seen = seen
+        """How many of the values are the reference's."""
 
     @cached_property
     def numbers(self) -> Floats | None:
@@ -50,20 +49,6 @@ class Domain:
     def floats(self) -> dict[str, Floats]:
         """Each column of numbers, as a formula takes it."""
         return floats(self.values, list(self.values.select_dtypes("number").columns))
-
-    def _codes_of(self, frame: pd.DataFrame) -> list[int] | None:
-        """None unless all the values are plainly here. For a few rows, this is the quick way."""
-        codes = [self._codes.get(cells, -1) for cells in self._rows(frame)]
-        return None if -1 in codes else codes
-
-    @cached_property
-    def _codes(self) -> dict[tuple[Any, ...], int]:
-        if len(self.values) > MOST_LOOKED_UP:
-            return {}
-        return {cells: code for code, cells in enumerate(self._rows(self.values))}
-
-    def _rows(self, frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
-        return zip(*(frame[name].tolist() for name in self.description.columns), strict=True)
 
     def for_model(self, column: Column) -> Any:
         """The values of one of its columns, as the model takes them."""
@@ -106,13 +91,77 @@ class Domain:
 
     def including(self, frame: pd.DataFrame) -> tuple["Domain", Codes]:
         """A domain that also holds the values of `frame`, and the codes of its rows."""
-        if len(frame) <= FEW_ROWS and (found := self._codes_of(frame)) is not None:
-            return self, np.array(found, np.int32)
+        quickly = self._including_numbers if self.description.kind == "number" else self._holding
+        return (quickly(frame) if len(frame) <= FEW_ROWS else None) or self._joined_with(frame)
+
+    def _joined_with(self, frame: pd.DataFrame) -> tuple["Domain", Codes]:
         known = self.values
         both = pd.DataFrame({name: _joined(known[name], frame[name]) for name in known})
         codes, values = _number(both, sort=False)
-        wider = replace(self, values=values) if len(values) > len(known) else self
+        wider = Domain(self.description, values, self.seen) if len(values) > len(known) else self
         return wider, codes[len(known) :]
+
+    def _holding(self, frame: pd.DataFrame) -> tuple["Domain", Codes] | None:
+        """None unless all the values are plainly here."""
+        codes = [self._codes.get(cells, -1) for cells in self._rows(frame)]
+        return None if -1 in codes else (self, np.array(codes, np.int32))
+
+    @cached_property
+    def _codes(self) -> dict[tuple[Any, ...], int]:
+        if self.size > MOST_LOOKED_UP:
+            return {}
+        return {cells: code for code, cells in enumerate(self._rows(self.values))}
+
+    def _rows(self, frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+        return zip(*(frame[name].tolist() for name in self.description.columns), strict=True)
+
+    def _including_numbers(self, frame: pd.DataFrame) -> tuple["Domain", Codes] | None:
+        """None unless each value is here, or is a number that a double holds exactly."""
+        numbers, order, precision = self._in_order
+        cells = frame[self.description.columns[0]].values
+        if cells.dtype.kind not in "if":
+            return None
+        codes, added = [], dict[float, int]()
+        for cell in map(plain, np.asarray(cells, precision)):
+            number = np.nan if cell is None else float(cell)
+            place = min(int(numbers.searchsorted(number)), self.size - 1)
+            if abs(number) < 2**53 and numbers[place] != number:
+                codes.append(added.setdefault(number, self.size + len(added)))
+            elif abs(number) < 2**53 or (cell is None and np.isnan(numbers[place])):
+                codes.append(order[place])
+            else:
+                return None
+        return _WithNumbers(self, list(added), frame) if added else self, np.array(codes, np.int32)
+
+    @cached_property
+    def _in_order(self) -> tuple[Floats, Ints, type]:
+        """The numbers rising, their codes, and the precision in which the model sees them."""
+        order = np.argsort(numbers := np.asarray(self.numbers), stable=True)
+        return (
+            numbers[order],
+            order,
+            np.float32 if self.values.dtypes.iloc[0] == "float32" else float,
+        )
+
+
+class _WithNumbers(Domain):
+    """A domain and a few more numbers. Joining their table takes long, and is seldom needed."""
+
+    def __init__(self, known: Domain, added: list[float], frame: pd.DataFrame) -> None:
+        self.description, self.seen, self.size = (
+            known.description,
+            known.seen,
+            known.size + len(added),
+        )
+        self._known, self._frame = known, frame
+        self.numbers = np.concatenate([np.asarray(known.numbers), added])
+
+    @cached_property
+    def values(self) -> pd.DataFrame:  # type: ignore[override]
+        return self._known._joined_with(self._frame)[0].values
+
+    def text(self, code: int) -> str | None:
+        return self._known.text(code) if code < self._known.size else as_text(self.number(code))
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +199,7 @@ class Codebook:
 
     @cached_property
     def space(self) -> Space:
-        features = (Feature(d.description.name, len(d.values), d.numbers) for d in self.domains)
+        features = (Feature(d.description.name, d.size, d.numbers) for d in self.domains)
         derived = (
             Derived(
                 index,

@@ -24,15 +24,15 @@ NULLABLE = re.compile(r"boolean|U?Int\d+|Float\d+")
 _NULLABLE_DTYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
-def canonical(values: pa.ChunkedArray, column: Column, has_missing: bool) -> Values:
-    dtypes = {pa.large_string(): TEXT, **(_NULLABLE_DTYPES if has_missing else {})}
+def canonical(values: pa.ChunkedArray, column: Column, has_missing: bool) -> Any:
+    """An array. It is a copy: Arrow's memory is read-only, and may be the caller's DataFrame's."""
     if values.type == pa.large_string():  # Small chunks would pin the memory around them.
-        values = pa.chunked_array([values.combine_chunks()])
-    series: Values = values.to_pandas(types_mapper=dtypes.get)
+        return TEXT.__from_arrow__(pa.chunked_array([values.combine_chunks()]))
     if pa.types.is_timestamp(values.type):
-        series = _in_zone_of(column, series)
-    # Arrow lends its memory read-only, and it may be that of the caller's DataFrame.
-    return series.copy() if values.num_chunks == 1 else series
+        return _in_zone_of(column, values.to_pandas()).array.copy()
+    if has_missing and values.type in _NULLABLE_DTYPES:
+        return _NULLABLE_DTYPES[values.type].__from_arrow__(values).copy()
+    return np.require(values.to_numpy(), requirements="W")
 
 
 def for_model(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:

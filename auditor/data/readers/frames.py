@@ -26,7 +26,10 @@ def open_frame(frame: pd.DataFrame) -> TableSource:
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
         for start in range(0, len(frame), BATCH_ROWS):
-            yield [to_arrow(columns[at].iloc[start : start + BATCH_ROWS]) for at in positions]
+            wanted = (columns[at] for at in positions)
+            if len(frame) > BATCH_ROWS:
+                wanted = (each.iloc[start : start + BATCH_ROWS] for each in wanted)
+            yield list(map(to_arrow, wanted))
 
     names = [str(name) for name in (*frame.columns, *indexes)]
     return TableSource(

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +19,7 @@ from auditor.errors import TableError
 from auditor.notation import UNSTATED, Notation
 
 Arrays = dict[ColumnReader, list[pa.Array]]
+FEW_ROWS = 1000
 
 
 def header(table: Table) -> list[str]:
@@ -65,7 +65,8 @@ def read_table(
         readers = _readers(source, columns, optional, rest, notation)
         length, arrays = _settle(source, readers, keep=True)
         frame = _frame(arrays, range(length))
-    pa.default_memory_pool().release_unused()  # Or Arrow keeps the batches' memory for itself.
+    if length > FEW_ROWS:  # Or Arrow keeps the batches' memory. Taking it back costs milliseconds.
+        pa.default_memory_pool().release_unused()
     return frame
 
 
@@ -169,12 +170,11 @@ def _take_first(waiting: Arrays, rows: int) -> Arrays:
 def _frame(arrays: Arrays, index: range) -> pd.DataFrame:
     """Empties `arrays` as it goes, so that the table is not held twice."""
     readers = list(arrays)
-    columns: dict[str, pd.Series[Any]] = {}
+    columns = {}
     for reader in readers:
         values = _joined(reader, arrays.pop(reader))
         columns[reader.column.name] = canonical(values, reader.column, reader.has_missing)
-    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False)
-    frame.index = pd.RangeIndex(index.start, index.stop)
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(index.start, index.stop), copy=False)
     for reader in readers:
         remember(frame, reader)
     return frame

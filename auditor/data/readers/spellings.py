@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,7 +20,7 @@ from auditor.data.readers.parsers import (
     month_first,
     plain_numbers,
 )
-from auditor.data.readers.source import TableSource
+from auditor.data.readers.source import MAX_COLUMNS, TableSource
 from auditor.notation import Notation
 
 MISSING_WORDS = frozenset(
@@ -57,17 +57,28 @@ class Spelling:
 
 def spellings(column: Column, source: TableSource, notation: Notation) -> list[Spelling]:
     kind = column.kind or _implied_kind(column)
+    return list(_spellings(column, kind, source.typed, source.points_are_decimal, notation))
+
+
+@lru_cache(MAX_COLUMNS)  # A service reads one row after another.
+def _spellings(
+    column: Column,
+    kind: ColumnKind | None,
+    typed: bool,
+    points_are_decimal: bool,
+    notation: Notation,
+) -> tuple[Spelling, ...]:
     every = [
-        *_number_spellings(source, notation),
+        *_number_spellings(points_are_decimal, notation),
         Spelling("boolean", partial(_booleans, words=_YES_NO if kind else _TRUE_FALSE)),
         *_date_spellings(notation),
-        Spelling("text", _text_parser(column, source.typed)),
+        Spelling("text", _text_parser(column, typed)),
     ]
     if kind == "number":  # As where booleans come with their type.
         every.append(Spelling("number", lambda text: _booleans(text, _TRUE_FALSE).cast(pa.int64())))
-    if column.coded and not source.typed:
+    if column.coded and not typed:
         every = [spelling for spelling in every if spelling.kind != "timestamp"]
-    return [spelling for spelling in every if kind in (None, spelling.kind)]
+    return tuple(spelling for spelling in every if kind in (None, spelling.kind))
 
 
 def parsed(parse: Parser, text: pa.Array) -> pa.Array:
@@ -93,7 +104,7 @@ def _tidied(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _MISSING_OUTSIDE_TEXT), None, trimmed)
 
 
-def _number_spellings(source: TableSource, notation: Notation) -> list[Spelling]:
+def _number_spellings(points_are_decimal: bool, notation: Notation) -> list[Spelling]:
     comma, point = partial(marked_numbers, mark=","), partial(marked_numbers, mark=".")
     number = partial(Spelling, "number")
     contrary = "has another decimal mark than --decimal gives"
@@ -101,9 +112,9 @@ def _number_spellings(source: TableSource, notation: Notation) -> list[Spelling]
         return [number(plain_numbers), number(point), number(comma, objection=contrary)]
     if notation.decimal == ",":
         # One command may read a table with decimal commas and, beside it, a plain CSV file.
-        plain = number(plain_numbers, objection=None if source.points_are_decimal else contrary)
+        plain = number(plain_numbers, objection=None if points_are_decimal else contrary)
         return [number(comma), plain, number(point, objection=contrary)]
-    if source.points_are_decimal:
+    if points_are_decimal:
         return [
             number(plain_numbers),
             number(point, rival=comma),
