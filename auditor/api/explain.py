@@ -64,7 +64,7 @@ class Explainer:
         self, model: str, *, db: Location = None, **options: Unpack[ExplainerOptions]
     ) -> None:
         self._source, self._lock = _Source(model, db, options, ExplainerOptions), Lock()
-        self._source.worker.reason_finder.find(self._source.sample_rows())  # To warm it up.
+        self._source.worker.reason_finder.warm_up()
 
     def explain(self, table: Table) -> pd.DataFrame:
         """As `auditor.explain`. Rows that lack the column of ids are numbered from 0."""
@@ -156,12 +156,6 @@ class _Source:
             raise UsageError(f"The model takes {name!r} as an input, so it is no record_id.")
         self.roles = {"record_id": label_column(name)} if name else {}
         self.columns = [*self.roles.values(), *stored.inputs]
-
-    def sample_rows(self) -> pd.DataFrame:
-        """A reference row of each decision."""
-        codebook, answers = self._model.codebook, self._model.answers
-        first = answers["decision"].reset_index(drop=True).drop_duplicates().index
-        return self._model.stored_rows([codebook.cells(row) for row in codebook.reference[first]])
 
     def chunks(self, table: Table) -> Iterator[Records]:
         chunks = read_chunks(table, self.columns, rest=False, notation=self.settings.notation)

@@ -1,5 +1,6 @@
 """From rows of a table to their decisions, influence and principal reasons."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from auditor.settings import Settings
 
 FEWEST_FOR_AN_EVALUATOR = 20
 """Fewer rows with new values are over before another evaluator is built."""
+WARM_UP_SECONDS = 3
 MOST_IN_A_TASK, FEWEST_IN_A_TASK, TASKS = 5000, 500, 8
 
 
@@ -67,22 +69,35 @@ class ReasonFinder:
         self.model.check_still_served(self.decider)
         return found
 
+    def warm_up(self) -> None:
+        """Do now what would hold up the first rows to come."""
+        codebook, decisions = self.model.codebook, self.model.answers["decision"].to_numpy()
+        decisions, first = np.unique(decisions, return_index=True)
+        self.find(
+            self.model.stored_rows([codebook.cells(row) for row in codebook.reference[first]])
+        )
+        if not isinstance(self.evaluator, WholeModel):  # Which may be paid for by the row.
+            deadline = time.process_time() + WARM_UP_SECONDS
+            with self.threads.limit(limits=1):
+                for _ in self.many.ask_ahead(decisions.tolist(), self.evaluator.alike):
+                    if time.process_time() > deadline:
+                        break
+
     def _find(self, inputs: pd.DataFrame) -> list[Reasoned | Unexplained]:
         codebook, rows = self.model.codebook.including(inputs)
+        whole = WholeModel(self.decider, codebook.decode)
         with suppress(UnsupportedError, RowsRejectedError):
             evaluator = self.evaluator
             if codebook is not self.model.codebook:
-                evaluator = evaluator.including(rows, codebook.decode(rows), codebook.space)
+                evaluator = evaluator.including(whole, codebook.space)
             return self._explain(codebook, evaluator, rows, evaluator.decide(rows))
 
         decisions = decide_each(self.decider, self.model.for_model(inputs))[0]
         if not (accepted := decisions != REJECTED).all():
             found = iter(self._find(inputs[accepted]) if accepted.any() else [])
             return [next(found) if each else Unexplained(REJECTED) for each in accepted]
-        if len(rows) < FEWEST_FOR_AN_EVALUATOR:
-            evaluator = WholeModel(self.decider, codebook.decode)
-        else:
-            evaluator = choose_evaluator(self.decider, codebook)
+        are_few = len(rows) < FEWEST_FOR_AN_EVALUATOR
+        evaluator = whole if are_few else choose_evaluator(self.decider, codebook)
         for decision in np.unique(decisions).tolist():
             self.many.contexts(decision)  # If the model rejects these, no row is at fault.
         return self._explain_each(codebook, evaluator, rows, decisions)

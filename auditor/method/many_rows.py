@@ -1,7 +1,8 @@
 """Influence and principal reasons for many rows, at a small part of the cost of their audits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from auditor.method.space import Bools, Codes, Ints
 
 VALUES_IN_A_BATCH = 300_000
 """Rows times the reference values that each is given."""
+MOST_ASKED_AHEAD, ASKED_IN_A_STEP = 30_000, 2000
+"""Values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,21 @@ class ManyRows:
         if decision not in self._contexts:
             self._contexts[decision] = SharedContexts(self.cache, decision, self._locality)
         return self._contexts[decision]
+
+    def ask_ahead(
+        self, decisions: Sequence[int], alike: Callable[[Codes], Codes]
+    ) -> Iterator[None]:
+        """A step at a time, ask the model what later rows would about the reference's values.
+
+        That pays only where they are few, or where the model tells few of them apart.
+        """
+        by_feature = list(map(np.unique, alike(self.cache.space.reference).T))
+        if sum(map(len, by_feature)) <= MOST_ASKED_AHEAD:
+            places = np.arange(max(map(len, by_feature)))
+            rows = np.column_stack([each.take(places, mode="clip") for each in by_feature])
+            for part, decision in product(batches(*rows.shape, ASKED_IN_A_STEP), decisions):
+                self.contexts(decision).ask_ahead(self.cache, rows[part])
+                yield
 
     def explain(
         self, wider: DrawCache, rows: Codes, decisions: Ints, alike: Callable[[Codes], Codes]

@@ -24,6 +24,7 @@ Bits = NDArray[np.uint64]
 
 EACH_SIDE = 512
 """Draws inside, and as many outside. A row's contexts are the nearest share of them."""
+WORDS = 2 * EACH_SIDE // 64
 MOST_KEPT = 200_000
 """Values whose answers are kept. Past that, they are all forgotten."""
 
@@ -34,19 +35,21 @@ class SharedContexts:
     def __init__(self, cache: DrawCache, decision: int, locality: float) -> None:
         self._space, self._decision, self._locality = cache.space, decision, locality
         self._draws, self._inside, self._weights = _balanced_draws(cache, decision)
-        self._values = cache.space.rounded(self._draws)
+        self._values = np.asfortranarray(cache.space.rounded(self._draws))
         self._distances = cache.metric.distances_to(self._draws)
         rng = np.random.default_rng([cache.seed, 3])
         self._tie_breaks = rng.random(len(self._draws)) * 1e-3
         self._changed = _packed(self._inside_when_changed(cache, rng))
         self._sizes = np.array([each.size for each in cache.space.features])
+        numbers = (np.empty(0) if f.numbers is None else f.numbers for f in cache.space.features)
+        self._numbers = [each[~np.isnan(each)][:-1] for each in numbers]
         self._kept: dict[int, Bits] = {}
 
     def similar_cases(self, batch: RowBatch, alike: Callable[[Codes], Codes]) -> SimilarCases:
         """`alike` gives, for each code, one that the model treats as it does that one."""
         near = self._nearest(self._in_reference(batch))
         inside, contexts = _packed(self._inside), _packed(near)[:, None]
-        kept = self._inside_when_kept(batch, alike(batch.rows), contexts[:, 0])
+        kept = self._inside_when_kept(batch.cache, alike(batch.rows), contexts[:, 0])
         same = self._same(batch.rows)
 
         # A context that differs is its own `changed`, and one that is the same its own `kept`.
@@ -70,6 +73,10 @@ class SharedContexts:
 
         effects = effects.reshape(3, *flipped.shape) * others.exist
         return SimilarCases(effects, others.shares, flipped, gains)
+
+    def ask_ahead(self, cache: DrawCache, rows: Codes) -> None:
+        """Keep the model's answers for the values of these rows in every draw."""
+        self._inside_when_kept(cache, rows, _packed(np.ones((len(rows), len(self._draws)), bool)))
 
     def _inside_when_changed(self, cache: DrawCache, rng: np.random.Generator) -> Bools:
         """By feature and draw: given any other value than its own."""
@@ -102,27 +109,25 @@ class SharedContexts:
 
     def _in_reference(self, batch: RowBatch) -> Codes:
         """For distances. An unseen number is the next in the reference; all else, the median."""
-        rows, columns = batch.rows.copy(), self._space.sorted_columns
-        for j in np.flatnonzero((rows >= self._sizes).any(axis=0)).tolist():
-            unseen, numbers = rows[:, j] >= self._sizes[j], self._space.features[j].numbers
-            own, median = (
-                batch.space.numbers_of(j, rows[unseen, j]),
-                columns[j, columns.shape[1] // 2],
-            )
-            known = np.empty(0) if numbers is None else numbers[~np.isnan(numbers)]
-            rows[unseen, j] = np.where(np.isnan(own), median, known[:-1].searchsorted(own))
-        return rows
+        rows, unseen = batch.rows.copy(), batch.rows >= self._sizes
+        numbers = batch.space.numbers_of(np.arange(rows.shape[1]), rows)
+        for j in np.flatnonzero(unseen.any(axis=0)).tolist():
+            np.copyto(rows[:, j], self._numbers[j].searchsorted(numbers[:, j]), where=unseen[:, j])
+        columns = self._space.sorted_columns
+        return np.where(unseen & np.isnan(numbers), columns[:, columns.shape[1] // 2], rows)
 
     def _same(self, rows: Codes) -> Bits:
         """By row and feature: the draws that hold its value."""
         features, codes, places = _distinct_values(rows)
-        return _packed(self._values.T[features] == codes[:, None])[places]
+        same, seen = np.zeros((len(codes), WORDS), np.uint64), codes < self._sizes[features]
+        same[seen] = _packed(self._values.T[features[seen]] == codes[seen, None])
+        return np.asarray(same[places])
 
-    def _inside_when_kept(self, batch: RowBatch, rows: Codes, contexts: Bits) -> Bits:
+    def _inside_when_kept(self, cache: DrawCache, rows: Codes, contexts: Bits) -> Bits:
         """By row and feature, for its contexts. The model is asked only what is not yet known."""
         features, codes, places = _distinct_values(rows)
         keys = (codes.astype(np.intp) * len(self._sizes) + features).tolist()
-        blank = np.zeros((2, contexts.shape[1]), np.uint64)
+        blank = np.zeros((2, WORDS), np.uint64)
         answers = np.array([self._kept.get(key, blank) for key in keys])
         known, inside = answers[:, 0], answers[:, 1]
         order = places.argsort(axis=None)
@@ -130,9 +135,10 @@ class SharedContexts:
         wanted = np.bitwise_or.reduceat(contexts[order // rows.shape[1]], starts) & ~known
         new = np.flatnonzero(wanted.any(axis=1))
         asked = _unpacked(wanted[new])
-        which, draws = np.nonzero(asked)
+        # Draw by draw and feature by feature, so that neighbouring probes differ in few values.
+        draws, which = np.divmod(np.flatnonzero(asked.T), len(new))
         asked[which, draws] = self._inside_with(
-            batch.cache, draws, features[new][which], codes[new][which]
+            cache, draws, features[new][which], codes[new][which]
         )
         known |= wanted
         inside[new] |= _packed(asked)
@@ -163,13 +169,12 @@ def _balanced_draws(cache: DrawCache, decision: int) -> tuple[Codes, Bools, Floa
 
 def _distinct_values(rows: Codes) -> tuple[Ints, Codes, Ints]:
     """The feature and code of each; and for each cell of the rows, its place among them."""
-    width = rows.shape[1]
-    keys, places = np.unique(rows.astype(np.intp) * width + np.arange(width), return_inverse=True)
-    return keys % width, (keys // width).astype(np.int32), places.reshape(rows.shape)
+    keys, places = np.unique(rows + (np.arange(rows.shape[1]) << 32), return_inverse=True)
+    return keys >> 32, keys.astype(np.int32), places.reshape(rows.shape)
 
 
 def _packed(flags: Bools) -> Bits:
-    packed = np.zeros((*flags.shape[:-1], 2 * EACH_SIDE // 8), np.uint8)
+    packed = np.zeros((*flags.shape[:-1], 8 * WORDS), np.uint8)
     packed[..., : -(-flags.shape[-1] // 8)] = np.packbits(flags, axis=-1)
     return packed.view(np.uint64)
 

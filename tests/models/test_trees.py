@@ -383,9 +383,7 @@ def test_a_row_gets_the_same_scores_in_a_run_too_short_to_compile_for(sqlite):
 
 
 READ_ONLY = """
-import sys, numpy as np
-from auditor.models.evaluators import choose_evaluator
-assert "numba" not in sys.modules
+import numpy as np
 from numba.core import caching
 def refuse(_): raise PermissionError
 caching._CacheLocator.ensure_cache_path = refuse
@@ -394,6 +392,23 @@ print(softmax(np.zeros((1, 4))), softmax.stats.cache_path)
 """
 
 
-def test_numba_is_loaded_late_and_needs_nowhere_to_write():
+def test_compiled_code_needs_nowhere_to_write():
     done = subprocess.run([sys.executable, "-c", READ_ONLY], capture_output=True, text=True)
     assert done.stdout == "[[0.25 0.25 0.25 0.25]] None\n", done.stderr
+
+
+def test_probes_that_share_most_of_their_values_get_the_models_scores(either_way):
+    rng = np.random.default_rng(3)
+    inputs = pd.DataFrame(rng.normal(size=(300, 45))).add_prefix("x")
+    decider, codebook = prepared(xgb().fit(inputs, inputs.sum(axis=1) > 0), inputs)
+    contexts, runs = any_rows(codebook, 80), rng.integers(1, [2, 9, 300], (80, 3))
+    probes = []
+    for place, context in enumerate(contexts):
+        features = rng.permutation(45)[: rng.integers(1, 12)].repeat(runs[place, place % 3])
+        probes.append(np.tile(context, (len(features), 1)))
+        probes[-1][np.arange(len(features)), features] = rng.integers(300, size=len(features))
+    rows = np.concatenate([*probes[:40], contexts, *probes[40:]])
+    evaluator = choose_evaluator(decider, codebook)
+    assert isinstance(evaluator.proxy.groups[0].leaves, either_way)
+    assert len(evaluator.proxy.groups[0].bins.of(rows).varies) > len(contexts)
+    assert np.array_equal(evaluator.score(rows), decider.scores(codebook.decode(rows)))

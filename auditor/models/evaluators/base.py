@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from auditor.method.space import Codes, Floats, Ints, Space
 from auditor.models.decision import Decider
@@ -31,11 +32,8 @@ class Evaluator(ABC):
         """For each code, the first that the model is known to treat in the same way."""
         return rows
 
-    def including(self, rows: Codes, given: Any, space: Space) -> "Evaluator":
-        """For a space with more values, without starting again. `rows` hold all the new ones.
-
-        `given` is those rows as the decider takes them.
-        """
+    def including(self, whole: "WholeModel", space: Space) -> "Evaluator":
+        """For a space with more values, without starting again. `whole` takes its codes."""
         raise UnsupportedError("it holds only the values that it was built for")
 
 
@@ -50,9 +48,10 @@ class WholeModel(Evaluator):
         """`prepare` gives rows as the decider takes them."""
         self.decider, self.prepare = decider, prepare
 
-    def as_input(self, rows: Codes) -> Any:
-        """Rows as the model's estimator takes them."""
-        return self.decider.model.as_input(self.prepare(rows))
+    def as_input(self, rows: Codes | pd.DataFrame) -> Any:
+        """Rows as the model's estimator takes them. A frame is already prepared."""
+        prepared = rows if isinstance(rows, pd.DataFrame) else self.prepare(rows)
+        return self.decider.model.as_input(prepared)
 
     def decide(self, rows: Codes) -> Ints:
         return self.decider.decide(self.prepare(rows))

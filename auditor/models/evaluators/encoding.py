@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,10 @@ from auditor.method.batching import FOR_A_MODEL, IN_CACHE, ask, batches
 from auditor.method.draws import IndependentDraws
 from auditor.method.jit import compiled
 from auditor.method.space import RECOMPUTED, Codes, Derived, Floats, Ints, Space
-from auditor.models.evaluators.base import UnsupportedError
+from auditor.models.evaluators.base import UnsupportedError, WholeModel
 from auditor.models.evaluators.recomputed import Arithmetic, RecomputedColumns, find_shortcuts
 from auditor.models.evaluators.recomputed import Matrix as Matrix
+from auditor.models.evaluators.unseen import EncodedFeature, UnseenValues
 
 MOST_BYTES = 250_000_000
 SPOT_CHECK_ROWS = 1024
@@ -28,11 +30,27 @@ class EncodingTable:
     """The feature behind each encoded column."""
     starts: Ints
     recomputed: Sequence[RecomputedColumns] = ()
+    unseen: UnseenValues | None = None
 
     @classmethod
     def of(cls, columns: list[Matrix], features: Ints) -> "EncodingTable":
         starts = np.cumsum([0, *map(len, columns[:-1])])
         return cls(np.concatenate(columns), features, starts)
+
+    @cached_property
+    def columns(self) -> list[Matrix]:
+        return np.split(self.values, self.starts[1:])
+
+    def new_values(self, whole: WholeModel, space: Space) -> dict[int, Matrix]:
+        """For each column whose feature has more codes in this space, its numbers for them."""
+        if self.unseen is None or space.derived:
+            raise UnsupportedError("it holds only the values that it was built for")
+        return self.unseen(whole, space)
+
+    def including(self, whole: WholeModel, space: Space) -> "EncodingTable":
+        new = self.new_values(whole, space)
+        columns = [np.append(own, new.get(c, own[:0])) for c, own in enumerate(self.columns)]
+        return EncodingTable.of(columns, self.features)
 
     def matrix(self, rows: Codes) -> Matrix:
         matrix = np.empty((len(rows), len(self.features)), self.values.dtype)
@@ -128,10 +146,22 @@ def tabulate(
         return RecomputedColumns(derived, columns, by_code, encode, shortcuts)
 
     read = [each for each in space.derived if each.feature in owners]
-    table = replace(table, recomputed=list(map(recomputed, read)))
+    unseen = UnseenValues(
+        [
+            EncodedFeature(feature, _columns_of(table, j), arithmetic)
+            for j, feature in enumerate(space.features)
+        ],
+        {column: constant[column] for column in np.flatnonzero(~moved.any(axis=0)).tolist()},
+        encode,
+    )
+    table = replace(table, recomputed=list(map(recomputed, read)), unseen=unseen)
     if not np.array_equal(table.matrix(rows), encoded, equal_nan=True):
         raise EncodingMismatchError
     return table
+
+
+def _columns_of(table: EncodingTable, feature: int) -> dict[int, Matrix]:
+    return {c: table.columns[c] for c in np.flatnonzero(table.features == feature).tolist()}
 
 
 def _check_size(size: int) -> None:

@@ -1,15 +1,16 @@
 """A Pipeline's last step itself, on rows put together from an encoding table."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from auditor.method.space import Space
-from auditor.models.evaluators.base import UnsupportedError, WholeModel
-from auditor.models.evaluators.encoding import Matrix
+from auditor.method.space import Codes, Space
+from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
+from auditor.models.evaluators.encoding import EncodingTable, Matrix
 from auditor.models.evaluators.pipelines import last_step_of, scikit_kind, table_of_numbers
 
 MOST_COLUMNS = 1000
@@ -38,11 +39,15 @@ class LastStep(WholeModel):
             raise UnsupportedError("its encoded rows are too wide")
         like = encode(space.reference[[0, 0]])
         # Trees refuse a missing value in a sparse matrix, and are otherwise blind to the form.
-        if is_trees and (np.isfinite(table.values).all() or not issparse(like)):
-            super().__init__(whole.decider.on(step), table.matrix)
-        else:
-            in_form = _in_the_form_of(like)
-            super().__init__(whole.decider.on(step), lambda rows: in_form(table.matrix(rows)))
+        is_blind = is_trees and (np.isfinite(table.values).all() or not issparse(like))
+        self._table, self._in_form = table, np.asarray if is_blind else _in_the_form_of(like)
+        super().__init__(whole.decider.on(step), partial(self._encoded, table))
+
+    def including(self, whole: WholeModel, space: Space) -> Evaluator:
+        return WholeModel(self.decider, partial(self._encoded, self._table.including(whole, space)))
+
+    def _encoded(self, table: EncodingTable, rows: Codes) -> Any:
+        return self._in_form(table.matrix(rows))
 
 
 def _in_the_form_of(encoded: Any) -> Callable[[Matrix], Any]:

@@ -1,5 +1,6 @@
 """A linear classifier of two classes, at one look-up for each feature."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit, logit
 from auditor.method.space import Codes, Floats, Ints, Space
 from auditor.models.base import class_name
 from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
+from auditor.models.evaluators.encoding import EncodingTable
 from auditor.models.evaluators.pipelines import last_step_of, scikit_kind, table_of_numbers
 from auditor.policy import Policy
 
@@ -29,18 +31,27 @@ class Linear(Evaluator):
         if scikit_kind(step) not in KINDS or len(step.classes_) != 2:
             raise UnsupportedError("it is not a linear classifier of two classes")
         table, weights = table_of_numbers(space, encode, stored_zeros_matter=False), step.coef_
-        if not np.isfinite(table.values).all():
-            raise UnsupportedError("the classifier would refuse some of the values")
         if np.result_type(weights, table.values) != np.float64:
             raise UnsupportedError("it adds in single precision")
         proxy = (_LogisticFromMargins if hasattr(step, "predict_proba") else _FromMargins)(step)
-        self._whole, self._proxy = whole, proxy
-        self._sums = table.weighted_sum(np.ravel(weights), space)
+        self._proxy, self._weights = proxy, np.ravel(weights)
         self._edge = edge = proxy.edge(whole.decider.policy)
-        self._reach = ROUNDING * (1 + table.largest_sum(np.ravel(weights)) + abs(proxy.intercept))
+        self._use(table, whole, space)
         self._sides = whole.decider.on(proxy).decide(edge + self._reach * np.array([-1, 1]))
         if self._sides[0] == self._sides[1]:
             raise UnsupportedError("its threshold lies where scores no longer tell rows apart")
+
+    def including(self, whole: WholeModel, space: Space) -> Evaluator:
+        wider = copy(self)
+        wider._use(self._table.including(whole, space), whole, space)
+        return wider
+
+    def _use(self, table: EncodingTable, whole: WholeModel, space: Space) -> None:
+        if not np.isfinite(table.values).all():
+            raise UnsupportedError("the classifier would refuse some of the values")
+        self._table, self._whole = table, whole
+        self._sums = table.weighted_sum(self._weights, space)
+        self._reach = ROUNDING * (1 + table.largest_sum(self._weights) + abs(self._proxy.intercept))
 
     def decide(self, rows: Codes) -> Ints:
         excess = self._margins(rows) - self._edge

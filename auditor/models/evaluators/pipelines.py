@@ -7,6 +7,7 @@ must be of a kind known to treat columns apart.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -87,15 +88,22 @@ class _ThroughSteps:
         return encoded
 
 
-def arithmetic_in(encode: Encode) -> list[Arithmetic]:
+def arithmetic_in(encode: Encode, model: Any = None) -> list[Arithmetic]:
     """What it may do to a number: apply one of its functions, and scale it as some column."""
     steps: list[Any] = []
     while isinstance(encode, _ThroughSteps):
         steps += _innermost(encode.steps)
         encode = encode.first
+    if any(map(_takes_a_number_for_missing, [*steps, model])):
+        return []
     functions = [np.positive, *(each.func for each in steps if getattr(each, "func", None))]
     scalings = [(0.0, 1.0, 1.0, 0.0), *(each for step in steps for each in _scalings(step))]
     return [partial(_scaled, function, *each) for function in functions for each in scalings]
+
+
+def _takes_a_number_for_missing(step: Any) -> bool:
+    mark = getattr(step, "missing_values", getattr(step, "missing", None))
+    return isinstance(mark, Real) and not np.isnan(float(mark))
 
 
 def _scalings(step: Any) -> Iterator[tuple[Any, ...]]:

@@ -14,6 +14,8 @@ from auditor.method.space import RECOMPUTED, Codes, Derived, Floats, Ints
 Matrix = NDArray[Any]
 Arithmetic = Callable[[Matrix], Matrix]
 """What an encoder may do to one column of numbers, rounded as the encoder rounds it."""
+PRECISIONS = ("f8", "f8"), ("f4", "f4"), ("f4", "f8")
+"""That in which the model is given a number, and that in which its encoder works."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,14 @@ def find_shortcuts(
     """For each column, the arithmetic that gives it to the last bit; none unless all have one."""
     found = []
     for column in encoded.T:
-        ways = product([*candidates, _constant(column[~np.isnan(numbers)][:1])], ("f8", "f4"))
-        for arithmetic, precision in ways:
-            shortcut = _Shortcut(arithmetic, precision, column[np.isnan(numbers)][:1])
+        if_present, if_missing = column[~np.isnan(numbers)][:1], column[np.isnan(numbers)][:1]
+        for arithmetic, precision in product([*candidates, _constant(if_present)], PRECISIONS):
+            shortcut = _Shortcut(arithmetic, precision, if_missing)
             with np.errstate(all="ignore"):
-                if np.array_equal(shortcut(numbers), column, equal_nan=True):
+                if all(  # Nearly all fail on the first few.
+                    np.array_equal(shortcut(numbers[:end]), column[:end], equal_nan=True)
+                    for end in (8, None)
+                ):
                     found.append(shortcut)
                     break
     return list(found) if len(found) == encoded.shape[1] else []
@@ -72,13 +77,13 @@ def _constant(value: Matrix) -> Arithmetic:
 @dataclass(frozen=True)
 class _Shortcut:
     arithmetic: Arithmetic
-    precision: str
-    """In which the model is given the number."""
+    precision: tuple[str, str]
     if_missing: Matrix
     """Empty where the number is never missing. Its dtype is the encoder's."""
 
     def __call__(self, numbers: Matrix) -> Matrix:
-        values = self.arithmetic(numbers.astype(self.precision)).astype(self.if_missing.dtype)
+        given, used = self.precision
+        values = self.arithmetic(numbers.astype(given).astype(used)).astype(self.if_missing.dtype)
         if len(self.if_missing):
             values[np.isnan(numbers)] = self.if_missing
         return values

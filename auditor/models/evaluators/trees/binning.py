@@ -15,47 +15,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from auditor.method.batching import distinct
-from auditor.method.jit import compiled
-from auditor.method.space import Bools, Codes, Floats, Ints
+from auditor.method.space import Bools, Floats, Ints
 from auditor.models.evaluators.base import UnsupportedError
 from auditor.models.evaluators.encoding import EncodingTable
+from auditor.models.evaluators.trees.bins import (
+    Bins,
+    Columns,
+    FeatureBins,
+    Places,
+    Reading,
+    in_one_array,
+)
 from auditor.models.evaluators.trees.ensemble import Integers, Matrix, Tree
 
 MOST_RANKS = 32_000_000
 
-# Unsigned, so that compiled code need not allow for places counted from the end.
-Places = NDArray[np.uint32]
 FEATURE, START, CUT, LEFT, RIGHT = range(5)
-
-
-@dataclass(frozen=True)
-class Bins:
-    """Only the features that some split reads have bins."""
-
-    features: Places
-    of_code: Places
-    """The bin of each code, one feature after another."""
-    edges: Places
-    """Where each feature's codes begin in `of_code`, and where the last one's end."""
-    counts: Ints
-
-    def of(self, rows: Codes) -> Places:
-        if rows.shape[1] <= self.features.max(initial=0):
-            raise IndexError("The rows have too few features.")
-        bins = np.empty((len(rows), len(self.features)), np.uint32)
-        codes = np.ascontiguousarray(rows, np.int32).view(np.uint32)
-        _look_up(codes, self.features, self.of_code, self.edges, bins)
-        return bins
-
-
-@compiled
-def _look_up(codes: Places, features: Places, of_code: Places, edges: Places, bins: Places) -> None:
-    for row in range(len(codes)):
-        for index in range(len(features)):
-            place = np.uint64(edges[index]) + codes[row, features[index]]
-            if place >= edges[index + 1]:
-                raise IndexError("A code is not in the codebook.")
-            bins[row, index] = of_code[place]
 
 
 @dataclass(frozen=True)
@@ -92,37 +67,25 @@ class _Test(NamedTuple):
     """The splits that read one encoded column in one way."""
 
     splits: Ints
-    numbers: Matrix
-    """The column's value for each code."""
+    reading: Reading
     thresholds: Floats
-    missing_left: bool
     categories: Sequence[Integers] | None
 
-    def keys(self) -> Ints:
-        """For each code, a number that is shared by codes that these splits treat alike."""
+    def on(self, examples: Columns) -> tuple[Integers, Ints | int, Ints | int]:
+        """Rows of ranks for these values; then each split's row, and its cut."""
         if self.categories is None:
-            return self._ranks(self.numbers)
-        return pd.factorize(self.numbers, use_na_sentinel=False)[0]
-
-    def on(self, codes: Ints) -> tuple[Integers, Ints | int, Ints | int]:
-        """Rows of ranks for these codes; then each split's row, and its cut."""
-        numbers = self.numbers[codes].astype(np.float64)
-        if self.categories is None:
-            return self._ranks(numbers)[None], 0, np.unique(self.thresholds, return_inverse=True)[1]
-        _check_size(len(self.splits) * len(codes))
+            cuts = np.unique(self.thresholds, return_inverse=True)[1]
+            return self.reading.keys(examples)[None], 0, cuts
+        numbers = examples[self.reading.column].astype(np.float64)
+        _check_size(len(self.splits) * len(numbers))
         places, present = pd.factorize(numbers, use_na_sentinel=False)
         found = pd.Index(present).get_indexer(pd.Index(np.concatenate(self.categories), float))
         owners = np.repeat(np.arange(len(self.splits)), list(map(len, self.categories)))
         right = np.ones((len(self.splits), len(present)), np.int32)
         right[owners[found >= 0], found[found >= 0]] = 0
-        right[:, np.isnan(present)] = not self.missing_left
+        right[:, np.isnan(present)] = not self.reading.missing_left
         first, rows = distinct(right)
         return right[first][:, places], rows, 0
-
-    def _ranks(self, numbers: Matrix) -> Ints:
-        thresholds = np.unique(self.thresholds)
-        missing = 0 if self.missing_left else len(thresholds)
-        return np.where(np.isnan(numbers), missing, thresholds.searchsorted(numbers))
 
 
 def binned(trees: Sequence[Tree], table: EncodingTable) -> BinnedTrees:
@@ -145,7 +108,7 @@ def binned(trees: Sequence[Tree], table: EncodingTable) -> BinnedTrees:
     described = pd.DataFrame(
         {name: joined(name)[is_split] for name in ("column", "threshold", "missing_left")}
     )
-    bins, ranks = _fill_in(splits, _tests(described, categories, table))
+    bins, ranks = _fill_in(splits, _tests(described, categories, table), table)
     values = np.concatenate([tree.values[tree.left < 0] for tree in trees])
     return BinnedTrees(bins, number[roots].astype(np.uint32), splits, ranks, values)
 
@@ -157,42 +120,54 @@ def _tests(
     splits["feature"] = table.features[splits["column"]]
     splits["by_category"] = splits.index.isin(list(categories))
     thresholds = splits["threshold"].to_numpy()
-    columns = np.split(table.values, table.starts[1:])
     tests: dict[int, list[_Test]] = {}
     ways: dict[tuple[int, int, bool, bool], Ints] = splits.groupby(  # type: ignore[assignment]
         ["feature", "column", "missing_left", "by_category"]
     ).indices
     for (feature, column, missing_left, by_category), own in ways.items():
         members = [categories[split] for split in own.tolist()] if by_category else None
-        test = _Test(own, columns[column], thresholds[own], missing_left, members)
-        tests.setdefault(feature, []).append(test)
+        reading = Reading(column, None if by_category else np.unique(thresholds[own]), missing_left)
+        tests.setdefault(feature, []).append(_Test(own, reading, thresholds[own], members))
     return tests
 
 
-def _fill_in(splits: Places, tests: dict[int, list[_Test]]) -> tuple[Bins, Places]:
+def _fill_in(
+    splits: Places, tests: dict[int, list[_Test]], table: EncodingTable
+) -> tuple[Bins, Places]:
     """Bin each feature, and give its splits their FEATURE, START and CUT."""
-    of_code, ranks, start = [], [], 0
+    each, of_codes, ranks, start = [], [], [], 0
     for index, own in enumerate(tests.values()):
-        bins = np.zeros(len(own[0].numbers), np.intp)
-        for keys in map(_Test.keys, own):
-            bins = pd.factorize(bins * (keys.max() + 1) + keys)[0]
-        of_code.append(bins)
-        examples = np.empty(bins.max() + 1, np.intp)
-        examples[bins] = np.arange(len(bins))
+        readings = [test.reading for test in own]
+        bins, found = FeatureBins.of(readings, _with_spares(readings, table))
+        each.append(bins)
+        of_codes.append(found[: len(table.columns[readings[0].column])].astype(np.uint32))
         for test in own:
-            rows, row, cut = test.on(examples)
+            rows, row, cut = test.on(bins.examples)
             splits[test.splits, FEATURE] = index
-            splits[test.splits, START] = start + row * len(examples)
+            splits[test.splits, START] = start + row * bins.count
             splits[test.splits, CUT] = cut
             ranks.append(rows.ravel())
             _check_size(start := start + rows.size)
-    edges = np.cumsum([0, *map(len, of_code)], dtype=np.uint32)
-    counts = np.array([bins.max() + 1 for bins in of_code], np.intp)
-    return Bins(np.array(list(tests), np.uint32), _places(of_code), edges, counts), _places(ranks)
+    return Bins(np.array(list(tests), np.uint32), each, of_codes), in_one_array(ranks)
 
 
-def _places(parts: Sequence[Integers]) -> Places:
-    return np.concatenate([np.empty(0, np.uint32), *parts], dtype=np.uint32, casting="unsafe")
+def _with_spares(readings: Sequence[Reading], table: EncodingTable) -> Columns:
+    """A feature's columns for its codes, and for values that may come later and will need a bin.
+
+    Those are the upper end of each interval between thresholds, and all 0, as for an unknown level.
+    """
+    ends = [
+        (each.column, np.append(each.thresholds, np.inf))
+        for each in readings
+        if each.thresholds is not None and len(each.thresholds) > 1
+    ]
+
+    def extended(column: int) -> Matrix:
+        known = table.columns[column]
+        more = (own if at == column else np.full(len(own), known[0]) for at, own in ends)
+        return np.concatenate([known, *more, [0]])
+
+    return {each.column: extended(each.column) for each in readings}
 
 
 def _check_size(ranks: int) -> None:

@@ -1,18 +1,18 @@
 """Decisions from a proxy's scores, except where rounding could tip them."""
 
+from copy import copy
 from functools import cached_property
 from threading import Lock
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from auditor.method.space import Codes, Floats, Ints, Space
 from auditor.models.evaluators.base import Evaluator, UnsupportedError, WholeModel
 from auditor.models.evaluators.encoding import spot_check_rows
+from auditor.models.evaluators.trees.bins import Bins
 from auditor.models.evaluators.trees.ensemble import Matrix
-from auditor.models.evaluators.trees.proxy import proxy_for
-from auditor.models.evaluators.trees.signatures import Equivalents, Translated
+from auditor.models.evaluators.trees.equivalents import Equivalents
+from auditor.models.evaluators.trees.proxy import ensembles_in, including, proxy_for
 
 CHEAP_STEPS = 300
 
@@ -30,14 +30,14 @@ class Trees(Evaluator):
         if not decider.has_scores:
             raise UnsupportedError("it gives no scores")
         trained = getattr(model, "booster", model.estimator)  # LightGBM's has no wrapper.
-
-        def as_input(rows: Codes | pd.DataFrame) -> Any:
-            return model.as_input(rows) if isinstance(rows, pd.DataFrame) else whole.as_input(rows)
-
-        self.proxy, self.rounding, self._signatures, cost = proxy_for(trained, as_input, space)
-        self.is_cheap = cost < CHEAP_STEPS
-        self._space = space
-        self._whole, self._respond = whole, getattr(self.proxy, str(model.score_method))
+        self.proxy, self._whole, self._space = (
+            proxy_for(trained, whole.as_input, space),
+            whole,
+            space,
+        )
+        ensembles = ensembles_in(self.proxy)
+        self.rounding = max(each.rounding for each in ensembles)
+        self.is_cheap = sum(own.cost for each in ensembles for own in each.groups) < CHEAP_STEPS
         held = model.threshold if policy.threshold is None or policy.built_in else None
         positive, threshold = held or (str(policy.positive), policy.threshold)
         self._threshold = (
@@ -64,20 +64,24 @@ class Trees(Evaluator):
 
     def alike(self, rows: Codes) -> Codes:
         # A part of a formula also acts through its result.
-        return rows if self._space.derived else self._equivalents.of_codes(rows)
+        return rows if self._space.derived else self._equivalents.first(self._bins(), rows)
 
-    def including(self, rows: Codes, given: Any, space: Space) -> Evaluator:
-        if space.derived:
-            return super().including(rows, given, space)
-        return Translated(self, self._equivalents, rows, given, space)
+    def including(self, whole: WholeModel, space: Space) -> Evaluator:
+        proxy, _ = including(self.proxy, whole, space), self._equivalents  # Once, for all copies.
+        wider = copy(self)
+        wider.proxy, wider._whole = proxy, whole
+        return wider
 
     @cached_property
     def _equivalents(self) -> Equivalents:
-        return Equivalents(self._signatures, self._space)
+        return Equivalents(self._bins(), self._space)
+
+    def _bins(self) -> list[Bins]:
+        return [group.bins for each in ensembles_in(self.proxy) for group in each.groups]
 
     def _scores(self, rows: Codes) -> Matrix:
         self._whole.decider.count(len(rows))
-        scores: Matrix = self._respond(rows)
+        scores: Matrix = getattr(self.proxy, str(self._whole.decider.model.score_method))(rows)
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
 
     def _decisions(self, scores: Matrix) -> tuple[Ints, Matrix]:

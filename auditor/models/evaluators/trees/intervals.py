@@ -14,7 +14,7 @@ class Intervals:
     def __init__(self, ensemble: Ensemble, table: EncodingTable) -> None:
         self._recomputed, self._ends = table.recomputed, []
         columns = [column for each in table.recomputed for column in each.columns]
-        values, features = np.split(table.values, table.starts[1:]), table.features + len(columns)
+        values, features = list(table.columns), table.features + len(columns)
         for place, column in enumerate(columns):
             # An interval's upper end goes the way of all its numbers. NumPy sorts NaN last.
             self._ends.append(np.union1d(_thresholds(ensemble, column), [np.inf, np.nan]))

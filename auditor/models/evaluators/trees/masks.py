@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from auditor.method.jit import compiled
-from auditor.method.space import Ints
+from auditor.method.space import Bools, Ints
 from auditor.models.evaluators.trees.binning import (
     CUT,
     FEATURE,
@@ -24,15 +24,14 @@ from auditor.models.evaluators.trees.binning import (
     RIGHT,
     START,
     BinnedTrees,
-    Places,
 )
+from auditor.models.evaluators.trees.bins import LONGEST_BLOCK, BinnedRows, Places
 from auditor.models.evaluators.trees.ensemble import Matrix
 
 Words = NDArray[np.unsignedinteger[Any]]
 
 TILE = 32
 """Words worked on together: few enough to stay in the processor's vector registers."""
-BLOCK = 64
 CACHE_LINE = 64
 BYTES_FOR_A_STEP = 150
 """Of masks, combined in the time of one step of a walk."""
@@ -76,8 +75,8 @@ class Masks:
         """For one row, in steps of a walk."""
         return _cost(trees, *_layout(trees))
 
-    def add(self, bins: Places, sums: Matrix) -> None:
-        _add(self._masks, self._edges, self._values, bins, sums)
+    def add(self, rows: BinnedRows, sums: Matrix) -> None:
+        _add(self._masks, self._edges, self._values, *rows, sums)
 
 
 def _layout(trees: BinnedTrees) -> tuple[int, Ints]:
@@ -131,20 +130,41 @@ def _rule_out(
 
 
 @compiled
-def _add(masks: Words, edges: Places, values: Matrix, bins: Places, sums: Matrix) -> None:
-    allowed, lowest = np.empty(TILE, masks.dtype), np.empty((BLOCK, TILE), masks.dtype)
+def _add(
+    masks: Words,
+    edges: Places,
+    values: Matrix,
+    bins: Places,
+    starts: Places,
+    varies: Bools,
+    sums: Matrix,
+) -> None:
+    shared, allowed = np.empty(TILE, masks.dtype), np.empty(TILE, masks.dtype)
+    lowest, varying = (
+        np.empty((LONGEST_BLOCK, TILE), masks.dtype),
+        np.empty(bins.shape[1], np.uint32),
+    )
     stride = np.uint64(values.shape[2] // TILE)
     for tile in range(len(masks)):
-        for first in range(0, len(bins), BLOCK):
-            block, totals = bins[first : first + BLOCK], sums[first : first + BLOCK]
-            for row in range(len(block)):
-                allowed[:] = -1
-                for feature in range(bins.shape[1]):
-                    _and_into(allowed, masks[tile, edges[feature] + block[row, feature]])
+        for block in range(len(varies)):
+            first, end = starts[block], starts[block + 1]
+            rows, totals = bins[first:end], sums[first:end]
+            shared[:], count = -1, 0
+            for feature in range(bins.shape[1]):
+                if varies[block, feature]:
+                    varying[count] = feature
+                    count += 1
+                else:
+                    _and_into(shared, masks[tile, edges[feature] + rows[0, feature]])
+            for row in range(len(rows)):
+                _copy_into(allowed, shared)
+                for index in range(count):
+                    own = varying[index] if count < len(varying) else np.uint32(index)
+                    _and_into(allowed, masks[tile, edges[own] + rows[row, own]])
                 _lowest_bits(lowest[row], allowed)
             for column in range(sums.shape[1]):
                 leaves = values[column, tile]
-                for row in range(len(block)):
+                for row in range(len(rows)):
                     total = totals[row, column]
                     for word in range(TILE):
                         total += leaves[np.uint64(word) * stride + lowest[row, word]]
@@ -176,5 +196,6 @@ def _count_trailing_zeros(builder: Any, _target: Any, words: Any) -> Any:
     return builder.call(function, [words, flag(0)])
 
 
+_copy_into = _on_tiles(lambda _builder, _target, source: source)
 _and_into = _on_tiles(lambda builder, target, source: builder.and_(target, source))
 _lowest_bits = _on_tiles(_count_trailing_zeros)

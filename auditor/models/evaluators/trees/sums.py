@@ -1,19 +1,26 @@
 """An ensemble as a scikit-learn classifier that takes rows of codes."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from auditor.method.space import Codes
+from auditor.method.batching import batches
+from auditor.method.space import Codes, Space
+from auditor.models.evaluators.base import WholeModel
 from auditor.models.evaluators.encoding import EncodingTable
 from auditor.models.evaluators.trees.binning import binned
+from auditor.models.evaluators.trees.bins import Columns
 from auditor.models.evaluators.trees.ensemble import Ensemble, Matrix, Tree
 from auditor.models.evaluators.trees.intervals import Intervals
 from auditor.models.evaluators.trees.masks import Masks
 from auditor.models.evaluators.trees.walks import Walks
+
+VALUES_AT_ONCE = 1 << 17
+"""So that their bins are still in the processor's cache when the trees read them."""
 
 
 class LeafSums:
@@ -24,11 +31,17 @@ class LeafSums:
         masks_pay = Masks.size(on_bins) <= mask_bytes and Masks.cost(on_bins) < Walks.cost(on_bins)
         self.leaves = Masks(on_bins) if masks_pay else Walks(on_bins)
         self.cost = self.leaves.cost(on_bins)
-        self._bins = on_bins.bins
+        self.bins = on_bins.bins
+
+    def including(self, new: Columns) -> "LeafSums":
+        wider = copy(self)
+        wider.bins = self.bins.including(new)
+        return wider
 
     def __call__(self, rows: Codes, start: Matrix) -> Matrix:
         sums = np.full((len(rows), len(start)), start)
-        self.leaves.add(self._bins.of(rows), sums)
+        for part in batches(*rows.shape, VALUES_AT_ONCE):
+            self.leaves.add(self.bins.of(rows[part]), sums[part])
         return sums
 
 
@@ -40,10 +53,16 @@ class CompiledEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         share, self._intervals = mask_bytes // len(ensemble.groups), Intervals(ensemble, table)
         self.groups = [LeafSums(trees, self._intervals.table, share) for trees in ensemble.groups]
+        self._table, self.rounding = table, ensemble.rounding
         self.classes_ = getattr(model, "classes_", None)
         self._starts = np.split(ensemble.start, len(self.groups))
         self._probabilities = ensemble.probabilities
         self._gives_margins = hasattr(model, "decision_function")
+
+    def including(self, whole: WholeModel, space: Space) -> "CompiledEnsemble":
+        wider, new = copy(self), self._table.new_values(whole, space)
+        wider.groups = [group.including(new) for group in self.groups]
+        return wider
 
     def predict_proba(self, rows: Codes) -> Matrix:
         return self._probabilities(self._sums(rows))
