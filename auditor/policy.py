@@ -23,6 +23,14 @@ class Policy(BaseModel, frozen=True):
     """The threshold is held inside the estimator, whose own `predict` applies it."""
     labels_only: bool = False
 
+    def positive_among(self, classes: Sequence[str]) -> str:
+        """By the libraries' convention, a single score or attribution is for the last class."""
+        return self.positive or classes[-1]
+
+    def focus_among(self, classes: Sequence[str]) -> str:
+        """Rates, errors and curves are of this class, which is adverse only if declared so."""
+        return self.adverse or self.positive_among(classes)
+
     def sought(self, decision: str, classes: Sequence[str]) -> list[str]:
         """What a change may lead to: a class known to be better; with none adverse, any other."""
         if decision in self.worst_to_best:

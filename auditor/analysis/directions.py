@@ -12,7 +12,7 @@ _SHOWN = {"high": "high", "low": "low", "band": "mid-range"}
 
 
 def check_against_worse(audit: AuditedRun) -> Iterator[Finding]:
-    decision = audit.model.say_class(audit.model.watched_class)
+    decision = audit.model.say_class(audit.model.focus_class)
     for name, curve in audit.curves.items():
         if not curve.stretches:
             continue

@@ -86,7 +86,7 @@ class TrackRecord(Performance):
         """That one decision, in today's words."""
         if self.only_adverse is None:
             return None
-        return self.terms.adverse if self.only_adverse else self.terms.favourable
+        return self.terms.focus if self.only_adverse else self.terms.rest
 
     @property
     def is_tested(self) -> bool:
@@ -182,8 +182,8 @@ def _finding(record: TrackRecord, fall: Fall, others: int) -> Finding:
     own, say = line.figures.measures[fall.measure], figure if fall.measure == AUC else percent
     meaning = {
         AUC: "how well the scores tell the outcomes apart, from 0.5 for chance to 1",
-        FALSE_POSITIVES: f"the share decided “{terms.adverse}” of those whose outcome was not that",
-        FALSE_NEGATIVES: f"the share not decided “{terms.adverse}” of those whose outcome was that",
+        FALSE_POSITIVES: f"the share decided “{terms.focus}” of those whose outcome was not that",
+        FALSE_NEGATIVES: f"the share not decided “{terms.focus}” of those whose outcome was that",
     }[fall.measure]
     among = f" where {group.title} is {group.name}" if group else ""
     return Finding(

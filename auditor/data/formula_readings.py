@@ -3,6 +3,7 @@
 The order of the columns has no say. Where the values do not tell, several readings are left.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -76,7 +77,7 @@ def _go_together(parts: Sequence[Floats]) -> bool:
     from scipy.stats import chi2_contingency, spearmanr
 
     both = pd.DataFrame(np.transpose(parts)).dropna()
-    quartiles = np.ceil(both.rank(pct=True) * BINS)
+    quartiles = (both.rank(pct=True) * BINS).map(math.ceil)
     counts = pd.crosstab(quartiles.iloc[:, 0], quartiles.iloc[:, -1])
     in_rank = spearmanr(both.iloc[:, 0], both.iloc[:, -1]).pvalue
     return bool(min(in_rank, chi2_contingency(counts).pvalue) < DEPENDENT)

@@ -67,7 +67,7 @@ class Concerned:
                 yield f"{about.title}: {about.say_range(term)}", within & self._adverse(audit)
 
     def _adverse(self, audit: AuditedRun) -> Bools:
-        return ClassTerms.of(audit.model).is_named_adverse(self.rows["decision"].fillna(""))
+        return ClassTerms.of(audit.model).is_named_focus(self.rows["decision"].fillna(""))
 
     def _hits(self, audit: AuditedRun, gap: Gap) -> Bools:
         """The rows that count toward the gap's measure."""
@@ -77,8 +77,9 @@ class Concerned:
         if gap.measure == UNTRUE_REASON:
             sent, real = audit.all_reasons, audit.letters.query("not what_if").index
             untrue = sent.loc[sent["verdict"].isin(UNTRUE), "row_number"]
-            return adverse & self.rows.index.isin(real.intersection(pd.Index(untrue)))
-        happened = ClassTerms.of(audit.model).is_adverse(self.outcomes)
+            told = self.rows.index.isin(real.intersection(pd.Index(untrue)))
+            return told & adverse if gap.segment.adverse else told
+        happened = ClassTerms.of(audit.model).is_focus(self.outcomes)
         wrong = (self.outcomes != UNKNOWN) & (adverse != happened)
         return np.asarray(wrong & (adverse == (gap.measure == FALSE_POSITIVES)))
 

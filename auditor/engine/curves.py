@@ -35,12 +35,12 @@ def response_curves(
 ) -> Iterator[ResponseCurve]:
     """Of the `main` features, and of each that has a `worse`. `inputs` stand for `people`."""
     codebook, rows = model.codebook.including(inputs)
-    watched = model.stored.class_index(model.stored.watched_class)
+    focus = model.stored.class_index(model.stored.focus_class)
 
     def answer(some: Codes) -> Floats:
         given = codebook.decode(some)
         scores = decider.scores(given)
-        return (decider.decide(given) == watched) * 1.0 if scores is None else scores[:, watched]
+        return (decider.decide(given) == focus) * 1.0 if scores is None else scores[:, focus]
 
     spread = float(ask(answer, rows).std())
     for feature, domain in enumerate(codebook.domains):

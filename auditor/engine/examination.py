@@ -61,11 +61,9 @@ def examine_on_reference(
         check_better_than_chance(found, scores, reference.frame[target].iloc[rows])
 
     answers = pd.DataFrame({"row": rows, "decision": found.decisions})
-    if scores is not None and found.policy.adverse is not None:
-        answers["adverse_score"] = scores[:, found.classes.index(found.policy.adverse)]
-    elif scores is not None:
-        positive = found.policy.positive or found.classes[-1]
-        answers["favourable_score"] = scores[:, found.classes.index(positive)]
+    if scores is not None:
+        focus = found.classes.index(found.policy.focus_among(found.classes))
+        answers["adverse_score" if found.policy.adverse else "focus_score"] = scores[:, focus]
     codebook = Codebook.of(reference.frame.iloc[rows], reference.inputs, reference.features)
     miner = rules.Miner(codebook.space, found.decisions)
     strengths = [each for each in (2, 3) if each <= codebook.space.width]

@@ -25,6 +25,8 @@ from auditor.models import Decider
 from auditor.models.evaluators import Evaluator, choose_evaluator
 from auditor.store.groups import Group, Proxy, Segment
 
+SWITCHES = results.SWITCHED_TO_FAVOURABLE, results.SWITCHED_TO_ADVERSE
+NEUTRAL_SWITCHES = "switched_from_decision", "switched_to_decision"
 PROXIES_LISTED = 5
 GROUPS_PREDICTED = 3
 """The inputs are tried on this many of a protected segment's groups, the largest first."""
@@ -58,8 +60,11 @@ class _DecidedTable:
 
     def measured(self, grouping: Grouping, members: Membership) -> Segment:
         control, stored = grouping.control(members), self.model.stored
-        found = measures.decision_rates(members, control, self._adverse)
-        found |= measures.error_rates(members, control, self._adverse, self._outcomes)
+        found = measures.decision_rates(members, control, self._positive)
+        if not self._terms.declared:  # It is of the favourable decision.
+            del found[results.RATE_RATIO]
+        if self._terms.declared or measures.can_judge(~self._positive, self._outcomes):
+            found |= measures.error_rates(members, control, self._positive, self._outcomes)
         if self._scores is not None and not grouping.parts:
             found |= measures.score_measures(
                 members, control, self._scores, self._outcomes, stored.profile.probabilities
@@ -73,7 +78,9 @@ class _DecidedTable:
             name=about.name,
             title=about.title,
             protected=about.protected,
-            counted=self._terms.counted,
+            decision=stored.focus_class,
+            other=stored.other_than(stored.focus_class),
+            adverse=self._terms.declared,
             groups=groups,
             control=None if groups[control].too_small else control,
             estimated=grouping.groups is None,
@@ -89,20 +96,20 @@ class _DecidedTable:
             weights = members.weights(place) - members.weights(control)
             try:
                 shares = gap_shares(
-                    weights, self._adverse, self._at_hand, self._rows, self._is_adverse, rng
+                    weights, self._positive, self._at_hand, self._rows, self._is_positive, rng
                 )
             except RowsRejectedError:  # The report says that this gap could not be traced.
                 continue
             by_name = dict(zip(self.model.codebook.names, shares, strict=True)) if shares else {}
             groups[place] = replace(groups[place], gap_shares=by_name)
-        if places and self._scores is not None and not segment.parts:
-            rates = members.averages(self._adverse)
+        if places and segment.adverse and self._scores is not None and not segment.parts:
+            rates = members.averages(self._positive)
             better, worse = sorted((places[0], control), key=rates.__getitem__)
             points = operating_points(
                 members,
                 worse,
                 better,
-                self._adverse,
+                self._positive,
                 self._scores,
                 self._thresholds,
                 self._outcomes,
@@ -146,32 +153,31 @@ class _DecidedTable:
         own, feature = drawn == group, self.model.codebook.names.index(segment.name)
         values = self._rows[~own if group == segment.control else drawn == segment.control, feature]
         if min(own.sum(), len(values)) >= results.FEWEST_ROWS:
-            rows, adverse = self._rows[own], self._adverse[self._at_hand][own]
+            rows, adverse = self._rows[own], self._positive[self._at_hand][own]
             try:
-                found = switches(rows, adverse, feature, values, self._is_adverse, rng)
+                found = switches(rows, adverse, feature, values, self._is_positive, rng)
             except RowsRejectedError:
                 return
-            yield results.SWITCHED_TO_FAVOURABLE, Measure(found.to_favourable)
-            yield results.SWITCHED_TO_ADVERSE, Measure(found.to_adverse)
+            away, toward = SWITCHES if segment.adverse else NEUTRAL_SWITCHES
+            yield away, Measure(found.to_favourable)
+            yield toward, Measure(found.to_adverse)
 
     @cached_property
     def _terms(self) -> ClassTerms:
         return ClassTerms.of(self.model.stored)
 
     @cached_property
-    def _adverse(self) -> Bools:
-        return self._terms.is_adverse(self.scan.decisions[self.scan.accepted])
+    def _positive(self) -> Bools:
+        return self._terms.is_focus(self.scan.decisions[self.scan.accepted])
 
     @cached_property
     def _outcomes(self) -> Floats:
-        return adverse_outcomes(self._terms, self.scan.outcomes[self.scan.accepted])
+        return positive_outcomes(self._terms, self.scan.outcomes[self.scan.accepted])
 
     @cached_property
     def _scores(self) -> Floats | None:
-        scores, probabilities = self.scan.scores, self.model.stored.profile.probabilities
-        if scores is None:
-            return None
-        return self._terms.adverse_scores(scores[self.scan.accepted], probabilities)
+        scores = self.scan.scores
+        return None if scores is None else scores[self.scan.accepted, self._terms.index]
 
     @cached_property
     def _thresholds(self) -> list[float]:
@@ -201,13 +207,13 @@ class _DecidedTable:
     def _evaluator(self) -> Evaluator:
         return choose_evaluator(self.decider, self._coded[0].codebook, audited_rows=1)
 
-    def _is_adverse(self, rows: Codes) -> Bools:
+    def _is_positive(self, rows: Codes) -> Bools:
         space = self._coded[0].codebook.space
-        return self._terms.is_adverse(self._evaluator.decide(space.recomputing(rows)))
+        return self._terms.is_focus(self._evaluator.decide(space.recomputing(rows)))
 
 
-def adverse_outcomes(terms: ClassTerms, outcomes: Ints) -> Floats:
-    return np.where(outcomes == UNKNOWN, np.nan, terms.is_adverse(outcomes))
+def positive_outcomes(terms: ClassTerms, outcomes: Ints) -> Floats:
+    return np.where(outcomes == UNKNOWN, np.nan, terms.is_focus(outcomes))
 
 
 def _with(group: Group, more: Iterable[tuple[str, Measure]]) -> Group:

@@ -26,10 +26,11 @@ from auditor.engine.worker import RowTask, RunContext, Worker
 from auditor.errors import UsageError
 from auditor.method.audit import RowOptions
 from auditor.models.metered import MeteredDecider
+from auditor.store import runs
 from auditor.store.database import Database
 from auditor.store.groups import Segment
 from auditor.store.inputs import baseline_counts
-from auditor.store.records import Origins, StoredModel, Summary
+from auditor.store.records import Origins, StoredModel, StoredRun, Summary
 from auditor.store.results import Prediction
 
 STABILITY_ROWS = 10
@@ -44,6 +45,8 @@ class RunPlan:
     """Of all that was asked but the table, which is left out so that the key outlives erasures."""
     fingerprint: str
     """Of the table."""
+    earlier: StoredRun | None
+    """The run that did or began this. It has stored its `segments`, so they are left out."""
     decider: MeteredDecider
     worker: Worker
     evaluator: str
@@ -60,7 +63,9 @@ class RunPlan:
     curve_rows: pd.DataFrame
 
 
-def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> RunPlan:
+def plan_run(
+    database: Database, stored: StoredModel, request: RunRequest, may_resume: bool = False
+) -> RunPlan:
     settings, study = request.settings, request.kind == "study"
     with database.reading() as connection:
         grid = choose_grid(connection, stored, request)
@@ -97,6 +102,9 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     # The key holds the baseline as it was named, or NAME@VERSION would next mean this very run.
     asked = [stored.id, request.kind, request.job, settings.keyed(), settings.keep, grid]
     asked += fingerprints(request.explainers, request.neighbourhoods, model.codebook, decider)
+    key = digest_of([*asked, supplied.digest(sampled, keeping.rows)])
+    with database.reading() as connection:
+        earlier = runs.run_with_key(connection, key, scan.fingerprint) if may_resume else None
     settings = settings.model_copy(update={"baseline": baseline and str(baseline.id)})
     context = RunContext(
         model, settings, grid, study, request.explainers, request.neighbourhoods, len(tasks)
@@ -104,7 +112,8 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
     worker = Worker(context, decider)
     return RunPlan(
         model=stored,
-        key=digest_of([*asked, supplied.digest(sampled, keeping.rows)]),
+        key=key,
+        earlier=earlier,
         fingerprint=scan.fingerprint,
         decider=decider,
         worker=worker,
@@ -113,7 +122,7 @@ def plan_run(database: Database, stored: StoredModel, request: RunRequest) -> Ru
         rejected=_rejected(scan, model),
         origins=origins(grid, request),
         summary=table_figures(scan, model),
-        segments=group_figures(scan, model, decider, settings.seed),
+        segments=() if earlier else group_figures(scan, model, decider, settings.seed),
         flagged=flagged_rows(scan, model, shifts.affected if shifts else None),
         concerned=Concerned.plan(scan, as_stored, keeping),
         shifts=shifts,

@@ -33,7 +33,7 @@ class RegisteredModel:
     codebook: Codebook
     answers: pd.DataFrame
     """For each reference row in use: its `row` and `decision`, and perhaps its `outcome`, and an
-    `adverse_score` or, where no class is adverse, a `favourable_score`."""
+    `adverse_score` or, where no class is adverse, a `focus_score`."""
 
     @classmethod
     def read(cls, database: Database, stored: StoredModel) -> Self:

@@ -1,18 +1,11 @@
-"""Knowing a repeated command, so that it neither works twice nor stores an erased person again."""
+"""Knowing a repeated table, so that it does not store an erased person again."""
 
 from auditor.engine.plan import RunPlan
 from auditor.errors import UsageError
-from auditor.method import VERSION
 from auditor.store import erasure, predictions, runs
 from auditor.store.database import Connection
 from auditor.store.ids import plain_id
 from auditor.store.records import StoredRun
-
-
-def earlier_run(connection: Connection, plan: RunPlan) -> StoredRun | None:
-    """The run that did or began what is planned, by today's method."""
-    same = runs.runs_with_key(connection, plan.key, plan.fingerprint)
-    return next((run for run in same if run.method == VERSION), None)
 
 
 def refuse_if_erased_from(connection: Connection, plan: RunPlan) -> None:

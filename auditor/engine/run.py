@@ -19,7 +19,7 @@ from auditor.engine.curves import response_curves
 from auditor.engine.kept_figures import keep_figures
 from auditor.engine.parallel import Pool
 from auditor.engine.plan import RunPlan, plan_run
-from auditor.engine.repeats import earlier_run, refuse_if_erased_from
+from auditor.engine.repeats import refuse_if_erased_from
 from auditor.engine.request import Budget, RunRequest
 from auditor.engine.summary import flagged_records
 from auditor.engine.worker import RowResult, RowTask, Worker
@@ -45,9 +45,9 @@ def audit_table(
     database: Database, model: StoredModel, request: RunRequest, budget: Budget
 ) -> StoredRun:
     """A request that was made before goes on with its own run."""
-    plan = plan_run(database, model, request)
+    plan = plan_run(database, model, request, may_resume=True)
     with database.writing() as connection:
-        if run := earlier_run(connection, plan):
+        if run := plan.earlier or runs.run_with_key(connection, plan.key, plan.fingerprint):
             message = "Run %d has this model, table and settings; nothing is done twice."
             log.info(message, run.id, extra={"run": run.id})
         else:

@@ -98,7 +98,7 @@ def _class_pointed_to(model: StoredModel, named: str | None) -> int:
         raise UsageError(
             f"--explanations-class is {named!r}, but the classes are {listed(model.classes)}."
         )
-    return model.class_index(named or model.policy.positive or model.classes[-1])
+    return model.class_index(named or model.policy.positive_among(model.classes))
 
 
 def _has_no_ids(attributions: pd.DataFrame) -> bool:

@@ -102,7 +102,7 @@ def measure_outcomes(
     reference = _reference(connection, model)
     counts, terms = outcomes.decision_counts(connection, filters), ClassTerms.of(model)
     so_far = counts[counts["day"] <= last_day]
-    adverse_share = np.average(terms.is_named_adverse(so_far["decision"]), weights=so_far["count"])
+    adverse_share = np.average(terms.is_named_focus(so_far["decision"]), weights=so_far["count"])
     known_share, only = decided.known.adverse.mean(), None
     if known_share < SELDOM * adverse_share or 1 - known_share < SELDOM * (1 - adverse_share):
         only = bool(known_share > adverse_share)
@@ -136,9 +136,9 @@ def _decided(
     if (happened == UNKNOWN).all():
         return None
     weights = table["id"].map(sample_weights).fillna(1)
-    adverse = terms.is_named_adverse(table["decision"])
+    adverse = terms.is_named_focus(table["decision"])
     scores = _toward_adverse(table["score"].to_numpy(), adverse, model)
-    known = KnownOutcomes(adverse, terms.is_adverse(happened), scores, np.asarray(weights, float))
+    known = KnownOutcomes(adverse, terms.is_focus(happened), scores, np.asarray(weights, float))
     return _RowsWithOutcomes(table, known).take(happened != UNKNOWN)
 
 
@@ -147,7 +147,7 @@ def _toward_adverse(scores: Floats, adverse: Bools, model: StoredModel) -> Float
     positive, terms = model.class_index(model.policy.positive), ClassTerms.of(model)
     if np.isnan(scores).any() or (len(model.classes) > 2 and positive != terms.index):
         return None
-    is_for_adverse = adverse if positive is None else terms.is_adverse(np.array([positive]))
+    is_for_adverse = adverse if positive is None else terms.is_focus(np.array([positive]))
     return np.where(is_for_adverse, scores, -scores)
 
 
@@ -164,13 +164,10 @@ def _reference(connection: Connection, model: StoredModel) -> _RowsWithOutcomes:
     table, happened = pd.concat(columns, axis=1), np.full(len(used), UNKNOWN)
     if (target := model.roles.target) and target in table:
         happened = class_indices(table[target].astype("string"), model)
-    scores = None
-    if "adverse_score" in answers:
-        scores = answers["adverse_score"].to_numpy(float)
-    elif "favourable_score" in answers:
-        scores = -answers["favourable_score"].to_numpy(float)
-    adverse = terms.is_adverse(answers["decision"].to_numpy())
-    known = KnownOutcomes(adverse, terms.is_adverse(happened), scores, np.ones(len(used)))
+    stored = "adverse_score" if terms.declared else "focus_score"
+    scores = answers[stored].to_numpy(float) if stored in answers else None
+    adverse = terms.is_focus(answers["decision"].to_numpy())
+    known = KnownOutcomes(adverse, terms.is_focus(happened), scores, np.ones(len(used)))
     return _RowsWithOutcomes(table.reset_index(drop=True), known).take(happened != UNKNOWN)
 
 

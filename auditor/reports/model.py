@@ -12,7 +12,6 @@ from auditor.analysis.drift.changes import SinceBaseline, since_baseline
 from auditor.analysis.drift.job_days import JobDays, job_days
 from auditor.analysis.explainers import Explainers, judge_explainers
 from auditor.analysis.groups.figures import SegmentFigures, segment_figures
-from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.sent_reasons import SentReasons, judge_sent_reasons
 from auditor.engine.track_record import track_record
 from auditor.reports.areas import Review
@@ -35,7 +34,6 @@ class ModelReport:
 
     def __init__(self, audit: AuditedRun) -> None:
         self._audit = audit
-        self.terms = ClassTerms.of(audit.model)
 
     @cached_property
     def decisions(self) -> list[drivers.DecisionDrivers]:

@@ -16,7 +16,7 @@ PERIODS_LISTED, PERIODS_OF_A_GROUP, GROUPS_LISTED = 18, 4, 24
 
 _TITLES = {
     AUC: "AUC",
-    BASE_RATE: "Share with the adverse outcome",
+    BASE_RATE: "Base rate",
     FALSE_POSITIVES: "False positive rate",
     FALSE_NEGATIVES: "False negative rate",
 }

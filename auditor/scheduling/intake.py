@@ -208,16 +208,21 @@ class Intake:
             return None
         if run.settings.keep == "all":  # Or else only the source has the order of the rows.
             table = table.sort_values(KEPT_AS, key=lambda ids: ids.map(numbers), kind="stable")
-        plan = self._plan(screen, table.head(size), baseline, RowCounts())
-        with self.database.reading() as connection:
-            same = runs.runs_with_key(connection, plan.key, plan.fingerprint)
-        return plan if run in same else None
+        plan = self._plan(screen, table.head(size), baseline, RowCounts(), may_resume=True)
+        return plan if plan.earlier == run else None
 
     def _plan(
-        self, screen: Screen, table: pd.DataFrame, baseline: str | None, left_out: RowCounts
+        self,
+        screen: Screen,
+        table: pd.DataFrame,
+        baseline: str | None,
+        left_out: RowCounts,
+        may_resume: bool = False,
     ) -> RunPlan:
         request = screen.columns.request(table, self._settings(baseline))
-        return plan_run(self.database, screen.model, replace(request, left_out=left_out))
+        return plan_run(
+            self.database, screen.model, replace(request, left_out=left_out), may_resume
+        )
 
     def _settings(self, baseline: str | None) -> Settings:
         checks = {"baseline": baseline, "significance": self.job.checks.significance}

@@ -26,7 +26,7 @@ class Group:
     too_small: bool
     measures: dict[str, Measure] = field(default_factory=dict)
     gap_shares: dict[str, Estimate] = field(default_factory=dict)
-    """By feature, its part of the gap in the rate of the adverse decision."""
+    """By feature, its part of the gap in the rate of the segment's decision."""
     joint_proxies: dict[str, float] = field(default_factory=dict)
     """By feature, what the measure `inputs_auc` loses without it."""
     operating_points: list[OperatingPoint] = field(default_factory=list)
@@ -44,8 +44,12 @@ class Segment:
     name: str
     title: str
     protected: bool
-    counted: str
-    """The decision that counts as favourable."""
+    decision: str
+    """The one whose rates are given, and which counts as positive."""
+    other: str
+    """The other one, or all the others together."""
+    adverse: bool
+    """Whether `decision` was declared adverse. If not, nothing says whom a gap goes against."""
     groups: list[Group]
     control: int | None
     """The place among them of the group that the others are set against."""

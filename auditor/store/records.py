@@ -127,14 +127,13 @@ class StoredModel(NewModel, Shown):
         return {loosely(each): words[each] for each in words}.get(loosely(name), name)  # As logged.
 
     @property
-    def watched_class(self) -> str:
-        """The one whose score a run's curves follow."""
-        return self.policy.adverse or self.policy.positive or self.classes[-1]
-
-    @property
     def focus_class(self) -> str:
-        """The one whose score is set against outcomes, and against the reference's scores."""
-        return self.policy.positive or self.policy.adverse or self.classes[-1]
+        return self.policy.focus_among(self.classes)
+
+    def other_than(self, name: str) -> str:
+        """All the other classes together."""
+        others = [each for each in self.classes if each != name]
+        return others[0] if len(others) == 1 else OTHER_THAN + name
 
     @overload
     def class_index(self, name: str) -> int: ...

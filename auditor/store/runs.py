@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, insert, select, update
 
 from auditor.errors import NotFoundError
+from auditor.method import VERSION
 from auditor.store import batches, chain
 from auditor.store.documents import (
     EXPLAINERS,
@@ -144,10 +146,11 @@ def get_run(connection: Connection, run_id: int) -> StoredRun:
     return read_runs(connection, RUNS.where(runs.c.id == run_id))[0]
 
 
-def runs_with_key(connection: Connection, work_key: str, fingerprint: str) -> list[StoredRun]:
-    """Those of the table with this fingerprint."""
+def run_with_key(connection: Connection, work_key: str, fingerprint: str) -> StoredRun | None:
+    """The latest by today's method, of the table with this fingerprint."""
     own = RUNS.join(datasets).where(runs.c.work_key == work_key)
-    return read_runs(connection, own.where(datasets.c.fingerprint == fingerprint))
+    found = read_runs(connection, own.where(datasets.c.fingerprint == fingerprint))
+    return max((run for run in found if run.method == VERSION), key=attrgetter("id"), default=None)
 
 
 def runs_without_key(connection: Connection, model: StoredModel, rows: int) -> list[StoredRun]:

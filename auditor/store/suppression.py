@@ -105,8 +105,8 @@ class Suppressions:
     @classmethod
     def read(cls, connection: Connection, model: str) -> Self:
         shape, last = suppression_lists.c[*_Shape._fields], func.max(suppression_lists.c.listed_at)
-        found = connection.execute(select(*shape, last).filter_by(model=model).group_by(*shape))
-        shapes = {_Shape(kind, timed, tuple(names)): at for kind, timed, names, at in found}
+        query = select(*shape, last.label("at")).filter_by(model=model).group_by(*shape)
+        shapes = {_Shape(e.kind, e.timed, tuple(e.inputs)): e.at for e in connection.execute(query)}
         key = _key(connection, model) if shapes else None
         return cls(model, last_list(connection, model), shapes, key)
 

@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 from auditor.analysis.drift import measures
 from auditor.analysis.drift.inputs import SHIFT, UNLIKE
-from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.outcomes import GROUP_ERRORS_ROSE, PERFORMANCE_FELL
 from auditor.api.history import ask
 from auditor.store.database import Connection
 from auditor.store.records import Finding, StoredModel, StoredRun
 
 _LISTED_BY_THE_RUN = {
-    "group_rates": ("Who was decided “{adverse}” in a group that more often is", "groups"),
+    "group_rates": ("Who was decided “{decision}” in a group that more often is", "groups"),
     "group_errors": ("Whose decision was wrong, in a group for which it more often is", "groups"),
     "group_reasons": ("Who was sent an untrue reason, in a group that more often is", "groups"),
-    "against_worse": ("Who was decided “{adverse}” with a value in that range", None),
+    "against_worse": ("Who was decided “{decision}” with a value in that range", None),
 }
 
 
@@ -43,7 +42,7 @@ def records_of(
 
     if check in _LISTED_BY_THE_RUN:
         title, section = _LISTED_BY_THE_RUN[check]
-        title = title.format(adverse=ClassTerms.of(model).adverse)
+        title = title.format(decision=model.say_class(model.focus_class))
         own = of_run(title, "concerned", section, finding=finding.id)
         # Version 0.1.0 listed none, and nobody is known to be in a group that is estimated.
         if any(ask(connection, own.question, own.filters | {"limit": 1}).rows):

@@ -25,7 +25,7 @@ REGULATION_B = ("just_passed", "all_applicants")
 OF_GROUPS = """
 CREATE VIEW {view} AS
 SELECT g.run_id, m.name AS model, m.version, g.segment, g.name AS group_name, {columns},
-       c.name AS control
+       c.name AS control, s.decision, s.adverse
 FROM {table} d
 JOIN segment_groups g ON (g.run_id, g.segment, g.position) = (d.run_id, d.segment, d.position)
 JOIN segments s ON (s.run_id, s.segment) = (d.run_id, d.segment)
@@ -55,7 +55,9 @@ def upgrade() -> None:
             position=sa.BigInteger,
             title=sa.Text,
             protected=sa.Boolean,
-            counted=sa.Text,
+            decision=sa.Text,
+            other=sa.Text,
+            adverse=sa.Boolean,
         ),
         create(
             "segment_groups",
@@ -132,7 +134,7 @@ def groups(run_id: int) -> Document:
     parts = defaultdict(list)
     for position, segment in enumerate(json.loads(summary or "{}").get("segments", ())):
         owner = {"segment": text(segment["name"])}
-        about = {name: text(segment[name]) for name in ("title", "counted")}
+        about = {"title": text(segment["title"])} | sides(run_id, segment["counted"])
         about |= {"position": position, "protected": int(bool(segment["protected"]))}
         rates = {
             n: g["rate"]["value"] for n, g in enumerate(segment["groups"]) if not g["too_small"]
@@ -157,6 +159,16 @@ def groups(run_id: int) -> Document:
                     figures = {end: found[end] + 0.0 for end in ends} or {"value": found + 0.0}
                     parts["group_measures"].append(own | {"measure": measure} | figures)
     return parts
+
+
+def sides(run_id: int, counted: str) -> Document:
+    """Version 0.1.0 gave the rates of `counted`, and these tables give those of the rest."""
+    query = "SELECT m.classes, m.policy FROM models m JOIN runs r ON r.model_id = m.id"
+    [(classes, policy)] = read(f"{query} WHERE r.id = :run", run_id)
+    adverse = json.loads(policy).get("adverse")
+    rest = [each for each in json.loads(classes) if each != counted]
+    decision = adverse or (rest[0] if len(rest) == 1 else f"other than {counted}")
+    return {"decision": text(decision), "other": text(counted), "adverse": int(bool(adverse))}
 
 
 def explainers(run_id: int) -> Document:

@@ -9,7 +9,11 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import auditor
+from auditor.analysis.groups.gaps import find_gaps
 from auditor.errors import TableError, UsageError
+from auditor.method.groups.measures import decision_rates
+from auditor.method.groups.membership import Membership
+from auditor.store.groups import Group, Segment
 from tests.lender import sql
 from tests.scorecard import FEATURE_FILE, POINTS, QUICK, findings, logbook, scorecard
 
@@ -107,10 +111,40 @@ def test_the_finding_is_the_same_whichever_group_is_the_control(tmp_path):
     assert said[0] == said[1] and "Its largest source is cards" in said[0]
 
 
-def test_a_finding_gives_no_ratio_until_a_decision_is_declared_adverse(sqlite):
-    auditor.add_model("card", scorecard(), people(400, 0), id="id", target="outcome", db=sqlite)
-    said = findings(run(sqlite, LOG, segment="sex"))["group_rates", "sex"].evidence
-    assert "--adverse" in said and "ratio" not in said
+@pytest.mark.parametrize("positive", ["granted", "declined"])
+def test_no_decision_is_favourable_or_adverse_until_one_is_declared(sqlite, tmp_path, positive):
+    options = {"id": "id", "target": "outcome", "positive": positive, "threshold": 0.5}
+    features = {"features": {"sex": {"protected": True}, "cards": {"protected": True}}}
+    auditor.add_model("card", scorecard(), people(400, 0), features=features, **options, db=sqlite)
+    said = findings(run(sqlite, LOG))["group_rates", "sex"].evidence
+    assert "--adverse" in said and "ratio" not in said and f"is “{positive}” for" in said
+
+    table = sql(sqlite, "SELECT * FROM group_history")
+    assert (set(table["decision"]), table["adverse"].any()) == ({positive}, False)
+    assert not table["measure"].str.contains("adverse|favourable|rate_ratio").any()
+    own = table[table["segment"] == "sex"].pivot(index="group_name", columns="measure")["value"]
+    decided = LOG["decision"].eq(positive)
+    wrongly = decided[LOG["outcome"] != positive].groupby(LOG["sex"]).mean()
+    assert own["decision_rate"].to_dict() == pytest.approx(dict(decided.groupby(LOG["sex"]).mean()))
+    assert own["false_positive_rate"].to_dict() == pytest.approx(dict(wrongly))
+    page = report(sqlite, tmp_path)
+    assert not re.findall(r"favourable|(?<!--|d )adverse", page)
+    assert "If cards alone were changed" in page
+
+
+@pytest.mark.parametrize("rates", [(0.02, 0.06), (0.94, 0.98), (0.2, 0.27), (0.5, 0.52)])
+def test_without_an_adverse_decision_a_gap_is_as_grave_whichever_one_is_counted(rates):
+    def standing(rates, adverse=False):
+        members = Membership.known(np.repeat([0, 1], 5000), 2, None)
+        decided = np.concatenate([np.arange(5000) < 5000 * each for each in rates])
+        found = decision_rates(members, 0, decided)["decision_rate"]
+        groups = [Group("", "", 5000, False, {"decision_rate": found[n]}) for n in found]
+        segment = Segment("s", "s", True, "a", "b", adverse, groups, 0)
+        return find_gaps([segment], ["decision_rate"])[0].standing
+
+    opposite = [1 - each for each in rates]
+    gravest = max(standing(rates, adverse=True), standing(opposite, adverse=True))
+    assert standing(rates) == standing(opposite) == gravest
 
 
 def test_a_small_group_is_no_yardstick_and_its_large_gap_is_a_note(sqlite):
@@ -239,9 +273,7 @@ def three_ways(rows):
     return np.select([rows["cards"] > 3, rows["debt"] > 30], ["declined", "referred"], "granted")
 
 
-@pytest.mark.parametrize(
-    ("adverse", "said"), [("declined", "“declined”"), (None, "“other than referred”")]
-)
+@pytest.mark.parametrize(("adverse", "said"), [("declined", "“declined”"), (None, "“referred”")])
 def test_a_model_of_three_classes_has_its_gap_traced(sqlite, tmp_path, adverse, said):
     table = LOG[["id", "sex", "cards", "debt"]].assign(debt=LOG["debt"] + 10 * LOG["sex"].eq("f"))
     tree = DecisionTreeClassifier().fit(table[["cards", "debt"]], three_ways(table))
@@ -249,7 +281,7 @@ def test_a_model_of_three_classes_has_its_gap_traced(sqlite, tmp_path, adverse, 
     auditor.add_model("card", tree, table, id="id", adverse=adverse, features=features, db=sqlite)
     run(sqlite, table)
     decided = pd.Series(three_ways(table))
-    rates = (decided.eq(adverse) if adverse else decided.ne("referred")).groupby(LOG["sex"]).mean()
+    rates = decided.eq(adverse or "referred").groupby(LOG["sex"]).mean()
     shares = sql(sqlite, "SELECT share FROM disparity_history")["share"]
     assert shares.sum() == pytest.approx(rates["f"] - rates["m"])
     assert f"By sex. The decision is {said}" in report(sqlite, tmp_path)
@@ -274,3 +306,20 @@ def test_nobody_is_stored_only_because_a_finding_concerns_them(sqlite):
     run(add(sqlite), LOG, sample=20, keep="sample")
     listed, kept = (auditor.history(each, db=sqlite) for each in ("concerned", "decisions"))
     assert len(listed) and set(listed["record_id"]) <= set(kept["record_id"])
+
+
+def test_a_repeated_run_does_not_trace_its_gaps_again(sqlite):
+    asked = []
+
+    def decide(rows):
+        asked.append(len(rows))
+        return scorecard().predict(rows)
+
+    auditor.add_model(
+        "card", decide, people(400, 0)[["id", *POINTS]], id="id", columns="reference", db=sqlite
+    )
+    first = run(sqlite, LOG, segment="sex").run_id
+    assert len(sql(sqlite, "SELECT * FROM disparity_history"))
+    asked.clear()
+    assert run(sqlite, LOG, segment="sex").run_id == first
+    assert sum(asked) < 3 * len(LOG)

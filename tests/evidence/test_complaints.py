@@ -129,7 +129,7 @@ def test_a_what_if_is_shown_as_one_and_never_reaches_the_person(decided, tmp_pat
     auditor.run("lender", only=record, **QUICK, db=decided)
     auditor.run("lender@2", only=record, seed=1, **QUICK, db=decided)
     auditor.report_prediction("lender", record, page, audience="subject", db=decided)
-    assert "was <b>declined</b>" in page.read_text()
+    assert "its outcome is <b>declined</b>" in page.read_text()
 
 
 def test_an_override_has_no_page_for_the_person(lender, tmp_path):

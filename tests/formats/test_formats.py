@@ -55,7 +55,8 @@ def test_an_upgrade_derives_the_groups_from_the_sealed_summary(old):
         found = [run_segments(connection, run_id) for run_id in (1, 2, 3, 4)]
     for summary, segments in zip(summaries, found, strict=True):
         for sealed, segment in zip(summary["segments"], segments, strict=True):
-            assert (segment.name, segment.counted) == (sealed["name"], sealed["counted"])
+            assert (segment.name, segment.other) == (sealed["name"], sealed["counted"])
+            assert (segment.decision, segment.adverse) == ("declined", True)
             assert list(map(list, segment.proxies)) == sealed["stand_ins"]
             for old_group, group in zip(sealed["groups"], segment.groups, strict=True):
                 kept = old_group["level"], old_group["key"], old_group["rows"]

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from auditor.analysis.groups.terms import ClassTerms
 from auditor.method.groups.measures import can_judge, mean_values
 from auditor.method.groups.membership import Membership
 from auditor.method.groups.results import SMALLEST_GROUP
@@ -27,13 +28,13 @@ class ComparedSegment(NamedTuple):
 class GapChange:
     segment: str
     higher: str
-    """Of a group and its control group, the one that got the adverse decision more often before."""
+    """Of a group and its control group, the one that got the decision more often before."""
     lower: str
     before: float
     after: float
     change: Estimate
     ratio_before: float | None
-    """The favourable rate of `higher` over that of `lower`."""
+    """The favourable rate of `higher` over that of `lower`, if a decision is adverse."""
     ratio_after: float | None
     moved: Literal["narrower", "wider"] | None
     """Beyond chance, among all the gaps that were compared."""
@@ -51,6 +52,9 @@ class GroupChanges:
     gaps: list[GapChange]
     """Those that moved first, and then the largest."""
     accuracy: AccuracyChange | None
+    decision: str
+    """The one whose rates are compared, in the firm's words."""
+    adverse: bool
 
     def that_became(self, moved: str) -> list[GapChange]:
         return [each for each in self.gaps if each.moved == moved]
@@ -62,19 +66,25 @@ class GroupChanges:
 
 
 def group_changes(
-    segments: Sequence[ComparedSegment], before: Bools, after: Bools, outcomes: Floats
+    segments: Sequence[ComparedSegment],
+    terms: ClassTerms,
+    before: Bools,
+    after: Bools,
+    outcomes: Floats,
 ) -> GroupChanges | None:
-    """From whether each row's decision is adverse. None where no two groups can be compared."""
+    """From whether each row's decision is of the focus class. None if no groups can be compared."""
     large = [each.members.sizes >= SMALLEST_GROUP for each in segments]
     tests = sum(max(int(each.sum()) - 1, 0) for each in large)
     z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2 / max(tests, 1))
-    gaps = [gap for each in segments for gap in _gap_changes(each, before, after, z)]
+    gaps = [gap for each in segments for gap in _gap_changes(each, terms, before, after, z)]
     gaps.sort(key=lambda each: (each.moved is None, -max(each.before, abs(each.after))))
-    return GroupChanges(gaps, _accuracy(before, after, outcomes)) if gaps else None
+    judged = terms.declared or can_judge(~before, outcomes)
+    accuracy = _accuracy(before, after, outcomes) if judged else None
+    return GroupChanges(gaps, accuracy, terms.focus, terms.declared) if gaps else None
 
 
 def _gap_changes(
-    segment: ComparedSegment, before: Bools, after: Bools, z: float
+    segment: ComparedSegment, terms: ClassTerms, before: Bools, after: Bools, z: float
 ) -> Iterator[GapChange]:
     """Each row is set against itself, so only the decisions that flip add noise."""
     title, names, control, members = segment
@@ -87,7 +97,7 @@ def _gap_changes(
         spread, growth = measure.gap.high - measure.gap.value, abs(new) - abs(old)
         clear = abs(growth) > max(SMALLEST_CHANGE, spread * z / Z)
         ratios = [
-            (1 - own[higher]) / (1 - own[lower]) if own[lower] < 1 else None
+            (1 - own[higher]) / (1 - own[lower]) if terms.declared and own[lower] < 1 else None
             for own in rates.tolist()
         ]
         yield GapChange(

@@ -34,7 +34,7 @@ def job_days(audit: AuditedRun) -> JobDays | None:
     day_of = pd.Series([each.day for each in recent], ids)
     if day_of.nunique() < 2:
         return None
-    decision = audit.model.watched_class
+    decision = audit.model.focus_class
     by_run = pd.DataFrame([_counts(audit, each, decision) for each in recent], ids)
     days = by_run.groupby(day_of).sum(min_count=1)
     profiles = inputs.profiles_of(audit.connection, ids).set_index("run_id")

@@ -1,6 +1,6 @@
 """What is measured on a run, to be compared with the same on its baseline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from auditor.method.differences import FEWEST_ROWS, Count, Observed, Ratio, Weig
 from auditor.method.groups.results import DECISION_RATE
 from auditor.method.intervals import effective_counts
 from auditor.method.space import Floats
+from auditor.store.groups import Segment
 
 DRIVERS, DIRECTIONS, DECISIONS = "driver_drift", "reversed_effect", "decision_drift"
 GAPS, AGREEMENT, RULES = "widening_gap", "falling_agreement", "more_broken_rules"
@@ -110,24 +111,32 @@ def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
 
 
 def _groups(own: AuditedRun) -> Iterator[Measure]:
-    """Each group's rate of the decision, as a share of everybody else's."""
+    """Of the favourable decision; where none is known to be, of both."""
     for segment in (each for each in own.segments if not (each.parts or each.estimated)):
-        groups = [each for each in segment.groups if DECISION_RATE in each.measures]
-        counts = [
-            Count(
-                (1 - each.measures[DECISION_RATE].estimate.value) * each.row_count, each.row_count
-            )
-            for each in groups
-        ]
-        hits, rows = sum(each.hits for each in counts), sum(each.total for each in counts)
-        headline = f"A gap in decisions by {segment.title} has widened"
-        for group, count in zip(groups, counts, strict=True):
-            topic = f"{segment.counted} for {segment.name} {group.key}"
-            who = f"{segment.title} “{group.name}”"
-            decision = own.model.say_class(segment.counted)
-            label = f"The rate of “{decision}” for {who} as a share of the others’"
-            ratio = Ratio(count, Count(hits - count.hits, rows - count.total))
-            yield Measure(GAPS, topic, label, ratio, segment.protected, headline)
+        rates = {
+            place: group.measures[DECISION_RATE].estimate.value
+            for place, group in enumerate(segment.groups)
+            if DECISION_RATE in group.measures
+        }
+        yield from _ratios(own, segment, segment.other, {n: 1 - e for n, e in rates.items()})
+        if not segment.adverse:
+            yield from _ratios(own, segment, segment.decision, rates)
+
+
+def _ratios(
+    own: AuditedRun, segment: Segment, decision: str, rates: Mapping[int, float]
+) -> Iterator[Measure]:
+    """Each group's rate of the decision, as a share of everybody else's."""
+    groups = [(segment.groups[place], rate) for place, rate in rates.items()]
+    counts = [Count(rate * group.row_count, group.row_count) for group, rate in groups]
+    hits, rows = sum(each.hits for each in counts), sum(each.total for each in counts)
+    headline = f"A gap in decisions by {segment.title} has widened"
+    for (group, _), count in zip(groups, counts, strict=True):
+        topic = f"{decision} for {segment.name} {group.key}"
+        who = f"{segment.title} “{group.name}”"
+        label = f"The rate of “{own.model.say_class(decision)}” for {who} as a share of the others’"
+        ratio = Ratio(count, Count(hits - count.hits, rows - count.total))
+        yield Measure(GAPS, topic, label, ratio, segment.protected, headline)
 
 
 def _agreement(own: AuditedRun) -> Iterator[Measure]:

@@ -81,8 +81,8 @@ def _to_raise(segments: Sequence[Segment], measures: Sequence[str]) -> Iterator[
 def _severity(gap: Gap) -> Severity:
     if gap.standing == Standing.UNCERTAIN:
         return "note"
-    # A false negative goes in the person's favour.
-    grave = gap.standing == Standing.SURELY_LARGE and gap.measure != FALSE_NEGATIVES
+    is_a_favour = gap.segment.adverse and gap.measure == FALSE_NEGATIVES
+    grave = gap.standing == Standing.SURELY_LARGE and not is_a_favour
     return "high" if grave and gap.segment.protected else "medium"
 
 

@@ -11,6 +11,7 @@ from auditor.method.groups.results import (
     FALSE_NEGATIVES,
     FALSE_POSITIVES,
     RATE_RATIO,
+    UNTRUE_REASON,
     Measure,
 )
 from auditor.method.intervals import Estimate
@@ -63,7 +64,8 @@ class Gap:
 
     @property
     def is_large(self) -> bool:
-        return is_large(*self.rates)
+        opposite = (1 - each for each in self.rates)
+        return is_large(*self.rates) or (not self.segment.adverse and is_large(*opposite))
 
     @property
     def is_uncertain(self) -> bool:
@@ -107,19 +109,23 @@ def find_gaps(segments: Sequence[Segment], measures: Sequence[str]) -> list[Gap]
                 families[None if segment.parts else segment.name].append((segment, place, name))
     gaps = []
     for family in families.values():
-        rates = [_as_adverse_rate(name, s.groups[n].measures[name]) for s, n, name in family]
-        judged = zip(family, standings(rates, len(families)), strict=True)
-        gaps += [Gap(*each, standing) for each, standing in judged]
+        readings = zip(*(_as_adverse_rates(*each) for each in family), strict=True)
+        judged = map(max, *(standings(rates, len(families)) for rates in readings))
+        gaps += [Gap(*each, standing) for each, standing in zip(family, judged, strict=True)]
     # By the near end of the interval, so that a small group does not come first by luck.
     return sorted(gaps, key=lambda gap: (-gap.standing, -gap.size.low))
 
 
-def _as_adverse_rate(name: str, own: Measure) -> Measure:
-    if name != FALSE_NEGATIVES or own.gap is None:
-        return own
-    rate, gap = own.estimate, own.gap
-    rate, gap = (Estimate(n - e.value, n - e.high, n - e.low) for n, e in ((1, rate), (0, gap)))
-    return Measure(rate, own.rows, gap, own.p_value)
+def _as_adverse_rates(segment: Segment, place: int, name: str) -> tuple[Measure, Measure]:
+    """Twice the same; or, where no decision is declared adverse, as if each of the two were."""
+    own = segment.groups[place].measures[name]
+    assert own.gap is not None
+    pairs = (1, own.estimate), (0, own.gap)
+    rate, gap = (Estimate(n - e.value, n - e.high, n - e.low) for n, e in pairs)
+    opposite = Measure(rate, own.rows, gap, own.p_value)
+    if segment.adverse or name == UNTRUE_REASON:
+        return (opposite, opposite) if name == FALSE_NEGATIVES else (own, own)
+    return own, opposite
 
 
 def of_segment(gaps: Sequence[Gap], segment: Segment) -> list[Gap]:

@@ -1,4 +1,4 @@
-"""Whether some groups are told worse reasons, judged on the adverse decisions that were audited."""
+"""Whether some groups are told worse reasons, judged on audited decisions of the focus class."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,6 @@ import pandas as pd
 from auditor.analysis.audited_run import FEWEST_AUDITED, AuditedRun
 from auditor.analysis.drivers import leading, mean_scores
 from auditor.analysis.explainers import shap_agreement
-from auditor.analysis.groups.terms import ClassTerms
 from auditor.analysis.sent_reasons import judged_reasons
 from auditor.method.groups.measures import share_among
 from auditor.method.groups.membership import Membership
@@ -38,7 +37,7 @@ class GroupReasons:
 
 def group_reasons(audit: AuditedRun, segment: Segment) -> list[GroupReasons]:
     """For the groups with enough of them."""
-    rows, found = _adverse_rows(audit, segment), []
+    rows, found = _of_focus_class(audit, _grouped_rows(audit, segment)), []
     changes = audit.details("changes").groupby(["prediction_id", "rank"]).size()
     rows = rows.assign(
         tau=shap_agreement(audit).set_index("prediction_id")[audit.tau],
@@ -69,7 +68,8 @@ def group_reasons(audit: AuditedRun, segment: Segment) -> list[GroupReasons]:
 
 def with_untrue_reasons(audit: AuditedRun, segment: Segment) -> Segment:
     """With one more measure: the share of those sent reasons who were sent an untrue one."""
-    rows, judged = _adverse_rows(audit, segment), judged_reasons(audit)
+    rows, judged = _grouped_rows(audit, segment), judged_reasons(audit)
+    rows = _of_focus_class(audit, rows) if segment.adverse else rows
     if rows.empty or judged.empty or segment.control is None:
         return segment
     untrue = judged.loc[judged["verdict"].isin(UNTRUE), "prediction_id"]
@@ -84,13 +84,17 @@ def with_untrue_reasons(audit: AuditedRun, segment: Segment) -> Segment:
     return replace(segment, groups=groups)
 
 
-def _adverse_rows(audit: AuditedRun, segment: Segment) -> pd.DataFrame:
+def _of_focus_class(audit: AuditedRun, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["decision"] == audit.model.focus_class]
+
+
+def _grouped_rows(audit: AuditedRun, segment: Segment) -> pd.DataFrame:
     """With each one's `person`, and its `group` by place. No row has one where it is estimated."""
-    terms, rows = ClassTerms.of(audit.model), audit.audited
+    rows = audit.audited
     places = {group.name: place for place, group in enumerate(segment.groups)}
     groups = [places.get((own or {}).get(segment.name, ""), -1) for own in rows["segments"]]
     rows = rows.assign(group=groups, person=rows["subject"].fillna(rows["record_id"]))
-    return rows[terms.is_named_adverse(rows["decision"]) & (rows["group"] >= 0)]
+    return rows[rows["group"] >= 0]
 
 
 def _mean(rows: pd.DataFrame, column: str) -> Estimate | None:

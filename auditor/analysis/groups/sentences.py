@@ -2,7 +2,6 @@
 
 from auditor.analysis.audited_run import AuditedRun
 from auditor.analysis.groups.gaps import Gap
-from auditor.analysis.groups.terms import ClassTerms
 from auditor.method.groups.gaps import FOUR_FIFTHS, MANY_POINTS, Standing
 from auditor.method.groups.results import DECISION_RATE, FALSE_POSITIVES, UNTRUE_REASON
 from auditor.method.intervals import Estimate
@@ -29,16 +28,16 @@ def say_size(size: Estimate) -> str:
 
 
 def say_rates(gap: Gap, audit: AuditedRun) -> str:
-    terms, (high, low) = ClassTerms.of(audit.model), map(percent, gap.rates)
+    decision, outcome = map(audit.model.say_class, (gap.segment.decision, gap.segment.other))
+    high, low = map(percent, gap.rates)
     whole = [round(100 * each) for each in (*gap.rates, gap.size.value)]
     if whole[0] - whole[1] != whole[2] or gap.size.value < MANY_POINTS:  # Or they would not add up.
         high, low = (f"{each:.1%}" for each in gap.rates)
     rates = f"for {high} in “{gap.higher.name}” and {low} in “{gap.lower.name}”"
     if gap.measure == DECISION_RATE:
-        return f"The decision is “{terms.adverse}” {rates}, a gap of {say_size(gap.size)}."
+        return f"The decision is “{decision}” {rates}, a gap of {say_size(gap.size)}."
     if gap.measure == UNTRUE_REASON:
         return f"Of the audited letters, a reason is untrue {rates}, a gap of {say_size(gap.size)}."
-    outcome, decision = terms.favourable, terms.adverse
     if gap.measure != FALSE_POSITIVES:
         outcome, decision = decision, outcome
     return (
@@ -72,14 +71,15 @@ def say_gap(gap: Gap, audit: AuditedRun) -> str:
 
 
 def say_ratio(gap: Gap, audit: AuditedRun) -> str:
+    if not gap.segment.adverse:
+        unknown = "Whom this disadvantages is not known until the model has --adverse."
+        return f"{say_rates(gap, audit)} {unknown}"
     low, high = (percent(1 - each) for each in gap.rates)
-    decision = audit.model.say_class(gap.segment.counted)
+    decision = audit.model.say_class(gap.segment.other)
     said = (
         f"The decision is “{decision}” for {low} in the group “{gap.higher.name}” and "
         f"{high} in “{gap.lower.name}”"
     )
-    if not audit.model.policy.adverse:  # The ratio of the other decision's rates would differ.
-        return f"{said}. Whom this disadvantages is not known until the model has --adverse."
     if not (ratio := gap.ratio):
         return f"{said}."
     mark = ", below four fifths" if round(ratio.value, 2) < FOUR_FIFTHS else ""

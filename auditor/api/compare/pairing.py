@@ -17,7 +17,7 @@ from auditor.api.compare.sides import (
     stored_side,
 )
 from auditor.data.readers import Table, read_chunks
-from auditor.engine.group_figures import adverse_outcomes
+from auditor.engine.group_figures import positive_outcomes
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import TableScan, scan_table
 from auditor.errors import ModelError, NotFoundError, TableError, UnavailableError
@@ -69,15 +69,15 @@ def on_table(
 def _group_changes(
     scan: TableScan, model: StoredModel, before: Side, after: Side
 ) -> GroupChanges | None:
-    """By the first version's groups, and by what it takes for adverse."""
+    """By the first version's groups, and by its focus class."""
     terms, kept, segments = ClassTerms.of(model), scan.rows.index.isin(before.rows.index), []
     for each in scan.segments:
         members = each.members.given(kept)
         segments.append(
             ComparedSegment(each.about.title, each.names, each.control(members), members)
         )
-    old, new = (terms.is_named_adverse(side.rows["decision"]) for side in (before, after))
-    return group_changes(segments, old, new, adverse_outcomes(terms, scan.outcomes[kept]))
+    old, new = (terms.is_named_focus(side.rows["decision"]) for side in (before, after))
+    return group_changes(segments, terms, old, new, positive_outcomes(terms, scan.outcomes[kept]))
 
 
 def choose_runs(
