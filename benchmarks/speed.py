@@ -23,7 +23,7 @@ from benchmarks import workloads
 from benchmarks.stock import stock_seconds
 from benchmarks.workloads import DATA, synthetic
 
-FEW = 10
+FEW, REPEATS = 10, 3
 TARGETS = {
     "logistic": 30,
     "xgboost": 20,
@@ -91,8 +91,11 @@ class Audited:
 
 def one_more_row(run, rows, *options):
     """The difference between a long run and a short one, for each row between them."""
-    short, long = run(FEW, *options), run(FEW + rows, *options)
-    return {name: (long[name] - short[name]) / rows for name in long}
+    short, long = (
+        pd.DataFrame([run(count, *options) for _ in range(REPEATS)]).min()
+        for count in (FEW, FEW + rows)
+    )
+    return (long - short) / rows
 
 
 def show(title, lines):

@@ -4,6 +4,8 @@ import contextlib
 import io
 import random
 import time
+import timeit
+from functools import partial
 
 import dice_ml
 import numpy as np
@@ -69,13 +71,12 @@ def _dice(workload, inputs, model):
 
 
 def stock_seconds(workload, model, rows=3):
-    """The median CPU time of each call, after one call to warm it up."""
-    seconds = {}
-    for name, call in stock_calls(workload, model).items():
-        times = []
-        for at in range(1 + rows):
-            start = time.process_time()
-            call(at)
-            times.append(time.process_time() - start)
-        seconds[name] = float(np.median(times[1:]))
-    return seconds
+    """Each call's CPU time: the median over some rows, each at its best of three."""
+    return {
+        name: float(np.median([_least_seconds(partial(call, at)) for at in range(rows)]))
+        for name, call in stock_calls(workload, model).items()
+    }
+
+
+def _least_seconds(call):
+    return min(timeit.repeat(call, timer=time.process_time, repeat=3, number=1))
