@@ -66,7 +66,8 @@ class DrawCache:
 
     @cached_property
     def rounded_pool(self) -> Codes:
-        return self.space.rounded(self.pool)
+        """Laid out by column, to be searched."""
+        return np.asfortranarray(self.space.rounded(self.pool))
 
     @cached_property
     def without_formulas(self) -> "DrawCache":

@@ -85,8 +85,8 @@ DRAWS: dict[str, Callable[[Space], Draws]] = {"joint": JointDraws, "independent"
 
 
 def draw_pool(space: Space, draws: Draws, rng: np.random.Generator) -> Codes:
-    """Many draws to pick from by their values, and so laid out by column."""
-    return np.asfortranarray(draws.sample(min(POOL_ROWS, POOL_VALUES // space.width), rng))
+    """Many draws, to pick from by their values."""
+    return draws.sample(min(POOL_ROWS, POOL_VALUES // space.width), rng)
 
 
 class _Step:

@@ -39,7 +39,7 @@ def perturb(audited: AuditedRow, count: int, rng: np.random.Generator) -> Codes:
     if not len(changeable):
         return np.tile(audited.row, (count, 1))
     changes = 1 + (np.arange(count) + rng.integers(len(changeable))) % len(changeable)
-    uniforms = rng.random((changes.sum(), 2))
+    uniforms = rng.random((2, changes.sum()))
     return _perturbed(audited.row, changeable, audited.alternatives, changes, uniforms)
 
 
@@ -51,8 +51,9 @@ def _perturbed(
     for index, count in enumerate(changes):
         copy_into(row, rows[index])
         for taken in range(count):
-            feature = pick_next(changeable, taken, uniforms[used, 0])
-            rows[index, feature] = other_value(others, feature, uniforms[used, 1])
+            pick_next(changeable, taken, uniforms[0, used + taken])
+        for feature in changeable[:count]:
+            rows[index, feature] = other_value(others, feature, uniforms[1, used])
             used += 1
     return rows
 

@@ -1,7 +1,8 @@
 """Sufficiency, necessity, effect and influence of each feature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import isnan
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from auditor.method.intervals import Estimate
 from auditor.method.probing import ProbeTables
 from auditor.method.row_batch import RowBatch
 from auditor.method.space import Bools, Codes, Floats, Ints
-from auditor.method.strata import DECISIVE, EFFECT, NECESSITY, REVERSED, SUFFICIENCY
+from auditor.method.strata import DECISIVE, EFFECT, REVERSED
 
 # The first round goes past what the intervals ask for, since agreement ranks small scores too.
 FIRST_PROBES = 300
@@ -50,7 +51,8 @@ def probe_budget(precision: float) -> int:
 
 def score_features(contexts: Contexts, precision: float) -> tuple[FeatureScores, ...]:
     """Sample until every interval's half-width is at most `precision`, or the budget is spent."""
-    changeable = contexts.audited.alternatives.exist
+    audited = contexts.audited
+    changeable = audited.alternatives.exist
     scores = [FeatureScores(None, None, None, undefined=CONSTANT)] * len(changeable)
     sets = np.eye(len(changeable), dtype=bool)[changeable]
     if not len(sets):
@@ -59,27 +61,26 @@ def score_features(contexts: Contexts, precision: float) -> tuple[FeatureScores,
     probed = ProbeTables(contexts, sets, f"scores {contexts.stream}")
     probed.start(min(max(FIRST_PROBES, FEWEST_FIRST_PROBES_IN_ALL // len(sets)), budget // 4))
     summary = probed.refine(lambda _: np.array(precision), budget)
-    for index, feature in enumerate(np.flatnonzero(changeable)):
-        sufficiency, necessity = (summary.of(index, of) for of in (SUFFICIENCY, NECESSITY))
-        scores[feature] = FeatureScores(
-            sufficiency,
-            necessity,
-            summary.of(index, EFFECT),
-            counts=tuple(probed.tables[index].sum(axis=0).tolist()),
-            undefined=NONE_OUTSIDE if not sufficiency else NONE_INSIDE if not necessity else None,
-        )
-    audited = contexts.audited
+    counts, ends = probed.tables.sum(axis=1), np.array([summary.value, summary.low, summary.high])
+
+    effects, flipped = np.zeros((3, len(changeable))), np.zeros(len(changeable), bool)
+    effects[:, changeable] = ends[..., EFFECT]
+    flipped[changeable] = counts[:, DECISIVE] + counts[:, REVERSED] > 0
     similar = SimilarCases(
-        bounds([each.effect for each in scores]),
+        effects[:, None],
         audited.alternatives.shares[None],
-        np.array([[each.counts[DECISIVE] + each.counts[REVERSED] > 0 for each in scores]]),
+        flipped[None],
         lambda _, features: _gains(contexts, features),
     )
     found = influences(RowBatch([audited]), similar).of(0)
-    return tuple(
-        replace(each, **its._asdict()) if each.effect else each
-        for each, its in zip(scores, found, strict=True)
-    )
+    by_set = np.flatnonzero(changeable).tolist(), ends.transpose(1, 2, 0).tolist(), counts.tolist()
+    for feature, its_ends, its_counts in zip(*by_set, strict=True):
+        sufficiency, necessity, effect = (None if isnan(e[0]) else Estimate(*e) for e in its_ends)
+        undefined = NONE_OUTSIDE if not sufficiency else NONE_INSIDE if not necessity else None
+        scores[feature] = FeatureScores(
+            sufficiency, necessity, effect, tuple(its_counts), undefined, *found[feature]
+        )
+    return tuple(scores)
 
 
 def bounds(estimates: Sequence[Estimate | None]) -> Floats:

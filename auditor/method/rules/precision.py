@@ -32,12 +32,13 @@ def with_precision(miner: Miner, rules: tuple[Rule, ...], check: ModelCheck) -> 
     space, rng = miner.space, check.rng
     pool = draw_pool(space, check.draws, rng) if check.pool is None else check.pool
     rounded = space.rounded(pool) if check.rounded_pool is None else check.rounded_pool
-    samples, some = [], np.ascontiguousarray(pool[:DRAWS])
+    samples = []
     for rule in rules:
-        forced = some.copy()
+        forced = pool[:DRAWS].copy()
         for condition in rule.conditions:
             forced[:, condition.feature] = _codes_meeting(miner, condition, rng)
-        samples += [pool[first_meeting(space, rounded, rule.conditions, DRAWS)], forced]
+        meeting = first_meeting(space, rounded, rule.conditions, DRAWS)
+        samples += [pool.take(meeting, axis=0), forced]
     shares = [share_of(each) for each in split_like(check.inside(np.concatenate(samples)), samples)]
     return tuple(
         replace(rule, precision=falling, forced_precision=forced)
