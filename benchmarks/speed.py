@@ -44,6 +44,14 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(json.dumps({"status": status, "wall": time.perf_counter() - start,
                   "cpu": used.ru_utime + used.ru_stime, "megabytes": used.ru_maxrss / 1024}))
 """
+CLOSED = """
+import joblib, pandas
+model = joblib.load({model!r})
+def predict(rows):
+    with open({log!r}, "a") as log:
+        print(len(rows), file=log)
+    return pandas.DataFrame(model.predict_proba(rows))
+"""
 
 
 def command(*arguments):
@@ -160,6 +168,21 @@ def workers(data):
     show("One more row of German with XGBoost; own is the calling process's CPU time", lines)
 
 
+def served(data):
+    audited, lines = Audited(workloads.german(data), "logistic"), []
+    function, log = audited.db.with_name("closed.py"), audited.db.with_name("sent.txt")
+    function.write_text(CLOSED.format(model=str(audited.file), log=str(log)))
+    auditor.add_model(
+        "f", f"{function}:predict", audited.table, adverse=1, trust=True, db=audited.db
+    )
+    for stock in (10, 0):
+        log.unlink()
+        auditor.run("f", audited.table, stock=stock, db=audited.db)
+        sent = np.loadtxt(log, int)
+        lines.append({"--stock": stock, "rows": sent.sum(), "calls": len(sent)})
+    show("A default run of German, with a logistic model that cannot be opened", lines)
+
+
 def growth(_):
     lines = []
     for reference, features, count in (
@@ -240,7 +263,7 @@ def commands(data):
 
 PARTS = {
     part.__name__: part
-    for part in (german, adult, wide, study, workers, growth, memory, stress, commands)
+    for part in (german, adult, wide, study, workers, served, growth, memory, stress, commands)
 }
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from auditor.engine.kept_tables import kept_request
 from auditor.engine.request import Budget, RunOptions, RunRequest, make_request
 from auditor.engine.run import audit_table
 from auditor.errors import UsageError
+from auditor.garbage import seldom_collected
 from auditor.reports.run_result import RunResult
 from auditor.store import models
 from auditor.store.database import open_database
@@ -105,7 +106,7 @@ def _audit(
     title: str, db: Location, request: RunRequest, decision_id: int | None = None
 ) -> RunResult:
     budget = Budget(request.execution)
-    with open_database(db) as database:
+    with seldom_collected(), open_database(db) as database:
         with database.reading() as connection:
             if request.table is None:
                 stored, request = kept_request(connection, title, request, decision_id)

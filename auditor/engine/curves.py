@@ -79,9 +79,14 @@ class OwnCurves:
         self._positive = model.stored.class_index(model.policy.positive)
         self._values = cache(partial(curves.values_for_own_curves, model.codebook.space))
 
-    def of(self, audited: AuditedRow, feature: int) -> Curve:
+    def of(self, audited: AuditedRow, features: Sequence[int]) -> list[Curve]:
         of_class = audited.decision if self._positive is None else self._positive
-        codes, scores = curves.own_curve(audited, feature, self._values(feature), of_class)
-        domain = self._domains[feature]
-        points = [domain.text(code) for code in codes.tolist()]
-        return Curve(domain.description.name, points, scores.round(PLACES).tolist())
+        found = curves.own_curves(audited, {j: self._values(j) for j in features}, of_class)
+        return [
+            Curve(
+                self._domains[feature].description.name,
+                list(map(self._domains[feature].text, codes.tolist())),
+                scores.round(PLACES).tolist(),
+            )
+            for feature, (codes, scores) in zip(features, found, strict=True)
+        ]

@@ -154,7 +154,7 @@ class Worker:
                 found = audit(audited, plan, replace(task.options, sent=meant))
                 spent, sides = audited.model_rows, {j: found.scores[j].side for j in found.reasons}
                 changes = self._changes.find(audited, sides)
-                curves = [self._curves.of(audited, feature) for feature in found.reasons]
+                curves = self._curves.of(audited, found.reasons)
             except RowsRejectedError as error:
                 failure = f"On a synthetic row near this one: {error}"
                 return RowResult(task, replace(prediction, failure=failure), row[None][:0])

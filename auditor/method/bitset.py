@@ -18,9 +18,13 @@ def size(bitset: Bitset) -> Ints:
     return counts
 
 
-@compiled
 def intersection_sizes(table: Bitset, picks: Ints) -> Ints:
     """For each row of `picks`, the size of the intersection of those rows of `table`."""
+    return _intersection_sizes(np.ascontiguousarray(table), np.ascontiguousarray(picks))
+
+
+@compiled
+def _intersection_sizes(table: Bitset, picks: Ints) -> Ints:
     sizes, shared = np.empty(len(picks), np.intp), np.empty(table.shape[1], np.uint64)
     for index in range(len(picks)):
         intersect(table, picks[index], shared)

@@ -4,7 +4,7 @@ Over many rows a number gets its accumulated local effects (Apley and Zhu, 2020)
 only to the two ends of its own bin, so the model is not asked about people unlike any real one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -14,6 +14,7 @@ from scipy.optimize import isotonic_regression
 from scipy.stats import mannwhitneyu
 
 from auditor.method.audited_row import AuditedRow
+from auditor.method.batching import split_like
 from auditor.method.points import with_each
 from auditor.method.space import Bools, Codes, Floats, Space
 
@@ -153,15 +154,19 @@ def values_for_own_curves(space: Space, feature: int) -> Codes:
     return np.unique(column[places.astype(int)])
 
 
-def own_curve(
-    audited: AuditedRow, feature: int, others: Codes, of_class: int
-) -> tuple[Codes, Floats]:
-    """The row's own value first, then the others; and its score with each.
+def own_curves(
+    audited: AuditedRow, values: Mapping[int, Codes], of_class: int
+) -> list[tuple[Codes, Floats]]:
+    """For each feature: the row's own value first, then the others; and its score with each.
 
     Labels alone give 1 where the decision stands, and 0 where it does not.
     """
-    codes = np.concatenate([audited.row[feature, None], others[others != audited.row[feature]]])
-    rows = with_each(audited.base, np.full(len(codes), feature), codes)
-    rows[0] = audited.row
+    if not values:
+        return []
+    codes = [np.append(audited.row[j], each[each != audited.row[j]]) for j, each in values.items()]
+    features = np.repeat(list(values), [len(each) for each in codes])
+    rows = with_each(audited.base, features, np.concatenate(codes))
+    for each in split_like(rows, codes):
+        each[0] = audited.row
     first = of_class - audited.decision if audited.cache.score else 0
-    return codes, audited.class_scores(rows)[:, first]
+    return list(zip(codes, split_like(audited.class_scores(rows)[:, first], codes), strict=True))

@@ -14,7 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function) -> Function:
     """Compiled on first use, and kept beside the source or else in the user's cache.
 
-    It divides by 0 as NumPy does, and does not check its indices.
+    It divides by 0 as NumPy does, and does not check its indices. Each layout or dtype of an
+    argument is compiled anew, so callers keep to one.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:

@@ -1,13 +1,13 @@
 """HTML to tagged PDF/A."""
 
 import contextlib
-import gc
 import io
 import logging
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from auditor.errors import MissingFontError, UsageError
+from auditor.garbage import seldom_collected
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def to_pdf(html: str) -> bytes:
             from weasyprint import HTML, URLFetcher
     except OSError as error:
         raise UsageError(_NO_PANGO) from error
-    with _without_collecting_garbage():
+    with seldom_collected():
         page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
         document = page.render(pdf_variant="pdf/a-2a")
         content = bytes(document.write_pdf(pdf_variant="pdf/a-2a"))
@@ -70,15 +70,3 @@ def _font_for(character: str) -> tuple[str, str] | None:
     if category in ("So", "Sk") and ord(character) not in range(0x2E80, 0x10000):
         return "Noto Color Emoji", "fonts-noto-color-emoji"
     return "Noto Sans CJK", "fonts-noto-cjk"
-
-
-@contextlib.contextmanager
-def _without_collecting_garbage() -> Iterator[None]:
-    """Layout makes many objects and frees few, so that looking for garbage only costs time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -29,20 +29,21 @@ def first_meeting(space: Space, rows: Codes, conditions: Iterable[Condition], mo
         )
         for each in conditions
     ]
-    return _first_meeting(rows, np.array(table, float).reshape(-1, 4), *space.flat_numbers, most)
+    columns = np.ascontiguousarray(rows.T, np.int32)
+    return _first_meeting(columns, np.array(table, float).reshape(-1, 4), *space.flat_numbers, most)
 
 
 @compiled
-def _first_meeting(rows: Codes, table: Floats, numbers: Floats, starts: Ints, most: int) -> Ints:
-    places, found = np.empty(most + _AT_ONCE, np.intp), 0
-    for first in range(0, len(rows), _AT_ONCE):
-        left = places[found : found + min(_AT_ONCE, len(rows) - first)]
+def _first_meeting(columns: Codes, table: Floats, numbers: Floats, starts: Ints, most: int) -> Ints:
+    places, found, rows = np.empty(most + _AT_ONCE, np.intp), 0, columns.shape[1]
+    for first in range(0, rows, _AT_ONCE):
+        left = places[found : found + min(_AT_ONCE, rows - first)]
         for index in range(len(left)):
             left[index] = first + index
         for each in table:
             feature, code, low, high, kept = int(each[0]), int(each[1]), each[2], each[3], 0
             for place in left:
-                value, left[kept] = rows[place, feature], place
+                value, left[kept] = columns[feature, place], place
                 if code == _BY_NUMBER:
                     number = numbers[starts[feature] + value]
                     kept += (low <= number) & (number <= high)

@@ -60,7 +60,7 @@ def _unseen_value(terms: Terms, feature: int, count: int) -> Condition | None:
 def _disjoint_pairs(terms: Terms, features: Ints) -> Ints:
     pairs = np.argwhere(features[:, None] < features)
     # Most pairs meet within a few words, and need no full count.
-    sieve = np.ascontiguousarray(terms.bitsets[:, :: max(terms.bitsets.shape[1] // SIEVE_WORDS, 1)])
+    sieve = terms.bitsets[:, :: max(terms.bitsets.shape[1] // SIEVE_WORDS, 1)]
     suspects = features[pairs[intersection_sizes(sieve, features[pairs]) == 0]]
     disjoint: Ints = suspects[intersection_sizes(terms.bitsets, suspects) == 0]
     return disjoint
