@@ -27,6 +27,7 @@ def check_what_ifs(audit: AuditedRun) -> Iterator[Finding]:
             "note",
             f"{counted(count, 'audit is a what-if', 'audits are what-ifs')}",
             f"A what-if shows what {audit.model.title} would decide, where it is not known to have "
-            "made the decision. No sent reason is judged, and there is no page for the person.",
+            "made the decision. For these no sent reason is judged, and there is no page for the "
+            "person.",
             {"rows": count},
         )

@@ -54,7 +54,9 @@ TABLE_ROWS = 50
 @click.option("--unseen", is_flag=True, help="Predictions with values that the reference lacks.")
 @click.option("--open", is_flag=True, help="Findings that still stand, the gravest first.")
 @click.option("--finding", type=int, help="The decisions that this finding concerns.")
-@click.option("--before", metavar="VERSION", help="Decisions that flipped from this version's.")
+@click.option(
+    "--kept-by", metavar="VERSION", help="Flipped decisions that this version first kept."
+)
 @click.option("--severity", metavar="high|medium|note", help="Findings of this severity.")
 @click.option(
     "--limit",

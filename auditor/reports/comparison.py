@@ -88,9 +88,10 @@ class Comparison:
         if self.moved.empty:
             return "No feature’s scores moved beyond their noise."
         most = self.moved.iloc[0]
+        score = "size of influence" if most["score"] == "influence" else most["score"]
         return (
             f"The scores of {counted(len(self.moved), 'feature')} moved. The largest change is in "
-            f"{most['title']}, whose mean {most['score']} went from {figure(most['before'])} to "
+            f"{most['title']}, whose mean {score} went from {figure(most['before'])} to "
             f"{figure(most['after'])}."
         )
 

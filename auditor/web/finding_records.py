@@ -10,10 +10,10 @@ from auditor.store.database import Connection
 from auditor.store.records import Finding, StoredModel, StoredRun
 
 _LISTED_BY_THE_RUN = {
-    "group_rates": ("Who was decided “{decision}” in a group that more often is", "groups"),
-    "group_errors": ("Whose decision was wrong, in a group for which it more often is", "groups"),
+    "group_rates": ("Whom it decides “{decision}” in a group where that is commoner", "groups"),
+    "group_errors": ("Whom it decides wrongly in a group where that is commoner", "groups"),
     "group_reasons": ("Who was sent an untrue reason, in a group that more often is", "groups"),
-    "against_worse": ("Who was decided “{decision}” with a value in that range", None),
+    "against_worse": ("Whom it decides “{decision}” with a value in that range", None),
 }
 
 

@@ -129,7 +129,7 @@ def _in_words(kind: str, name: str, row: Row, model: StoredModel) -> Cell | None
     match name:
         case "decision" if row.get("what_if"):
             return Cell(f"would be {model.say_class(value)}")
-        case "decision" | "logged_decision" | "decision_before" | "outcome":
+        case "decision" | "logged_decision" | "kept_decision" | "outcome":
             return Cell(model.say_class(value))
         case "logged_score" if row["score"] is not None:
             return Cell(wording.figure(abs(value - row["score"]), 3), style="number")

@@ -55,7 +55,7 @@ FILTERS = {
     "against": "Agreement with",
     "severity": "Severity",
     "finding": "Finding",
-    "before": "Flipped from version",
+    "kept_by": "First kept by version",
     "by": "Summed up by",
     "principal": "Principal reasons only",
     "what_if": "What-ifs only",
@@ -83,6 +83,8 @@ _HEADINGS = {
     "same_count": "Decided alike",
     "other_count": "Decided otherwise",
     "group_name": "Group",
+    "kept_by": "First kept by version",
+    "kept_decision": "As first kept",
     "auc": "AUC",
     "ks": "KS",
 }
@@ -92,6 +94,8 @@ _FILTER = re.compile(r"`[^`]*`|(?:--|^In the filters, )([a-z_-]+)")
 def heading(column: str, question: str | None = None) -> str:
     if (question, column) == ("not-replayed", "decision"):
         return "Asked again"
+    if column == "decision" and question in ("concerned", "flipped"):  # It may be a what-if.
+        return "The run’s version decides"
     words = column.removesuffix("_id").replace("tau_", "agreement with ").replace("_", " ")
     return _HEADINGS.get(column) or words.capitalize()
 

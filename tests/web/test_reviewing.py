@@ -80,8 +80,8 @@ def test_every_flipped_decision_is_listed(site, history):
     rows = site.open("changes").rows("#list + div table")
     assert count(site) == len(flipped) > 50
     assert [row["Record"] for row in rows] == flipped[:50]
-    assert all(row["Decision"] != row["Decision before"] for row in rows)
-    assert history("flipped", before="1")["record_id"].tolist() == flipped
+    assert all(row["The run’s version decides"] != row["As first kept"] for row in rows)
+    assert history("flipped", kept_by="1")["record_id"].tolist() == flipped
 
 
 def test_a_finding_on_a_direction_lists_the_adverse_decisions_in_its_range(site):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from auditor.api.compare import compare
 from auditor.api.demo.lender import FEATURE_FILE, FIRM_FILE, synthetic_lender
 from auditor.api.history import history
@@ -62,19 +64,21 @@ def demo(folder: PathLike = ".", *, db: Location = None) -> Demo:
     roles: dict[str, Any] = {"target": "outcome", "id": "application", "adverse": "declined"}
     for model in lender.versions:
         add_model(NAME, model, lender.past, features=FEATURE_FILE, db=db, **roles)
-    baseline = run(FIRST, lender.past, sample=SAMPLE, stock=0, db=db)
+    winter = pd.date_range("2026-01-05", "2026-02-22", len(lender.past)).floor("min")
+    dated: dict[str, Any] = {"sample": SAMPLE, "decided_at": "decided_at", "db": db}
+    baseline = run(FIRST, lender.past.assign(decided_at=winter), stock=0, **dated)
     result = run(
         SECOND,
         lender.log,
-        sample=SAMPLE,
         stock=5,
         baseline=str(baseline.run_id),
         reasons=lender.letters,
         logged_decision="decision",
         logged_score="score",
-        decided_at="decided_at",
-        db=db,
+        **dated,
     )
+    # A what-if, from which the viewer lists the decisions that the two versions make differently.
+    run(FIRST, lender.log, stock=0, **dated)
 
     reports = []
     record, firm = _wrongly_told(result, db), FIRM_FILE

@@ -57,7 +57,7 @@ class Filters(BaseModel, frozen=True, extra="forbid"):
     reason: Text | None = None
     verdict: Verdict | None = None
     finding: Count | None = None
-    before: Text | None = None
+    kept_by: Text | None = None
     severity: Severity | None = None
     by: Literal["day", "week", "month", "version"] | None = None
     unreliable: bool = False

@@ -51,7 +51,7 @@ QUESTIONS = {
     "breaks-rule": Question(_OF_RECORDS, runs.breaking_rules),
     "affected": Question(_OF_RECORDS | {"feature"}, runs.affected),
     "concerned": Question(_OF_RECORDS | {"finding"}, runs.concerned),
-    "flipped": Question(_OF_RECORDS | {"before"}, runs.flipped),
+    "flipped": Question(_OF_RECORDS | {"kept_by"}, runs.flipped),
     "findings": Question(_OF_RUNS | {"severity", "open"}, runs.latest_findings),
     "runs": Question(_OF_RUNS | {"sampled"}, runs.latest_runs),
     "in-force": Question(_OF_RUNS - {"run"}, runs.in_force),

@@ -112,8 +112,8 @@ def affected(filters: Filters) -> Query:
 
 def flipped(filters: Filters) -> Query:
     version, decision = flagged_rows.c["rule", "logged_decision"]
-    before = version.label("version_before"), decision.label("decision_before")
-    return _flagged(filters, "flipped").add_columns(*before).where(*equal(version, filters.before))
+    kept = version.label("kept_by"), decision.label("kept_decision")
+    return _flagged(filters, "flipped").add_columns(*kept).where(*equal(version, filters.kept_by))
 
 
 def concerned(filters: Filters) -> Query:

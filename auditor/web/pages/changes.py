@@ -34,6 +34,6 @@ def between_versions() -> Page:
 def _flipped(connection: Connection, first: StoredModel, second: StoredModel) -> Listing | None:
     """The decisions that one version kept, and that the other's latest run decided otherwise."""
     run = runs.find_run(connection, second.title, None)
-    given = {"model": second.title, "run": run.id, "before": first.version}
+    given = {"model": second.title, "run": run.id, "kept_by": first.version}
     found = listing(connection, "flipped", given)
     return found if found.total and first.name == second.name else None
