@@ -71,7 +71,7 @@ def track_record(
     found = kept.content.performance if kept else None
     if not kept or (found and step not in (None, found.step)):
         found = measure_outcomes(connection, model, step, since, until).performance
-    return found and TrackRecord(**vars(found), model=model)
+    return TrackRecord(**vars(found), model=model) if found else None
 
 
 def kept_outcomes(connection: Connection, model: StoredModel) -> Kept[MeasuredOutcomes] | None:

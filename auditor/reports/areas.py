@@ -124,7 +124,7 @@ class Review:
 
     def explanations(self) -> Basis:
         if not (own := self.explainers.own_on_enough_rows):
-            return Basis(False, "None were given, or for too few records.")
+            return Basis(False, "They were not given, or for too few records.")
         names = listed([explainer_name(each.standing.cell[0]) for each in own], NAMED)
         return Basis(True, f"Looked for signs that {names} may not follow the model.")
 

@@ -62,7 +62,9 @@ def latest(
 ) -> Kept[Content] | None:
     own = select(kept_figures).filter_by(model_id=model_id, run_id=run_id)
     found = connection.execute(own.order_by(kept_figures.c.id.desc()).limit(1)).first()
-    return found and Kept(parse(shape, found.content), found.last_decision, found.last_addition)
+    if found is None:
+        return None
+    return Kept(parse(shape, found.content), found.last_decision, found.last_addition)
 
 
 def outcomes_moved(

@@ -95,11 +95,8 @@ def _read(
     rows = list(answer.rows)
     if len(rows) <= size and (rows or not offset):
         return rows, offset + len(rows), answer.note
-    return (
-        rows,
-        questions.count(connection, question, window, rows[-1] if rows else None),
-        answer.note,
-    )
+    total = questions.count(connection, question, window, rows[-1] if rows else None)
+    return rows, total, answer.note
 
 
 def _with_stored_id(connection: Connection, given: Given) -> tuple[Given, str | None]:

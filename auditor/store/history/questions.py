@@ -86,15 +86,11 @@ def count(
 
     `last` ends the page that `filters` give. The decisions up to it need not be read again.
     """
-    if (
-        question == DECISIONS
-        and not filters.given - {"model", "limit", "offset"}
-        and not filters.model_version
-    ):
-        return decisions.kept_count(connection, filters.model_name)
     if question == DECISIONS:
-        seen = (filters.end or 0) if last else 0
-        return seen + decisions.count(connection, filters, last and last["decision_id"])
+        if not filters.given - {"model", "limit", "offset"} and not filters.model_version:
+            return decisions.kept_count(connection, filters.model_name)
+        seen, before = (filters.end or 0, last["decision_id"]) if last else (0, None)
+        return seen + decisions.count(connection, filters, before)
     if question == "reasons":
         return reasons.count(connection, filters)
     build = QUESTIONS[question].query
