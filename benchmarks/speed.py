@@ -15,7 +15,8 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
-from distributed import LocalCluster
+from distributed import Client
+from distributed.deploy.subprocess import SubprocessCluster
 from threadpoolctl import threadpool_limits
 
 import auditor
@@ -152,35 +153,30 @@ def study(data):
 
 
 def workers(data):
-    audited, lines = Audited(workloads.german(data), "xgboost"), []
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        for name, options in (
-            ("one process", {}),
-            ("--jobs 2", {"jobs": 2}),
-            ("Dask, 2 workers", {"scheduler": cluster.scheduler_address}),
-        ):
-            run = partial(audited.by_api, **options)
-            run(FEW)
-            used = one_more_row(run, 400)
-            lines.append({"on": name, "wall ms": 1000 * used["wall"], "own ms": 1000 * used["cpu"]})
-    show("One more row of German with XGBoost; own is the calling process's CPU time", lines)
+    """The scheduler has a process of its own, so that its time is not counted as the caller's."""
+    lines, local = [], {"host": "127.0.0.1", "dashboard_address": None}
+    cluster = SubprocessCluster(n_workers=2, threads_per_worker=1, silence_logs=40, **local)
+    with cluster, Client(cluster, set_as_default=False) as client:
 
+        def run(audited, options, rows):
+            before, used = (
+                client.run_on_scheduler(time.process_time),
+                audited.by_api(rows, **options),
+            )
+            return used | {"scheduler": client.run_on_scheduler(time.process_time) - before}
 
-def served(data):
-    audited, lines = Audited(workloads.german(data), "logistic"), []
-    function, log = audited.db.with_name("closed.py"), audited.db.with_name("sent.txt")
-    function.write_text(CLOSED.format(model=str(audited.file), log=str(log)))
-    auditor.add_model(
-        "f", f"{function}:predict", audited.table, adverse=1, trust=True, db=audited.db
-    )
-    for stock in (10, 0):
-        log.unlink()
-        auditor.run("f", audited.table, stock=stock, db=audited.db)
-        sent = np.loadtxt(log, int)
-        lines.append({"--stock": stock, "rows": sent.sum(), "calls": len(sent)})
-    show("A default run of German, with a logistic model that cannot be opened", lines)
+        for classifier in chosen_models or ("xgboost", "mlp"):
+            audited = Audited(workloads.german(data), classifier)
+            for name, options in (
+                ("one process", {}),
+                ("--jobs 2", {"jobs": 2}),
+                ("Dask, 2 workers", {"scheduler": cluster.scheduler_address}),
+            ):
+                run(audited, options, FEW)
+                used = one_more_row(partial(run, audited, options), 400)
+                times = {each: 1000 * used[each] for each in ("wall", "cpu", "scheduler")}
+                lines.append({"model": classifier, "on": name, **times})
+    show("One more row of German, in milliseconds; cpu is the calling process's", lines)
 
 
 def growth(_):
