@@ -11,7 +11,6 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
-from itertools import islice
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -41,7 +40,8 @@ Results = Generator[tuple[Result, int], None, None]
 Packed = NDArray[np.uint8]
 Call = Callable[[Packed, Task], tuple[Result, int]]
 CONNECT_SECONDS = 15
-TASKS_AHEAD = 4
+BATCH_SECONDS, BATCHES_AHEAD = 0.5, 3
+"""For a cluster, where sending a task costs about as much as auditing a cheap row."""
 POLL_SECONDS = 5
 
 _workers: dict[str, tuple[Worker, MeteredDecider]] = {}
@@ -151,14 +151,26 @@ def _submitted(
         client.run(version, "auditor")
     except PackageNotFoundError as error:
         raise UsageError("A Dask worker lacks the auditor package; install it there.") from error
-    token, threads = uuid4().hex, sum(client.nthreads().values())
+    token, threads = uuid4().hex, max(2, sum(client.nthreads().values()))
     # A task rather than scattered data, so that it outlives the workers that hold it.
     shipped = client.submit(np.asarray, packed, key=f"context-{token}")
-    futures = (client.submit(call, shipped, each, pure=False) for each in tasks)
-    running = deque(islice(futures, TASKS_AHEAD * max(2, threads)))
-    while running and (result := _awaited(client, running.popleft(), deadline)):
-        yield result
-        running.extend(islice(futures, 1))
+    waiting, running, size = deque(tasks), deque[Any](), 1
+    while waiting or running:
+        while waiting and len(running) < BATCHES_AHEAD * threads:
+            count = min(size, math.ceil(len(waiting) / threads))  # So that all finish together.
+            batch = pickle.dumps([waiting.popleft() for _ in range(count)])
+            running.append(client.submit(_carry_out_batch, call, shipped, batch, pure=False))
+        if not (answer := _awaited(client, running.popleft(), deadline)):
+            return
+        results, seconds_each = pickle.loads(answer)
+        size = int(np.clip(BATCH_SECONDS / seconds_each, 1, 2 * size))
+        yield from results
+
+
+def _carry_out_batch(call: Call[Task, Result], packed: Packed, batch: bytes) -> bytes:
+    """Both ways as bytes, which Dask passes on without searching through them."""
+    started, results = time.perf_counter(), [call(packed, each) for each in pickle.loads(batch)]
+    return pickle.dumps((results, (time.perf_counter() - started) / len(results)))
 
 
 def _awaited(client: Any, future: Any, deadline: float) -> Any:
