@@ -18,7 +18,6 @@ from auditor.engine.worker import RunContext, Worker
 from auditor.errors import UsageError
 from auditor.exports import write_tables
 from auditor.files import PathLike
-from auditor.models.evaluators.choice import FEWEST_ROWS_TO_COMPILE
 from auditor.notation import DecimalMark
 from auditor.progress import progress_bar
 from auditor.store import models
@@ -149,7 +148,7 @@ class _Source:
             with database.reading() as connection:
                 stored = models.find_model(connection, title)
             self._model = RegisteredModel.read(database, stored)
-        context = RunContext(self._model, self.settings, audited_rows=FEWEST_ROWS_TO_COMPILE)
+        context = RunContext(self._model, self.settings)
         self.worker = Worker(context, self._model.decider(trust=self.execution.trust))
         name = self.settings.id or stored.roles.id
         if name in [column.name for column in stored.inputs]:

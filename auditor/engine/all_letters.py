@@ -30,8 +30,6 @@ from auditor.store.records import StoredRun
 from auditor.store.results import SentReason
 
 MOST_FOR_A_SERVER = 1000
-LETTERS_TO_AN_AUDIT = 20
-"""About as many cost what one audited row does."""
 
 Verdicts = tuple[Sequence[SentReason], Sequence[str] | None]
 """Those on a letter's reasons, and its principal reasons; None where it was not judged."""
@@ -65,7 +63,7 @@ class AllLetters:
             most = MOST_FOR_A_SERVER if model.is_served else len(rows)
         decided = scan.rows.loc[rows.index[rows["decision"].notna()]]
         chosen = decided["priority"].sort_values(kind="stable").index[:most]
-        context = RunContext(model, settings, audited_rows=len(chosen) // LETTERS_TO_AN_AUDIT)
+        context = RunContext(model, settings)
         return cls(context, decider, keeping, rows.assign(to_judge=rows.index.isin(chosen)))
 
     def judge(self, database: Database, run: StoredRun, budget: Budget, wait: bool) -> int:

@@ -205,7 +205,7 @@ class _DecidedTable:
 
     @cached_property
     def _evaluator(self) -> Evaluator:
-        return choose_evaluator(self.decider, self._coded[0].codebook, audited_rows=1)
+        return choose_evaluator(self.decider, self._coded[0].codebook)
 
     def _is_positive(self, rows: Codes) -> Bools:
         space = self._coded[0].codebook.space

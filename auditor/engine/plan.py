@@ -106,9 +106,7 @@ def plan_run(
     with database.reading() as connection:
         earlier = runs.run_with_key(connection, key, scan.fingerprint) if may_resume else None
     settings = settings.model_copy(update={"baseline": baseline and str(baseline.id)})
-    context = RunContext(
-        model, settings, grid, study, request.explainers, request.neighbourhoods, len(tasks)
-    )
+    context = RunContext(model, settings, grid, study, request.explainers, request.neighbourhoods)
     worker = Worker(context, decider)
     return RunPlan(
         model=stored,
@@ -117,7 +115,7 @@ def plan_run(
         fingerprint=scan.fingerprint,
         decider=decider,
         worker=worker,
-        evaluator=worker.evaluator.name,
+        evaluator=(earlier and earlier.evaluator) or worker.evaluator.name,
         tasks=tasks,
         rejected=_rejected(scan, model),
         origins=origins(grid, request),

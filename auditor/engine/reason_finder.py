@@ -49,13 +49,10 @@ class Unexplained(NamedTuple):
 
 
 class ReasonFinder:
-    def __init__(
-        self, model: RegisteredModel, decider: Decider, settings: Settings, audited_rows: int
-    ) -> None:
-        """`audited_rows` says how much work is to come, as for `choose_evaluator`."""
+    def __init__(self, model: RegisteredModel, decider: Decider, settings: Settings) -> None:
         self.model, self.decider, self.threads = model, decider, ThreadpoolController()
         with self.threads.limit(limits=1):
-            self.evaluator = choose_evaluator(decider, model.codebook, audited_rows)
+            self.evaluator = choose_evaluator(decider, model.codebook)
         space, score = model.codebook.space, self.evaluator.score if decider.has_scores else None
         draws = DRAWS[settings.draws](space)
         cache = DrawCache(space, draws, self.evaluator.decide, score, settings.seed)

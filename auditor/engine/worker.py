@@ -50,7 +50,6 @@ class RunContext:
     study: bool = False
     explainers: Sequence[CustomExplainer] = ()
     neighbourhoods: Sequence[CustomNeighbourhood] = ()
-    audited_rows: int = 1
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Worker:
     @cached_property
     def evaluator(self) -> Evaluator:
         with self._threads.limit(limits=1):
-            return choose_evaluator(self.decider, self._codebook, self.context.audited_rows)
+            return choose_evaluator(self.decider, self._codebook)
 
     @cached_property
     def cache(self) -> DrawCache:
@@ -99,8 +98,7 @@ class Worker:
     @cached_property
     def reason_finder(self) -> ReasonFinder:
         """For a context whose codebook holds the reference's values alone."""
-        context = self.context
-        return ReasonFinder(context.model, self.decider, context.settings, context.audited_rows)
+        return ReasonFinder(self.context.model, self.decider, self.context.settings)
 
     @cached_property
     def plan(self) -> AuditPlan:

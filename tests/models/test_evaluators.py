@@ -28,7 +28,9 @@ from auditor.data.codebook import Codebook
 from auditor.data.feature_file import settle_features
 from auditor.data.readers import describe, read_table
 from auditor.models import Decider, Policy, capture, load
-from auditor.models.evaluators import choose_evaluator, pipelines
+from auditor.models.evaluators import WholeModel, choice, choose_evaluator, pipelines
+from auditor.models.evaluators.base import UnsupportedError
+from auditor.models.evaluators.last_step import LastStep
 from auditor.models.evaluators.linear import Linear
 from tests.lender import FEATURES, applications
 
@@ -84,11 +86,13 @@ SOUND = {
 TREES = ("forest", "gaps", "sparse XGBoost")
 
 
-@pytest.mark.parametrize(("audited_rows", "for_trees"), [(1, "last step"), (100, "trees")])
+@pytest.mark.parametrize("for_trees", ["last step", "trees"])
 @pytest.mark.parametrize("kind", SOUND)
-def test_an_evaluator_gives_the_pipelines_own_answers(kind, audited_rows, for_trees):
+def test_an_evaluator_gives_the_pipelines_own_answers(kind, for_trees, monkeypatch):
+    if for_trees == "last step":
+        monkeypatch.setattr(choice, "FASTEST_FIRST", (Linear, LastStep))
     decider, codebook = SOUND[kind]()
-    evaluator = choose_evaluator(decider, codebook, audited_rows)
+    evaluator = choose_evaluator(decider, codebook)
     assert evaluator.name == (for_trees if kind in TREES else "linear")
     sizes = [feature.size for feature in codebook.space.features]
     rows = np.random.default_rng(5).integers(sizes, size=(3000, 6)).astype(np.int32)
@@ -126,7 +130,8 @@ def test_a_stored_zero_is_not_taken_for_an_absent_entry():
     splines = SplineTransformer(sparse_output=True)
     decider, codebook = built([SimpleImputer(), splines], XGBClassifier(n_estimators=9), sparse=1)
     assert not decider.model.estimator[:-1].transform(TABLE[FEATURES]).data.all()
-    assert choose_evaluator(decider, codebook, audited_rows=1).name == "whole model"
+    with pytest.raises(UnsupportedError, match="absent entry"):
+        LastStep(WholeModel(decider, codebook.decode), codebook.space)
     evaluator, rows = choose_evaluator(decider, codebook), random_rows(codebook)
     assert evaluator.name == "trees"
     assert evaluator.score(rows) == pytest.approx(decider.scores(codebook.decode(rows)))

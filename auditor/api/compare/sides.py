@@ -65,7 +65,7 @@ def measure_scores(
     """The scores that a run would store for these rows, without the rest of an audit."""
     decisions = decisions_of(model, decider, inputs)
     model, rows = model.including(inputs.loc[decisions.index])
-    worker = Worker(RunContext(model, settings, audited_rows=len(rows)), decider)
+    worker = Worker(RunContext(model, settings), decider)
 
     lines: list[dict[str, object]] = []
     for place in progress_bar(range(len(rows)), unit="row"):

@@ -18,7 +18,6 @@ from typing import Any
 from zipfile import ZipFile
 
 import chardet
-import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -89,9 +88,13 @@ def _first_lines(path: Path) -> tuple[str, list[str]]:
 
 
 def _delimiter(lines: list[str]) -> str:
+    if (marks := _in_header(lines)) == [","]:
+        return ","
+    import clevercsv  # Late, since it takes a tenth of a second.
+
     # Detection is slow, and the start of a long word or number tells it as much as the whole.
     sample = re.sub(r"(\w{8})\w+", r"\1", "".join(lines[:30]).replace("\0", ""))[:50_000]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_in_header(lines)) if sample else None
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=marks) if sample else None
     return (dialect and dialect.delimiter) or ","
 
 

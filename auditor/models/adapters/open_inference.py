@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from auditor.data.columns import Column, ColumnKind
 from auditor.errors import RowsRejectedError
 from auditor.models.adapters.answers import ModelOutput, as_tensor, from_outputs
-from auditor.models.adapters.served import ServedModel
-from auditor.models.adapters.transport import Transport, json_values
+from auditor.models.adapters.served import ServedModel, json_values
+from auditor.models.adapters.transport import Transport
 from auditor.models.base import Rows, Scores, are_certain
 
 DATATYPES = {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "FP64"}

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
@@ -105,7 +104,7 @@ class _Tracer:
         if isinstance(step, ColumnTransformer):
             return self._follow_columns(step, sources)
         self.visits.append((step, sources))
-        if isinstance(step, SimpleImputer | SelectorMixin):
+        if isinstance(step, SimpleImputer) or hasattr(step, "get_support"):
             return _kept(step, sources)
         for branch in _branches(step):
             self.follow(branch, sources)

@@ -6,16 +6,18 @@ whose answers must not change, and a refusal counts only once it has been traced
 
 from abc import abstractmethod
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from auditor.errors import RowsRejectedError
+from auditor.errors import ModelError, RowsRejectedError
 from auditor.models.adapters.answers import AnsweringModel, ModelOutput, StrangeAnswerError
-from auditor.models.adapters.transport import PassingError, Transport, json_values
 from auditor.models.base import Rows
 from auditor.models.trials import differ, spread
+
+if TYPE_CHECKING:  # Only a served model waits for the HTTP libraries to load.
+    from auditor.models.adapters.transport import Transport
 
 Options = dict[str, Any]
 """What a request holds beside its rows."""
@@ -28,10 +30,18 @@ SUSPECTS_TURNS = tuple(turn.bit_count() % 2 == 0 for turn in range(12))
 a broken replica that takes every second or third request cannot pass for a bad row."""
 
 
+class PassingError(ModelError):
+    """A failure that may pass if the request is sent again."""
+
+    def __init__(self, message: str, retry_after: str = "") -> None:
+        super().__init__(message)
+        self.retry_after = int(retry_after) if retry_after.isdecimal() else 0
+
+
 class ServedModel(AnsweringModel):
     takes_dtypes = False
 
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: "Transport") -> None:
         self.transport = transport
         self.libraries = {}
         self.rows_sent = 0
@@ -153,3 +163,11 @@ def _alike(first: ModelOutput, second: ModelOutput) -> bool:
         return not differ(first, second).any()
     same_classes = (first.scores.shape, first.classes) == (second.scores.shape, second.classes)
     return same_classes and not differ(first, second).any()
+
+
+def json_values(column: "pd.Series[Any]") -> list[Any]:
+    """Missing values become null. Unlike `to_json`, this keeps every digit."""
+    if column.dtype.kind == "M":
+        column = column.map(pd.Timestamp.isoformat, na_action="ignore")
+    values: list[Any] = np.where(column.isna(), np.array(None), column.astype(object)).tolist()
+    return values

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import httpx
-import numpy as np
-import pandas as pd
 from filelock import FileLock
 from pydantic import (
     Field,
@@ -23,6 +21,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 
 from auditor.errors import ModelError, RowsRejectedError, UnavailableError
 from auditor.files import configuration_folder
+from auditor.models.adapters.served import PassingError
 
 PREFIX = "AUDITOR_ENDPOINT_"
 LONGEST_WAIT = 60.0
@@ -54,14 +53,6 @@ def _read_settings() -> EndpointSettings:
         fault = error.errors()[0]
         name = PREFIX + str(fault["loc"][0]).upper()
         raise ModelError(f"{name} is not valid: {fault['msg'].lower()}.") from None
-
-
-class PassingError(ModelError):
-    """A failure that may pass if the request is sent again."""
-
-    def __init__(self, message: str, retry_after: str = "") -> None:
-        super().__init__(message)
-        self.retry_after = int(retry_after) if retry_after.isdecimal() else 0
 
 
 class Transport:
@@ -159,14 +150,6 @@ class Transport:
 
     def _passing(self, response: httpx.Response) -> PassingError:
         return PassingError(self._describe(response), response.headers.get("Retry-After", ""))
-
-
-def json_values(column: "pd.Series[Any]") -> list[Any]:
-    """Missing values become null. Unlike `to_json`, this keeps every digit."""
-    if column.dtype.kind == "M":
-        column = column.map(pd.Timestamp.isoformat, na_action="ignore")
-    values: list[Any] = np.where(column.isna(), np.array(None), column.astype(object)).tolist()
-    return values
 
 
 def _wait_for_turn(url: str, rate: float) -> None:

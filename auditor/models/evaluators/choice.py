@@ -17,19 +17,12 @@ from auditor.models.evaluators.trees.evaluator import Trees
 log = logging.getLogger(__name__)
 
 FASTEST_FIRST = (Linear, Trees, LastStep)
-FEWEST_ROWS_TO_COMPILE = 5
-"""An audit of fewer rows is over before compiled code has made up for the time it takes to load."""
 
 
-def choose_evaluator(
-    decider: Decider, codebook: Codebook, audited_rows: int | None = None
-) -> Evaluator:
+def choose_evaluator(decider: Decider, codebook: Codebook) -> Evaluator:
     """An evaluator for rows of this codebook; at worst, the whole model."""
     whole = WholeModel(decider, codebook.decode)
-    is_brief = audited_rows is not None and audited_rows < FEWEST_ROWS_TO_COMPILE
     for kind in FASTEST_FIRST:
-        if kind is Trees and is_brief:
-            continue
         try:
             with warnings.catch_warnings(action="ignore"):
                 evaluator = kind(whole, codebook.space)
