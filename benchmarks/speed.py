@@ -179,6 +179,21 @@ def workers(data):
     show("One more row of German, in milliseconds; cpu is the calling process's", lines)
 
 
+def served(data):
+    audited, lines = Audited(workloads.german(data), "logistic"), []
+    function, log = audited.db.with_name("closed.py"), audited.db.with_name("sent.txt")
+    function.write_text(CLOSED.format(model=str(audited.file), log=str(log)))
+    auditor.add_model(
+        "f", f"{function}:predict", audited.table, adverse=1, trust=True, db=audited.db
+    )
+    for stock in (10, 0):
+        log.unlink()
+        auditor.run("f", audited.table, stock=stock, db=audited.db)
+        sent = np.loadtxt(log, int)
+        lines.append({"--stock": stock, "rows": sent.sum(), "calls": len(sent)})
+    show("A default run of German, with a logistic model that cannot be opened", lines)
+
+
 def growth(_):
     lines = []
     for reference, features, count in (
