@@ -1,14 +1,8 @@
-import atexit
-import gc
-
-from auditor.garbage import OBJECTS_BETWEEN_SEARCHES
+from auditor.garbage import collect_seldom_until_exit
 
 
 def main() -> None:
-    # Our libraries make millions of objects as they load, nearly all of which stay. Searching
-    # them for cycles, then and again at exit, took a third of a short command's time.
-    gc.set_threshold(OBJECTS_BETWEEN_SEARCHES)
-    atexit.register(gc.freeze)
+    collect_seldom_until_exit()
 
     from auditor import cli
 
