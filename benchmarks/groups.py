@@ -14,11 +14,13 @@ from pathlib import Path
 import numpy as np
 
 import auditor
-from auditor.method.groups.gaps import Standing, standings
+from auditor.analysis.groups.gaps import ERROR_RATES, find_gaps
+from auditor.method.groups.gaps import Standing
 from auditor.method.groups.measures import decision_rates, error_rates
 from auditor.method.groups.membership import Membership
-from auditor.method.groups.results import DECISION_RATE, FALSE_NEGATIVES, FALSE_POSITIVES
+from auditor.method.groups.results import DECISION_RATE
 from auditor.method.groups.sources import gap_shares
+from auditor.store.groups import Group, Segment
 from benchmarks.workloads import synthetic
 
 RUNS = 400
@@ -38,19 +40,21 @@ def estimated(rows, count):
     return members.drawn(np.arange(rows), rng), members
 
 
-def with_gaps(found, *names):
-    return [each for name in names for each in found.get(name, {}).values() if each.gap]
+def as_segment(name, members, found):
+    places = range(len(members.sizes))
+    own = ({m: each[n] for m, each in found.items() if n in each} for n in places)
+    groups = [Group("", "", 0, False, measures) for measures in own]
+    return Segment(str(name), "", True, "adverse", "favourable", True, groups, control=0)
 
 
 def worst_standing(segments, adverse):
     """As a run judges them: a family for each segment, in each of the two checks."""
     outcomes = (rng.random(len(adverse)) < np.where(adverse, 0.7, 0.15)).astype(float)
-    judged = []
-    for members in segments:
+    measured = []
+    for name, members in enumerate(segments):
         found = decision_rates(members, 0, adverse) | error_rates(members, 0, adverse, outcomes)
-        for names in ([DECISION_RATE], [FALSE_POSITIVES, FALSE_NEGATIVES]):
-            judged += standings(with_gaps(found, *names), len(segments))
-    return max(judged)
+        measured.append(as_segment(name, members, found))
+    return max(find_gaps(measured, names)[0].standing for names in ([DECISION_RATE], ERROR_RATES))
 
 
 def false():
@@ -81,7 +85,8 @@ def power():
             runs = (
                 decision_rates(members, 0, rng.random(len(groups)) < chances) for _ in range(RUNS)
             )
-            own = np.array([standings(with_gaps(run, DECISION_RATE))[0] for run in runs])
+            gaps = (find_gaps([as_segment("", members, run)], [DECISION_RATE]) for run in runs)
+            own = np.array([each.standing for found in gaps for each in found if each.place == 1])
             caught, noted = (np.mean(own >= s) for s in (Standing.REAL, Standing.UNCERTAIN))
             cells.append(f"{gap * 100:.0f} points {caught:.0%}, {noted:.0%}")
         print(f"  {rows:>5} rows in the group: " + "; ".join(cells))

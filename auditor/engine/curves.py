@@ -15,7 +15,7 @@ from auditor.method.batching import ask
 from auditor.method.space import Codes, Floats
 from auditor.models import Decider
 from auditor.store.curves import ResponseCurve, Stretch
-from auditor.store.results import Curve
+from auditor.store.results import OwnCurve
 
 PLACES = 6
 
@@ -79,11 +79,11 @@ class OwnCurves:
         self._positive = model.stored.class_index(model.policy.positive)
         self._values = cache(partial(curves.values_for_own_curves, model.codebook.space))
 
-    def of(self, audited: AuditedRow, features: Sequence[int]) -> list[Curve]:
+    def of(self, audited: AuditedRow, features: Sequence[int]) -> list[OwnCurve]:
         of_class = audited.decision if self._positive is None else self._positive
         found = curves.own_curves(audited, {j: self._values(j) for j in features}, of_class)
         return [
-            Curve(
+            OwnCurve(
                 self._domains[feature].description.name,
                 list(map(self._domains[feature].text, codes.tolist())),
                 scores.round(PLACES).tolist(),

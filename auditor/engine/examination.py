@@ -20,9 +20,9 @@ from auditor.models.rejections import REJECTED, decide_each
 from auditor.models.trials import check_read_faithfully, check_zones
 from auditor.models.validation import check_better_than_chance
 from auditor.store.records import (
-    Coverage,
     NewModel,
     Profile,
+    ReferenceCoverage,
     ReferenceRule,
     ReferenceRuleSet,
     Roles,
@@ -74,7 +74,7 @@ def examine_on_reference(
         probabilities=scores is not None and are_probabilities(scores),
         other_columns=list(reference.others),
         rule_sets=list(_rule_sets(codebook, found.decisions)),
-        coverage=[Coverage(**vars(rules.coverage(miner, each))) for each in strengths],
+        coverage=[ReferenceCoverage(**vars(rules.coverage(miner, each))) for each in strengths],
     )
     new = NewModel(
         name=name,

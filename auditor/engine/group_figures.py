@@ -23,7 +23,7 @@ from auditor.method.groups.sources import gap_shares
 from auditor.method.space import Bools, Codes, Floats, Ints
 from auditor.models import Decider
 from auditor.models.evaluators import Evaluator, choose_evaluator
-from auditor.store.groups import Group, Proxy, Segment
+from auditor.store.groups import Association, Group, Segment
 
 SWITCHES = results.SWITCHED_TO_FAVOURABLE, results.SWITCHED_TO_ADVERSE
 NEUTRAL_SWITCHES = "switched_from_decision", "switched_to_decision"
@@ -126,7 +126,8 @@ class _DecidedTable:
         others = [j for j, name in enumerate(names) if name != segment.name]
         space, groups = self._coded[0].codebook.space, list(segment.groups)
         alone = [
-            Proxy(names[j], association(input_values(space, self._rows, j), drawn)) for j in others
+            Association(names[j], association(input_values(space, self._rows, j), drawn))
+            for j in others
         ]
         if segment.protected:
             compared = set(measures.measurable(members)) - {segment.control}

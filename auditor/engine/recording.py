@@ -132,8 +132,8 @@ def _importances(explanation: Explanation, names: Sequence[str]) -> list[results
     ]
 
 
-def _rule(rank: int, rule: Rule, codebook: Codebook) -> results.Rule:
-    return results.Rule(
+def _rule(rank: int, rule: Rule, codebook: Codebook) -> results.StoredRule:
+    return results.StoredRule(
         rank,
         rule.strength,
         say_conditions(rule.conditions, codebook),

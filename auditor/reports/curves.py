@@ -12,7 +12,7 @@ from auditor.analysis.drivers import overall
 from auditor.data.features import FeatureSpec
 from auditor.reports.axes import Axis, Ticks
 from auditor.store.curves import ResponseCurve
-from auditor.store.results import Curve
+from auditor.store.results import OwnCurve
 from auditor.wording import percent
 
 MOST_CHARTS = 8
@@ -86,7 +86,7 @@ def _model_chart(curve: ResponseCurve, about: FeatureSpec, scores: Axis) -> Curv
 
 
 def record_charts(
-    curves: Sequence[Curve], features: dict[str, FeatureSpec], threshold: float | None
+    curves: Sequence[OwnCurve], features: dict[str, FeatureSpec], threshold: float | None
 ) -> Iterator[CurveChart]:
     """On one scale. A curve's first point is the record's own."""
     marks = [] if threshold is None else [threshold]

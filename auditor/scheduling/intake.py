@@ -29,7 +29,7 @@ from auditor.scheduling.queries import from_query
 from auditor.scheduling.screening import KEPT_AS, Screen, Waiting
 from auditor.scheduling.source import Chunk, Progress
 from auditor.settings import Settings
-from auditor.store import intakes, models, old_rows, runs, schedule, seen
+from auditor.store import intakes, models, noted_rows, runs, schedule, seen
 from auditor.store.database import Connection, Database
 from auditor.store.intakes import RowCounts
 from auditor.store.records import Finding, NewRun, StoredRun, Summary
@@ -142,7 +142,7 @@ class Intake:
             self._enrol(connection, run, screen, waiting, progress)
             if run.settings.keep == "sample":
                 for rows in plan.keeping.offered.decisions():
-                    old_rows.add(connection, run.id, rows)
+                    noted_rows.add(connection, run.id, rows)
         return complete_run(
             self.database, plan, run, self.budget, late.findings_for if late else None
         )

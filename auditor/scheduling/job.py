@@ -33,11 +33,11 @@ def _alarms(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-class Section(BaseModel, frozen=True, extra="forbid"):
+class JobSection(BaseModel, frozen=True, extra="forbid"):
     pass
 
 
-class JobSource(Section, frozen=True):
+class JobSource(JobSection, frozen=True):
     files: str | None = Field(None, min_length=1)
     settle_seconds: float = Field(0, ge=0)
     url: str | None = Field(None, repr=False)
@@ -65,13 +65,13 @@ class JobOutcomes(OutcomeColumns, frozen=True):
     files: str = Field(min_length=1)
 
 
-class Checks(Section, frozen=True):
+class Checks(JobSection, frozen=True):
     baseline: str = Field(FIRST, coerce_numbers_to_str=True)
     significance: float = Field(Settings().significance, gt=0, le=0.5)
     mute: Annotated[Names, AfterValidator(_alarms)] = ()
 
 
-class Reports(Section, frozen=True):
+class Reports(JobSection, frozen=True):
     model: Names = ()
     predictions: str | None = None
     subjects: str | None = None
@@ -87,7 +87,7 @@ class Reports(Section, frozen=True):
         return self
 
 
-class Job(Section, frozen=True):
+class Job(JobSection, frozen=True):
     name: str = Field(min_length=1)
     model: str
     db: str | None = Field(None, repr=False)

@@ -20,7 +20,7 @@ from auditor.models import Decider
 from auditor.scheduling.job import Job
 from auditor.scheduling.old_erasures import OldErasures
 from auditor.scheduling.source import Chunk, JobColumns, Progress
-from auditor.store import decisions, old_rows, seen
+from auditor.store import decisions, noted_rows, seen
 from auditor.store.batches import BATCH_ROWS
 from auditor.store.database import Database
 from auditor.store.identity import Decision, completed, match
@@ -127,7 +127,7 @@ class Screen:
             matched, fresh, _ = decisions.sort_out(connection, name, rows)
             kept = {each.decision_id for each in matched} - {each.id for each in fresh}
             taken = seen.taken(connection, job, kept)
-            old = old_rows.among(connection, job, rows)
+            old = noted_rows.among(connection, job, rows)
         pairs = zip(rows, matched, strict=True)
         if fuller := [row for row, (_, number, adds) in pairs if adds and number in taken]:
             with self._database.writing() as connection:

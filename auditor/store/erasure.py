@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select
 
 from auditor.method.groups.results import FEWEST_PEOPLE
-from auditor.store import batches, chain, decisions, figures, intakes, old_rows, suppression
+from auditor.store import batches, chain, decisions, figures, intakes, noted_rows, suppression
 from auditor.store.documents import (
     ADDITION,
     BATCHED,
@@ -219,8 +219,10 @@ def remove(connection: Connection, removal: Removal) -> None:
         # An alert quotes the findings.
         connection.execute(delete(alerts).where(alerts.c.run_id == removal.run_id))
     if removal.seen:
-        for name, recipe, traces in old_rows.traces_of(connection, removal.seen.within(seen_rows)):
-            suppression.add_old_rows(connection, name, recipe, traces)
+        for name, recipe, traces in noted_rows.traces_of(
+            connection, removal.seen.within(seen_rows)
+        ):
+            suppression.add_noted_rows(connection, name, recipe, traces)
         connection.execute(delete(seen_rows).where(removal.seen.within(seen_rows)))
 
 

@@ -32,7 +32,7 @@ class Group:
     operating_points: list[OperatingPoint] = field(default_factory=list)
 
 
-class Proxy(NamedTuple):
+class Association(NamedTuple):
     """An input, and how closely it goes with a segment, from 0 to 1."""
 
     feature: str
@@ -53,7 +53,7 @@ class Segment:
     groups: list[Group]
     control: int | None
     """The place among them of the group that the others are set against."""
-    proxies: list[Proxy] = field(default_factory=list)
+    proxies: list[Association] = field(default_factory=list)
     """The closest first."""
     estimated: bool | None = None
     """Whether membership was given as probabilities."""

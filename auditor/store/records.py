@@ -60,7 +60,7 @@ class ReferenceRuleSet:
 
 
 @dataclass(frozen=True)
-class Coverage:
+class ReferenceCoverage:
     strength: int
     held: int
     possible: int
@@ -77,7 +77,7 @@ class Profile:
     probabilities: bool
     other_columns: list[FeatureSpec]
     rule_sets: list[ReferenceRuleSet]
-    coverage: list[Coverage]
+    coverage: list[ReferenceCoverage]
 
 
 @dataclass(frozen=True)

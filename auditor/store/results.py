@@ -85,7 +85,7 @@ class Agreement(NamedTuple):
     reversal_4: float | None = None
 
 
-class Rule(NamedTuple):
+class StoredRule(NamedTuple):
     rank: int
     strength: int
     conditions: str
@@ -128,7 +128,7 @@ class Change(NamedTuple):
     decision: str
 
 
-class Curve(NamedTuple):
+class OwnCurve(NamedTuple):
     """The record's score, were one principal reason to take each of these values."""
 
     feature: str
@@ -202,11 +202,11 @@ class Prediction:
     explanations: Sequence[Explanation] = ()
     importances: Sequence[Importance] = ()
     agreement: Sequence[Agreement] = ()
-    rules: Sequence[Rule] = ()
+    rules: Sequence[StoredRule] = ()
     rule_conditions: Sequence[RuleCondition] = ()
     unseen_combinations: Sequence[UnseenCombination] = ()
     changes: Sequence[Change] = ()
-    curves: Sequence[Curve] = ()
+    curves: Sequence[OwnCurve] = ()
     changed_columns: Sequence[ChangedColumn] = ()
     sent_reasons: Sequence[SentReason] = ()
 

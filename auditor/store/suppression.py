@@ -29,7 +29,7 @@ from auditor.store import chain
 from auditor.store.documents import SUPPRESSION_LIST
 from auditor.store.identity import Decision, comparable, time_slot
 from auditor.store.ids import plain_id
-from auditor.store.old_rows import Recipe, Trace
+from auditor.store.noted_rows import Recipe, Trace
 from auditor.store.rows import insert_rows
 from auditor.store.tables.decisions import suppression_lists, suppressions
 from auditor.store.types import now
@@ -45,7 +45,7 @@ Suppressed = Literal["suppressed", "doubtful"]
 _DECISIONS_IN_A_LIST = 500
 _DIGESTS_IN_A_QUERY = 10_000
 
-_Kind = Literal["decisions", "rows without ids", "names", "old rows"]
+_Kind = Literal["decisions", "rows without ids", "names", "noted rows"]
 _UNTIL_LISTED = ("rows without ids", "names")
 """These match too loosely to keep out a decision that is known to be later than the erasure."""
 
@@ -161,7 +161,7 @@ class Suppressions:
                 case "names":
                     for name in names_in(row.subject, None if row.numbered else record_id):
                         yield key.of_name(name), "suppressed" if row.decided_at else "doubtful"
-                case "old rows":
+                case "noted rows":
                     for trace, sure in Recipe(shape.timed, shape.inputs).traces(row):
                         yield key.digest("old", *trace), "suppressed" if sure else "doubtful"
 
@@ -200,8 +200,8 @@ def add_names(connection: Connection, model: str, names: Iterable[Name]) -> None
     _add_list(connection, model, key, _Shape("names"), set(map(key.of_name, names)))
 
 
-def add_old_rows(connection: Connection, model: str, recipe: Recipe, traces: list[Trace]) -> None:
-    key, shape = _key(connection, model), _Shape("old rows", *recipe)
+def add_noted_rows(connection: Connection, model: str, recipe: Recipe, traces: list[Trace]) -> None:
+    key, shape = _key(connection, model), _Shape("noted rows", *recipe)
     for page in chunked(traces, _DECISIONS_IN_A_LIST):
         _add_list(connection, model, key, shape, {key.digest("old", *each) for each in page})
 

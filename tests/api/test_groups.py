@@ -113,7 +113,8 @@ def test_the_finding_is_the_same_whichever_group_is_the_control(tmp_path):
 
 @pytest.mark.parametrize("positive", ["granted", "declined"])
 def test_no_decision_is_favourable_or_adverse_until_one_is_declared(sqlite, tmp_path, positive):
-    options = {"id": "id", "target": "outcome", "positive": positive, "threshold": 0.5}
+    threshold = 0.50001 if positive == "granted" else 0.5  # The log has a tie as declined.
+    options = {"id": "id", "target": "outcome", "positive": positive, "threshold": threshold}
     features = {"features": {"sex": {"protected": True}, "cards": {"protected": True}}}
     auditor.add_model("card", scorecard(), people(400, 0), features=features, **options, db=sqlite)
     said = findings(run(sqlite, LOG))["group_rates", "sex"].evidence
@@ -147,10 +148,21 @@ def test_without_an_adverse_decision_a_gap_is_as_grave_whichever_one_is_counted(
     assert standing(rates) == standing(opposite) == gravest
 
 
+def test_among_many_groups_that_are_treated_alike_seldom_is_one_even_named():
+    rng, named = np.random.default_rng(0), 0
+    members = Membership.known(np.arange(1200) % 20, 20, None)
+    for _ in range(20):
+        found = decision_rates(members, 0, rng.random(1200) < 0.3)["decision_rate"]
+        groups = [Group("", "", 60, False, {"decision_rate": found[n]}) for n in found]
+        gaps = find_gaps([Segment("s", "s", True, "a", "b", True, groups, 0)], ["decision_rate"])
+        named += any(gap.standing or gap.is_material for gap in gaps)
+    assert named <= 4
+
+
 def test_a_small_group_is_no_yardstick_and_its_large_gap_is_a_note(sqlite):
     declined = HONEST["decision"] == "declined"
     race = pd.Series("a", HONEST.index)
-    race[[*HONEST.index[declined][:20], *HONEST.index[~declined][:15]]] = "b"
+    race[[*HONEST.index[declined][:22], *HONEST.index[~declined][:13]]] = "b"
     race[HONEST.index[~declined][-7:]] = "c"
     db = add(sqlite, race={"protected": True, "control": "c"})
     assert about_groups(run(db, HONEST.assign(race=race)))["group_rates", "race"] == "note"

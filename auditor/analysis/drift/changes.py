@@ -15,7 +15,7 @@ from auditor.analysis.drift.measures import (
     RULES,
     UNSEEN,
     UNTRUE_REASONS,
-    Measure,
+    Indicator,
     measures,
 )
 from auditor.analysis.drivers import LEAST_TURN
@@ -60,7 +60,7 @@ OF_CHANGE = {*CONCERNS, SHIFT, SCORES}
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    measure: Measure
+    measure: Indicator
     shift: Shift
     p_value: float
     """Corrected for every comparison of the run."""

@@ -27,7 +27,7 @@ LEFT_OUT = "more_reasons_left_out"
 
 
 @dataclass(frozen=True)
-class Measure:
+class Indicator:
     check: str
     topic: str
     label: str
@@ -37,7 +37,7 @@ class Measure:
     """Where the label names a value, which must stay out of alerts."""
 
 
-def measures(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
+def measures(own: AuditedRun, other: AuditedRun) -> Iterator[Indicator]:
     yield from _decisions(own, other)
     yield from _groups(own)
     yield from _whole_table(own)
@@ -49,7 +49,7 @@ def measures(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
         yield from _sent_reasons(own, other)
 
 
-def _drivers(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
+def _drivers(own: AuditedRun, other: AuditedRun) -> Iterator[Indicator]:
     """A feature that only the other version takes has no influence here."""
     signed = own.scores.pivot(index="prediction_id", columns="feature", values=own.signed_score)
     weights = own.audited["weight"][signed.index].to_numpy()
@@ -59,10 +59,10 @@ def _drivers(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
     for name, feature in (other.features | own.features).items():
         sizes = signed[name].abs().to_numpy() if name in signed else np.zeros(len(signed))
         observed = WeightedValues(sizes, weights, margins.get(name, 0))
-        yield Measure(DRIVERS, name, feature.title, observed, feature.protected)
+        yield Indicator(DRIVERS, name, feature.title, observed, feature.protected)
 
 
-def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
+def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Indicator]:
     """Which way each kind of value pushes. Only a new version can turn that round."""
     watched = _watched_decisions(own, other)
     if own.model.id == other.model.id or len(watched) > 1:
@@ -76,7 +76,7 @@ def _directions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
         for key, kind, signs in _kinds_of_value(feature, rows.value, theirs.get(name)):
             label = f"The {own.signed_score} of {kind} toward “{own.model.say_class(watched[0])}”"
             pushes = WeightedValues(push.to_numpy(float) * signs, weights, margin)
-            yield Measure(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
+            yield Indicator(DIRECTIONS, f"{name} {key}", label, pushes, feature.protected, headline)
 
 
 def _kinds_of_value(
@@ -103,14 +103,14 @@ def _watched_decisions(own: AuditedRun, other: AuditedRun) -> list[str]:
     return [min(adverse, default=names[1])] if len(names) == 2 else names
 
 
-def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
+def _decisions(own: AuditedRun, other: AuditedRun) -> Iterator[Indicator]:
     counts = own.summary.decisions
     for name in _watched_decisions(own, other):
         observed = Count(counts.get(name, 0), sum(counts.values()))
-        yield Measure(DECISIONS, name, f"Rows decided “{own.model.say_class(name)}”", observed)
+        yield Indicator(DECISIONS, name, f"Rows decided “{own.model.say_class(name)}”", observed)
 
 
-def _groups(own: AuditedRun) -> Iterator[Measure]:
+def _groups(own: AuditedRun) -> Iterator[Indicator]:
     """Of the favourable decision; where none is known to be, of both."""
     for segment in (each for each in own.segments if not (each.parts or each.estimated)):
         rates = {
@@ -125,7 +125,7 @@ def _groups(own: AuditedRun) -> Iterator[Measure]:
 
 def _ratios(
     own: AuditedRun, segment: Segment, decision: str, rates: Mapping[int, float]
-) -> Iterator[Measure]:
+) -> Iterator[Indicator]:
     """Each group's rate of the decision, as a share of everybody else's."""
     groups = [(segment.groups[place], rate) for place, rate in rates.items()]
     counts = [Count(rate * group.row_count, group.row_count) for group, rate in groups]
@@ -136,40 +136,40 @@ def _ratios(
         who = f"{segment.title} “{group.name}”"
         label = f"The rate of “{own.model.say_class(decision)}” for {who} as a share of the others’"
         ratio = Ratio(count, Count(hits - count.hits, rows - count.total))
-        yield Measure(GAPS, topic, label, ratio, segment.protected, headline)
+        yield Indicator(GAPS, topic, label, ratio, segment.protected, headline)
 
 
-def _agreement(own: AuditedRun) -> Iterator[Measure]:
+def _agreement(own: AuditedRun) -> Iterator[Indicator]:
     for (explainer, neighbourhood), rows in own_agreement(own).groupby(CELL):
         cell = str(explainer), str(neighbourhood)
         taus = WeightedValues(rows[own.tau].to_numpy(), rows["weight"].to_numpy())
-        yield Measure(
+        yield Indicator(
             AGREEMENT, " on ".join(cell), f"The agreement of {plain_name(cell, own.origins)}", taus
         )
 
 
-def _whole_table(own: AuditedRun) -> Iterator[Measure]:
+def _whole_table(own: AuditedRun) -> Iterator[Indicator]:
     summary = own.summary
     rejected = Count(summary.rejected, summary.rows)
-    yield Measure("more_failed_rows", "rejected", "Rows that the model rejects", rejected)
+    yield Indicator("more_failed_rows", "rejected", "Rows that the model rejects", rejected)
     if replay := summary.replay:
         differing = Count(replay.decisions_differ + replay.scores_differ, replay.compared)
-        yield Measure("more_not_replayed", "", "Logged rows that do not replay", differing)
+        yield Indicator("more_not_replayed", "", "Logged rows that do not replay", differing)
     # Each version has rules of its own, so these are compared within a version only.
     for number, (broken, met) in enumerate(summary.reference_rules, start=1):
         topic = f"rule {number} of {own.model.title}"
-        yield Measure(RULES, topic, "Exceptions to a rule of the reference", Count(broken, met))
+        yield Indicator(RULES, topic, "Exceptions to a rule of the reference", Count(broken, met))
 
 
-def _audited_rows(own: AuditedRun) -> Iterator[Measure]:
+def _audited_rows(own: AuditedRun) -> Iterator[Indicator]:
     sampled = pd.concat([own.audited, own.failed[own.failed["decision"].notna()]])
     failed = _share(sampled, own.failed.index)
-    yield Measure("more_failed_rows", "neighbours", "Rows whose neighbours are rejected", failed)
+    yield Indicator("more_failed_rows", "neighbours", "Rows whose neighbours are rejected", failed)
     unseen = _share(own.audited, own.unseen["prediction_id"])
-    yield Measure(UNSEEN, "", "Rows with an unseen value or pair", unseen)
+    yield Indicator(UNSEEN, "", "Rows with an unseen value or pair", unseen)
 
 
-def _sent_reasons(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
+def _sent_reasons(own: AuditedRun, other: AuditedRun) -> Iterator[Indicator]:
     """By record, since the reasons sent to one person stand or fall together."""
     if not (sent := letter_tally(own)):
         return
@@ -178,16 +178,16 @@ def _sent_reasons(own: AuditedRun, other: AuditedRun) -> Iterator[Measure]:
         return Count(*share.effective) if share else Count(0, sent.untrue_letters.effective[1])
 
     label = "Records sent a contradicted reason"
-    yield Measure(UNTRUE_REASONS, "", label, count(sent.untrue_letters))
+    yield Indicator(UNTRUE_REASONS, "", label, count(sent.untrue_letters))
     both = filter(None, (sent, letter_tally(other)))
     for reason in sorted({name for e in both for name, of in e.reasons.items() if of.untrue}):
         wrong = count(sent.reasons[reason].untrue_letters if reason in sent.reasons else None)
-        yield Measure(UNTRUE_REASONS, reason, f"Records wrongly sent the reason {reason}", wrong)
+        yield Indicator(UNTRUE_REASONS, reason, f"Records wrongly sent the reason {reason}", wrong)
     label = "Records not sent their strongest reason"
-    yield Measure(LEFT_OUT, "", label, count(sent.first_left_out))
+    yield Indicator(LEFT_OUT, "", label, count(sent.first_left_out))
     for name, left_out in sent.by_first.items():
         label = f"Records not sent {own.title(name)} as their strongest reason"
-        yield Measure(LEFT_OUT, name, label, count(left_out))
+        yield Indicator(LEFT_OUT, name, label, count(left_out))
 
 
 def _share(rows: pd.DataFrame, hits: "pd.Series[int] | pd.Index[int]") -> Count:

@@ -22,6 +22,8 @@ GAPS_TRACED = 5
 """For one segment. A pair of segments has one."""
 CLEAR, WORTH_STATING = 0.05, 0.02
 """A gap that is not large is still stated and traced, below this p-value and from this size."""
+FALSE_DOUBTS = 0.1
+"""The chance that a check so much as names a gap, where there is none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class Gap:
     place: int
     measure: str
     standing: Standing
+    stands_out: bool
+    """From what chance makes among so many comparisons, enough to be named."""
 
     @property
     def group(self) -> Group:
@@ -74,7 +78,7 @@ class Gap:
     @property
     def is_material(self) -> bool:
         clear = (self._own.p_value or 0) < CLEAR and self.size.value >= WORTH_STATING
-        return clear or self.standing >= Standing.REAL
+        return (clear and self.stands_out) or self.standing >= Standing.REAL
 
     @property
     def sources(self) -> list[tuple[str, Estimate]]:
@@ -111,7 +115,11 @@ def find_gaps(segments: Sequence[Segment], measures: Sequence[str]) -> list[Gap]
     for family in families.values():
         readings = zip(*(_as_adverse_rates(*each) for each in family), strict=True)
         judged = map(max, *(standings(rates, len(families)) for rates in readings))
-        gaps += [Gap(*each, standing) for each, standing in zip(family, judged, strict=True)]
+        for (segment, place, name), standing in zip(family, judged, strict=True):
+            p_value = segment.groups[place].measures[name].p_value or 0
+            stands_out = p_value * len(family) * len(families) <= FALSE_DOUBTS
+            own = standing if stands_out else Standing.SMALL
+            gaps.append(Gap(segment, place, name, own, stands_out))
     # By the near end of the interval, so that a small group does not come first by luck.
     return sorted(gaps, key=lambda gap: (-gap.standing, -gap.size.low))
 
