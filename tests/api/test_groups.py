@@ -162,7 +162,7 @@ def test_among_many_groups_that_are_treated_alike_seldom_is_one_even_named():
 def test_a_small_group_is_no_yardstick_and_its_large_gap_is_a_note(sqlite):
     declined = HONEST["decision"] == "declined"
     race = pd.Series("a", HONEST.index)
-    race[[*HONEST.index[declined][:24], *HONEST.index[~declined][:11]]] = "b"
+    race[[*HONEST.index[declined][:23], *HONEST.index[~declined][:12]]] = "b"
     race[HONEST.index[~declined][-7:]] = "c"
     db = add(sqlite, race={"protected": True, "control": "c"})
     assert about_groups(run(db, HONEST.assign(race=race)))["group_rates", "race"] == "note"
