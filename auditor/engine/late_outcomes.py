@@ -50,7 +50,11 @@ class OutcomeCounts:
 
 
 def add_outcomes(
-    database: Database, model: StoredModel, table: Table, columns: OutcomeColumns
+    database: Database,
+    model: StoredModel,
+    table: Table,
+    columns: OutcomeColumns,
+    may_change: bool = True,
 ) -> pd.DataFrame:
     """Each row's `id` and `status`. Nothing is stored unless the whole table can be used."""
     rows = _read(table, model, columns)
@@ -61,6 +65,8 @@ def add_outcomes(
     _refuse_contradictions(found)
     kept = class_indices(found["kept_outcome"], model)
     is_known = (kept == found["outcome"]) | found["decision_id"].duplicated()
+    if not may_change:
+        is_known |= found["kept_outcome"].notna()
     status = np.where(rows["outcome"] == UNKNOWN, "blank", "unknown").astype(object)
     status[pairs["row"][several].to_numpy(int)] = "ambiguous"
     status[found.index.to_numpy(int)] = np.select(

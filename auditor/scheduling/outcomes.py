@@ -1,6 +1,7 @@
 """The outcomes that reach a job late: in files of their own, or in rows that come again."""
 
 import time
+from contextlib import suppress
 from functools import cached_property
 
 import pandas as pd
@@ -15,6 +16,9 @@ from auditor.store.database import Connection, Database
 from auditor.store.records import Finding, StoredModel, StoredRun
 from auditor.store.seen import SeenFile
 
+DAYS_OFFERED = 7
+"""An outcome may come before its decision, so a file is offered again while it is this new."""
+
 
 class LateOutcomes:
     """For one call. They are added after its rows are kept, since some may be about those."""
@@ -27,7 +31,8 @@ class LateOutcomes:
 
     @cached_property
     def _statuses(self) -> "dict[SeenFile, pd.Series[str]]":
-        return {file: own for file in self._unread_files() if (own := self._add(file)) is not None}
+        unread = (file for file, is_read in self._files.items() if not is_read)
+        return {file: own for file in unread if (own := self._add(file)) is not None}
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -44,10 +49,20 @@ class LateOutcomes:
         seen.save_files(connection, self._job.name, self._statuses, run.id)
 
     def findings_for(self, run: StoredRun) -> list[Finding]:
+        self._offer_again()
         if found := self.findings:
             with self._database.writing() as connection:
                 self.mark_read(connection, run)
         return found
+
+    def _offer_again(self) -> None:
+        """Newest first, and only to decisions that have no outcome, so no correction is undone."""
+        since = time.time_ns() - DAYS_OFFERED * 86_400e9
+        for file, is_read in reversed(self._files.items()):
+            if self._job.outcomes and is_read and (file.modified_ns or 0) > since:
+                path, columns = self._job.path(file.path), self._job.outcomes
+                with suppress(TableError):  # It has just changed, so the next call reads it anew.
+                    add_outcomes(self._database, self._model, path, columns, may_change=False)
 
     def _add(self, file: SeenFile) -> "pd.Series[str] | None":
         assert self._job.outcomes
@@ -59,8 +74,9 @@ class LateOutcomes:
             self._progress.unread.append(file.path)
             return None
 
-    def _unread_files(self) -> list[SeenFile]:
-        """Oldest first, so that a correction has the last word."""
+    @cached_property
+    def _files(self) -> dict[SeenFile, bool]:
+        """Whether each has been read. Oldest first, so that a correction has the last word."""
         job, pattern = self._job, self._job.outcomes and self._job.outcomes.files
         try:
             names = matching(job, pattern) if pattern else []
@@ -72,7 +88,7 @@ class LateOutcomes:
         settled = time.time_ns() - job.source.settle_seconds * 1e9
         ready = (n for n in stamps if not job.source.settle_seconds or stamps[n][1] <= settled)
         files = (SeenFile(n, *stamps[n]) for n in sorted(ready, key=lambda n: stamps[n][1]))
-        return [file for file in files if file not in known]
+        return {file: file in known for file in files}
 
     def _next_addition(self) -> int:
         with self._database.reading() as connection:

@@ -46,3 +46,16 @@ def test_rows_that_come_again_with_their_outcomes_are_checked(sqlite, tmp_path):
     job.deliver("all", scrambled(table, table.index >= 900))
     result = job()
     assert known(sqlite) == 1200 and falls(result) and result.exit_status == 3
+
+
+def test_an_outcome_that_comes_before_its_decision_is_kept_as_corrected(sqlite, tmp_path):
+    add_lender(sqlite)
+    job, table = Nightly(tmp_path, sqlite, outcomes={"files": "*.csv"}), months(8)
+    for name, outcome, rows in (("early", "approved", table), ("mended", "declined", table[2:6])):
+        rows[["id"]].assign(outcome=outcome).to_csv(tmp_path / f"{name}.csv", index=False)
+    for night in (table[:4], table[4:]):
+        job.deliver(night.index[0], night.drop(columns="outcome"))
+        job()
+    kept = sql(sqlite, "SELECT outcome FROM decision_history ORDER BY record_id")["outcome"]
+    assert kept.tolist() == ["approved"] * 2 + ["declined"] * 4 + ["approved"] * 2
+    assert len(sql(sqlite, "SELECT id FROM additions")) == 8 + 2
