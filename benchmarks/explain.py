@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shap
+from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
@@ -25,8 +26,18 @@ MODELS = {
     "XGBoost, 1,000 trees of depth 10": lambda: XGBClassifier(
         n_estimators=1000, max_depth=10, learning_rate=0.03, n_jobs=1
     ),
+    "CatBoost, 300 trees": lambda: CatBoostClassifier(
+        iterations=300, thread_count=1, verbose=0, allow_writing_files=False
+    ),
+    "forest": CLASSIFIERS["forest"],
 }
-TRAINING_ROWS, ROWS, SHAP_ROWS, SINGLE_ROWS, AUDITED_ROWS = 8000, 3000, 100, 40, 100
+TABLES = {
+    "german": german,
+    "adult": adult,
+    "50": lambda _: synthetic(11_000, 50),
+    "100": lambda _: synthetic(11_000, 100),
+}
+TRAINING_ROWS, SHAP_ROWS, SINGLE_ROWS, AUDITED_ROWS = 8000, 100, 40, 100
 
 
 def milliseconds(call, *arguments):
@@ -49,7 +60,8 @@ def speeds(model, train, new, db, folder):
     background, encoded = (model[0].transform(each.head(SHAP_ROWS)) for each in (train, new))
     stock = shap.TreeExplainer(model[1], background, feature_perturbation="interventional")
     theirs = milliseconds(lambda: stock.shap_values(encoded, check_additivity=False)) / SHAP_ROWS
-    explainer = auditor.Explainer("model", db=db)
+    start, explainer = time.process_time(), auditor.Explainer("model", db=db)
+    building = time.process_time() - start
     singles = [milliseconds(explainer.explain, new[i : i + 1]) for i in range(SINGLE_ROWS)]
     ours = milliseconds(explainer.explain, new[SINGLE_ROWS:]) / (len(new) - SINGLE_ROWS)
     predict = [milliseconds(model.predict, new[i : i + 1]) for i in range(SINGLE_ROWS)]
@@ -63,12 +75,14 @@ def speeds(model, train, new, db, folder):
         f"{theirs / ours:.1f}",
         f"{np.median(singles):.1f}",
         f"{np.median(predict):.1f}",
+        f"{building:.1f}",
         f"{whole / 1000:.1f} for {len(new):,}",
     ]
 
 
 def quality(new, db):
     """Of the adverse decisions' reasons, as an audit with another seed judges them."""
+    new = new.head(5 * AUDITED_ROWS)
     reasons = auditor.explain("model", new, db=db).query("decision == '1'")
     ids = reasons["record_id"].unique()[:AUDITED_ROWS]
     sent = reasons[["record_id", "rank", "feature"]]
@@ -86,15 +100,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--rows", type=int, default=3000, help="the most in a batch")
     options = parser.parse_args()
     print(
         "| Table | Model | shap, ms a row | Batch, ms a row | Times faster | One row, ms "
-        "| `predict` of one row, ms | Command, s | Supported | Contradicted "
-        "| Reversal at 2: ours / audit's |\n" + "|---" * 11 + "|"
+        "| `predict` of one row, ms | Building, s | Command, s | Supported | Contradicted "
+        "| Reversal at 2: ours / audit's |\n" + "|---" * 12 + "|"
     )
-    for workload in german(options.data), adult(options.data), synthetic(11_000, 50):
+    for workload in (TABLES[name](options.data) for name in options.tables):
         count = min(TRAINING_ROWS, len(workload.inputs) * 7 // 10)
-        train, new = workload.inputs[:count], workload.inputs[count : count + ROWS]
+        train, new = workload.inputs[:count], workload.inputs[count : count + options.rows]
         for name in options.models:
             model = workload.train(MODELS[name], count)
             with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
