@@ -137,22 +137,16 @@ class Domain:
     def _in_order(self) -> tuple[Floats, Ints, type]:
         """The numbers rising, their codes, and the precision in which the model sees them."""
         order = np.argsort(numbers := np.asarray(self.numbers), stable=True)
-        return (
-            numbers[order],
-            order,
-            np.float32 if self.values.dtypes.iloc[0] == "float32" else float,
-        )
+        is_single = self.values.dtypes.iloc[0] == "float32"
+        return numbers[order], order, np.float32 if is_single else float
 
 
 class _WithNumbers(Domain):
     """A domain and a few more numbers. Joining their table takes long, and is seldom needed."""
 
     def __init__(self, known: Domain, added: list[float], frame: pd.DataFrame) -> None:
-        self.description, self.seen, self.size = (
-            known.description,
-            known.seen,
-            known.size + len(added),
-        )
+        self.description, self.seen = known.description, known.seen
+        self.size = known.size + len(added)
         self._known, self._frame = known, frame
         self.numbers = np.concatenate([np.asarray(known.numbers), added])
 

@@ -64,7 +64,8 @@ class ManyRows:
         if sum(map(len, by_feature)) <= MOST_ASKED_AHEAD:
             places = np.arange(max(map(len, by_feature)))
             rows = np.column_stack([each.take(places, mode="clip") for each in by_feature])
-            for part, decision in product(batches(*rows.shape, ASKED_IN_A_STEP), decisions):
+            parts = batches(len(rows), rows.shape[1], ASKED_IN_A_STEP)
+            for part, decision in product(parts, decisions):
                 self.contexts(decision).ask_ahead(self.cache, rows[part])
                 yield
 

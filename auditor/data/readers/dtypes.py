@@ -26,13 +26,13 @@ _NULLABLE_DTYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 def canonical(values: pa.ChunkedArray, column: Column, has_missing: bool) -> Any:
     """An array. It is a copy: Arrow's memory is read-only, and may be the caller's DataFrame's."""
-    if values.type == pa.large_string():  # Small chunks would pin the memory around them.
-        return TEXT.__from_arrow__(pa.chunked_array([values.combine_chunks()]))
+    dtypes = {pa.large_string(): TEXT, **(_NULLABLE_DTYPES if has_missing else {})}
     if pa.types.is_timestamp(values.type):
         return _in_zone_of(column, values.to_pandas()).array.copy()
-    if has_missing and values.type in _NULLABLE_DTYPES:
-        return _NULLABLE_DTYPES[values.type].__from_arrow__(values).copy()
-    return np.require(values.to_numpy(), requirements="W")
+    if values.type not in dtypes:
+        return np.require(values.to_numpy(), requirements="W")
+    # In one chunk, since small ones would pin the memory around them.
+    return values.combine_chunks().to_pandas(types_mapper=dtypes.get).array.copy()
 
 
 def for_model(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:

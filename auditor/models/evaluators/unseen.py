@@ -31,9 +31,8 @@ class EncodedFeature:
             return None
         found = {c: each(numbers) for c, each in zip(self.columns, self._shortcuts, strict=True)}
         # A sparse matrix leaves a 0 out, and some models then take it for missing.
-        return (
-            found if all(each.all() or not self._varies[c] for c, each in found.items()) else None
-        )
+        has_zero = any(self._varies[c] and not each.all() for c, each in found.items())
+        return None if has_zero else found
 
     def checked(self, encoded: Matrix) -> dict[int, Matrix]:
         """Its columns among these, if the model has been seen to take numbers like them."""

@@ -176,7 +176,7 @@ def _block_length(rows: Places, differences: Places) -> int:
         if row * more + varying > width / 3:
             return row
         if more:
-            varying += more
+            varying += int(more)
             for feature in range(width):
                 differences[feature] |= rows[row, feature] ^ rows[0, feature]
     return len(rows)

@@ -30,11 +30,8 @@ class Trees(Evaluator):
         if not decider.has_scores:
             raise UnsupportedError("it gives no scores")
         trained = getattr(model, "booster", model.estimator)  # LightGBM's has no wrapper.
-        self.proxy, self._whole, self._space = (
-            proxy_for(trained, whole.as_input, space),
-            whole,
-            space,
-        )
+        self.proxy = proxy_for(trained, whole.as_input, space)
+        self._whole, self._space = whole, space
         ensembles = ensembles_in(self.proxy)
         self.rounding = max(each.rounding for each in ensembles)
         self.is_cheap = sum(own.cost for each in ensembles for own in each.groups) < CHEAP_STEPS
@@ -67,9 +64,9 @@ class Trees(Evaluator):
         return rows if self._space.derived else self._equivalents.first(self._bins(), rows)
 
     def including(self, whole: WholeModel, space: Space) -> Evaluator:
-        proxy, _ = including(self.proxy, whole, space), self._equivalents  # Once, for all copies.
         wider = copy(self)
-        wider.proxy, wider._whole = proxy, whole
+        wider.proxy, wider._whole = including(self.proxy, whole, space), whole
+        wider._equivalents = self._equivalents
         return wider
 
     @cached_property

@@ -40,7 +40,7 @@ class LeafSums:
 
     def __call__(self, rows: Codes, start: Matrix) -> Matrix:
         sums = np.full((len(rows), len(start)), start)
-        for part in batches(*rows.shape, VALUES_AT_ONCE):
+        for part in batches(len(rows), rows.shape[1], VALUES_AT_ONCE):
             self.leaves.add(self.bins.of(rows[part]), sums[part])
         return sums
 
