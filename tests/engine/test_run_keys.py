@@ -37,6 +37,12 @@ def test_a_run_stores_its_method_and_evaluator(db):
     assert sql(db, "SELECT method, evaluator FROM runs").values.tolist() == [[VERSION, "linear"]]
 
 
+def test_a_repeat_with_nothing_left_to_do_builds_no_evaluator(db, monkeypatch):
+    first = auditor.run("lender", TABLE, sample=1, **QUICK, db=db)
+    monkeypatch.delattr("auditor.engine.worker.choose_evaluator")
+    assert auditor.run("lender", TABLE, sample=1, **QUICK, db=db).run_id == first.run_id
+
+
 def test_a_new_setting_is_in_a_key_only_when_it_is_used():
     assert LaterSettings().keyed() == Settings().keyed()
     assert LaterSettings(shuffle=True).keyed() == Settings().keyed() | {"shuffle": True}

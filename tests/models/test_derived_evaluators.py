@@ -26,7 +26,7 @@ from auditor.errors import RowsRejectedError
 from auditor.method.draws import IndependentDraws
 from auditor.models import Decider, Policy
 from auditor.models.adapters.objects import adapt
-from auditor.models.evaluators import choose_evaluator
+from auditor.models.evaluators import WholeModel, choose_evaluator
 
 FORMULAS = {"payment": "amount / term", "left": "income - payment"}
 
@@ -88,6 +88,14 @@ def test_an_evaluator_gives_the_models_answers_on_recomputed_values(name, steps)
     assert evaluator.name == name
     assert (~given["left"].isin(codebook.domains[4].numbers)).mean() > 0.3
     assert_answers_alike(evaluator, decider, given, rows)
+
+    if (name, steps) == OTHERS[0]:
+        return  # Splines cut a number into so many bins that a new one is like no other.
+    later = codebook.decode(codebook.reference[:40]) + 0.25
+    codebook, own = codebook.including(read_table(later))
+    rows = np.concatenate([own, codebook.space.recomputing(own), rows[:200]])
+    wider = evaluator.including(WholeModel(decider, codebook.decode), codebook.space)
+    assert_answers_alike(wider, decider, codebook.decode(rows), rows)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])

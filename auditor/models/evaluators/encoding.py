@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,14 @@ MOST_BYTES = 250_000_000
 SPOT_CHECK_ROWS = 1024
 ROWS_AT_ONCE = 64
 """Their sums do not wait for each other, and their codes stay in the nearest cache."""
+
+
+class Extension(NamedTuple):
+    """What an encoding table lacks for a space with more values."""
+
+    columns: dict[int, Matrix]
+    """For each column whose feature has more codes, its numbers for them."""
+    recomputed: Sequence[RecomputedColumns]
 
 
 @dataclass(frozen=True)
@@ -41,16 +50,27 @@ class EncodingTable:
     def columns(self) -> list[Matrix]:
         return np.split(self.values, self.starts[1:])
 
-    def new_values(self, whole: WholeModel, space: Space) -> dict[int, Matrix]:
-        """For each column whose feature has more codes in this space, its numbers for them."""
-        if self.unseen is None or space.derived:
+    def extension(self, whole: WholeModel, space: Space) -> Extension:
+        """For a space with more values, whose codes `whole` takes."""
+        if (unseen := self.unseen) is None:
             raise UnsupportedError("it holds only the values that it was built for")
-        return self.unseen(whole, space)
+        new, formulas = unseen(whole, space), {each.feature: each for each in space.derived}
+
+        def extended(own: RecomputedColumns) -> RecomputedColumns:
+            added = np.transpose([new.get(column, []) for column in own.columns.tolist()])
+            return replace(
+                own,
+                derived=formulas[own.derived.feature],
+                by_code=np.concatenate([own.by_code, added], dtype=own.by_code.dtype),
+                encode=lambda rows: unseen.encode(whole.prepare(rows)),
+            )
+
+        return Extension(new, list(map(extended, self.recomputed)))
 
     def including(self, whole: WholeModel, space: Space) -> "EncodingTable":
-        new = self.new_values(whole, space)
+        new, recomputed = self.extension(whole, space)
         columns = [np.append(own, new.get(c, own[:0])) for c, own in enumerate(self.columns)]
-        return EncodingTable.of(columns, self.features)
+        return replace(EncodingTable.of(columns, self.features), recomputed=recomputed)
 
     def matrix(self, rows: Codes) -> Matrix:
         matrix = np.empty((len(rows), len(self.features)), self.values.dtype)

@@ -66,7 +66,8 @@ class Trees(Evaluator):
     def including(self, whole: WholeModel, space: Space) -> Evaluator:
         wider = copy(self)
         wider.proxy, wider._whole = including(self.proxy, whole, space), whole
-        wider._equivalents = self._equivalents
+        if not space.derived:
+            wider._equivalents = self._equivalents
         return wider
 
     @cached_property

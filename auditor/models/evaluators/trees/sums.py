@@ -60,7 +60,8 @@ class CompiledEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._gives_margins = hasattr(model, "decision_function")
 
     def including(self, whole: WholeModel, space: Space) -> "CompiledEnsemble":
-        wider, new = copy(self), self._table.new_values(whole, space)
+        wider = copy(self)
+        wider._intervals, new = self._intervals.including(self._table.extension(whole, space))
         wider.groups = [group.including(new) for group in self.groups]
         return wider
 
