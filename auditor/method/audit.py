@@ -14,7 +14,7 @@ from auditor.method.agreement import (
     strongest,
 )
 from auditor.method.audited_row import AuditedRow
-from auditor.method.contexts import find_contexts, fresh_contexts
+from auditor.method.contexts import find_contexts
 from auditor.method.explainers import EXPLAINERS, ORDINARY, Explainer, Explanation
 from auditor.method.feature_sets import FeatureSet, smallest_sets
 from auditor.method.neighbourhoods import (
@@ -97,7 +97,6 @@ class Audit:
 
 def audit(audited: AuditedRow, plan: AuditPlan, options: RowOptions) -> Audit:
     contexts = find_contexts(audited, plan.locality)
-    fresh = fresh_contexts(contexts)
     scores = score_features(contexts, plan.precision)
     reasons = principal_reasons(audited, scores)
 
@@ -113,7 +112,7 @@ def audit(audited: AuditedRow, plan: AuditPlan, options: RowOptions) -> Audit:
 
     ceiling: tuple[float | None, ...] = (None, None, None)
     if options.ceiling:
-        both = scores, score_features(fresh, plan.precision)
+        both = scores, score_features(contexts.fresh, plan.precision)
         first, second = ((*score_values(each), influence_values(each)) for each in both)
         ceiling = tuple(map(kendall_tau, first, second))
     reseeded = _explain(audited, plan, options.stock, "second")[1] if options.stability else []
@@ -127,7 +126,7 @@ def audit(audited: AuditedRow, plan: AuditPlan, options: RowOptions) -> Audit:
         reversal=ours,
         sent_reversal=of_sent if sent else None,
         sensitivity=sensitivity(audited),
-        sets=smallest_sets(contexts, fresh, scores),
+        sets=smallest_sets(contexts, scores),
         neighbourhoods=[replace(each, rows=audited.settled(each.rows)) for each in neighbourhoods],
         explanations=explanations,
         agreement=[

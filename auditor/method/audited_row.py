@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from auditor.method.alternatives import Alternatives
 from auditor.method.batching import Model, Scalar, ask
@@ -28,7 +27,7 @@ OUTSIDE_DRAWS = range(128, 2048)
 """Blocks are searched for the first number of them, and at most the second are kept."""
 MOST_NUMBERS = 64
 USE_PROBES = 512
-KEPT_VALUES = 16_000_000
+KEPT_VALUES = 56_000_000
 """Of each stream's draws. Later ones, which only wide tables have, are drawn again when needed."""
 
 
@@ -37,7 +36,7 @@ class Block:
     """Draws that the model has decided once, for every audited row to pick its contexts from."""
 
     rows: Codes
-    points: csr_array
+    """Laid out by column, so that a look-up for one feature stays in the processor's cache."""
     decisions: Ints
     squared_norms: Points
 
@@ -103,7 +102,7 @@ class DrawCache:
         rows = self.draws.sample(BLOCK_DRAWS, np.random.default_rng([self.seed, *key]))
         if key not in self._answers:
             self._answers[key] = ask(self.decide, rows), self.metric.squared_norms(rows)
-        block = Block(rows, self.metric.locate(rows), *self._answers[key])
+        block = Block(np.asfortranarray(rows), *self._answers[key])
         if (index + 1) * rows.size <= KEPT_VALUES:
             self._blocks[key] = block
         return block

@@ -1,5 +1,7 @@
 """Contexts: the draws that lie nearest to an audited row."""
 
+from functools import cached_property
+
 import numpy as np
 
 from auditor.method.audited_row import BLOCK_DRAWS, MOST_BLOCKS, AuditedRow
@@ -36,6 +38,11 @@ class Contexts:
     def can_grow(self) -> bool:
         return self._blocks < MOST_BLOCKS
 
+    @cached_property
+    def fresh(self) -> "Contexts":
+        """Contexts of the same kind that share no draw with these."""
+        return Contexts(self.audited, self.locality, self.stream + 1)
+
     def grow(self, factor: float) -> None:
         blocks = min(MOST_BLOCKS, max(self._blocks + 1, int(np.ceil(self._blocks * factor))))
         rows, inside = zip(*map(self._nearest, range(self._blocks, blocks)), strict=True)
@@ -48,13 +55,13 @@ class Contexts:
         self._blocks = blocks
 
     def _nearest(self, index: int) -> tuple[Codes, Bools]:
-        block = self.audited.cache.block(self.stream, index)
+        block, metric = self.audited.cache.block(self.stream, index), self.audited.cache.metric
         count = max(1, round(self.locality * BLOCK_DRAWS))
-        distances = block.squared_norms - block.points @ self._distance_weights
+        distances = block.squared_norms - metric.products(block.rows, self._distance_weights)
         edge = np.partition(distances, count - 1)[count - 1]
         # Draws are in random order. Rows start at different ones, so that their errors differ.
         picks = _within(distances, edge, count, int(self._rng.random() * count))
-        return block.rows.take(picks, axis=0), block.decisions[picks] == self.audited.decision
+        return _rows_at(block.rows.T, picks), block.decisions[picks] == self.audited.decision
 
 
 @compiled
@@ -69,6 +76,17 @@ def _within(distances: Points, edge: float, count: int, turned_by: int) -> Ints:
         taken += (distance < edge) | ((distance == edge) & (on_edge > 0))
         on_edge -= distance == edge
     return np.concatenate((picks[turned_by:count], picks[:turned_by]))
+
+
+@compiled
+def _rows_at(columns: Codes, picks: Ints) -> Codes:
+    rows, at_once = np.empty((len(picks), len(columns)), np.int32), 64
+    for first in range(0, len(picks), at_once):
+        own, part = picks[first : first + at_once], rows[first : first + at_once]
+        for feature, column in enumerate(columns):
+            for index, pick in enumerate(own):
+                part[index, feature] = column[np.uintp(pick)]
+    return rows
 
 
 @compiled
@@ -90,8 +108,3 @@ def find_contexts(audited: AuditedRow, locality: float) -> Contexts:
     while contexts.inside.all() and contexts.locality < 1:
         contexts = Contexts(audited, min(1.0, 2 * contexts.locality), stream=0)
     return contexts
-
-
-def fresh_contexts(used: Contexts) -> Contexts:
-    """Contexts of the same kind that share no draw with `used`."""
-    return Contexts(used.audited, used.locality, used.stream + 1)

@@ -96,6 +96,11 @@ class Metric:
         rows = np.ascontiguousarray(self._space.rounded(rows), np.int32)
         return _points(rows, self._first_codes, self._axes, self._lengths, start)
 
+    def products(self, rows: Codes, weights: Points) -> Points:
+        """`locate(rows) @ weights`, in no more room; quickest for rows laid out by column."""
+        columns = np.ascontiguousarray(self._space.rounded(rows).T, np.int32)
+        return _products(columns, self._first_codes, self._axes, self._lengths, weights)
+
     def squared_norms(self, rows: Codes, origin: Points | None = None) -> Points:
         norms = np.empty(len(rows), np.float32)
         for part in batches(len(rows), self._dimensions, 4 * IN_CACHE):
@@ -134,6 +139,18 @@ def _points(rows: Codes, first_codes: Ints, axes: Codes, lengths: Points, start:
             place = np.uintp(first + rows[index, feature])
             points[index, np.uintp(axes[place])] += lengths[place]
     return points
+
+
+@compiled
+def _products(
+    columns: Codes, first_codes: Ints, axes: Codes, lengths: Points, weights: Points
+) -> Points:
+    products = np.zeros(columns.shape[1], np.float32)
+    for feature, first in enumerate(first_codes):
+        for index in range(len(products)):
+            place = np.uintp(first + columns[feature, index])
+            products[index] += lengths[place] * weights[np.uintp(axes[place])]
+    return products
 
 
 def _whitening(points: Points) -> Points:

@@ -30,10 +30,8 @@ class FeatureSet:
     """Its sufficiency or necessity, measured on contexts that the search did not see."""
 
 
-def smallest_sets(
-    contexts: Contexts, fresh: Contexts, scores: Sequence[FeatureScores]
-) -> tuple[FeatureSet, ...]:
-    """Grow a set from the strongest features, prune it, and confirm it on `fresh` contexts."""
+def smallest_sets(contexts: Contexts, scores: Sequence[FeatureScores]) -> tuple[FeatureSet, ...]:
+    """Grow a set from the strongest features, prune it, and confirm it on fresh contexts."""
     singles = np.nan_to_num(score_values(scores))
     order = _strongest_first(scores, singles)
     if not order:
@@ -52,7 +50,7 @@ def smallest_sets(
             continue
         pruned = _prune(contexts, promising[0], kind)
         for members in list(dict.fromkeys([pruned, *promising]))[:4]:
-            if score := _confirm(fresh, members, kind):
+            if score := _confirm(contexts.fresh, members, kind):
                 found.append(FeatureSet(name, members, score))
                 break
     return tuple(found)

@@ -6,7 +6,7 @@ from scipy.spatial.distance import mahalanobis
 
 from auditor.method.audited_row import DrawCache
 from auditor.method.batching import distinct
-from auditor.method.contexts import find_contexts, fresh_contexts
+from auditor.method.contexts import find_contexts
 from auditor.method.distance import Metric
 from auditor.method.draws import IndependentDraws
 from auditor.method.feature_sets import rough_scores, smallest_sets
@@ -111,9 +111,7 @@ def test_locality_widens_until_a_context_is_outside():
 def test_known_logic_gives_the_known_sets(model, sufficient, necessary):
     contexts = find_contexts(audited_row(discrete_space(COINS), model, [1] * 5), 1.0)
     scores = score_features(contexts, 0.05)
-    found = {
-        s.kind: set(s.features) for s in smallest_sets(contexts, fresh_contexts(contexts), scores)
-    }
+    found = {s.kind: set(s.features) for s in smallest_sets(contexts, scores)}
     assert found["sufficient"] in sufficient
     assert found["necessary"] in necessary
     assert [each.value for each in estimates(scores[4])] == [0, 0, 0]
@@ -135,8 +133,11 @@ def test_distance_is_mahalanobis_with_shrinkage():
     inverse = np.linalg.inv(0.9 * np.cov(points.T, bias=True) + 0.1 * np.eye(6))
     expected = [mahalanobis(each, points[0], inverse) ** 2 for each in points]
     assert metric.squared_distances(codes, codes[0]) == pytest.approx(expected, rel=1e-3)
-    located = metric.locate(codes)
-    shifted = metric.squared_norms(codes) - located @ metric.distance_weights(codes[0])
+    weights = metric.distance_weights(codes[0])
+    assert metric.locate(codes) @ weights == pytest.approx(
+        metric.products(codes, weights), abs=1e-4
+    )
+    shifted = metric.squared_norms(codes) - metric.products(codes, weights)
     assert shifted - shifted[0] == pytest.approx(expected, abs=1e-3)
 
 
