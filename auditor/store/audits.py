@@ -4,11 +4,12 @@ It is one unless its version made the decision. A model that was added again unc
 only the wording of its features is mended, still counts as the one that made it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import (
     Boolean,
+    Column,
     ColumnElement,
     Connection,
     Label,
@@ -19,6 +20,7 @@ from sqlalchemy import (
     true,
     type_coerce,
 )
+from sqlalchemy.sql.base import ReadOnlyColumnCollection
 
 from auditor.store.decisions import KEPT, merged
 from auditor.store.intakes import places
@@ -30,8 +32,15 @@ from auditor.store.tables.results import predictions
 _SAME_MODEL = ("digest", "fingerprint", "policy")
 _maker = models.alias("maker")
 
-is_made = merged["decision"].is_not(None) & func.coalesce(merged["replays"], true())
-"""Of a kept decision: whether its version made it, as `Decision.made_by` has it."""
+Columns = Mapping[str, ColumnElement[Any]] | ReadOnlyColumnCollection[str, Column[Any]]
+
+
+def is_made_in(own: Columns) -> ColumnElement[bool]:
+    """Of a kept decision: whether its version made it, as `Decision.made_by` has it."""
+    return own["decision"].is_not(None) & func.coalesce(own["replays"], true())
+
+
+is_made = is_made_in(merged)
 
 is_own_span = and_(
     spans.c.run_id == predictions.c.run_id, spans.c.first_row == predictions.c.row_number

@@ -68,6 +68,8 @@ class Database:
         """One snapshot, however long it is read."""
         options = {} if self.file else {"isolation_level": "REPEATABLE READ"}
         with self._sql_errors(), self.engine.execution_options(**options).begin() as connection:
+            if not self.file:  # Compiling a query takes longer than it saves.
+                connection.exec_driver_sql("SET LOCAL jit = off")
             yield connection
 
     @contextmanager

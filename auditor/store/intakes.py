@@ -5,9 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import astuple, dataclass
 from itertools import groupby
 from operator import add as plus
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import ColumnElement, Connection, func, insert, select
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from auditor.store import chain
 from auditor.store.batches import BATCH_ROWS
@@ -60,6 +63,27 @@ class Place(NamedTuple):
     run_id: int
     row_number: int
     decision_id: int
+
+
+class _Between(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Between, "sqlite")
+def _sqlite_between(element: _Between, compiler: SQLCompiler, **options: Any) -> str:
+    return "{} BETWEEN {} AND {}".format(*(compiler.process(e, **options) for e in element.clauses))
+
+
+@compiles(_Between, "postgresql")
+def _postgres_between(element: _Between, compiler: SQLCompiler, **options: Any) -> str:
+    # Given BETWEEN, it would look through the spans for each decision, and take a minute.
+    parts = (compiler.process(each, **options) for each in element.clauses)
+    return "{} = ANY(ARRAY(SELECT generate_series({}, {})))".format(*parts)
+
+
+def in_span(decision_id: ColumnElement[int]) -> ColumnElement[bool]:
+    first = spans.c.first_decision
+    return _Between(decision_id, first, first + spans.c.length - 1)
 
 
 def add(
@@ -115,7 +139,7 @@ def kept_by_other_versions(connection: Connection, run: "StoredRun") -> "pd.Data
     first, own = spans.c.first_decision, decisions.c
     row = (spans.c.first_row + own.id - first).label("row_number")
     query = select(row, models.c.version, own.decision).select_from(spans)
-    query = query.join(decisions, own.id.between(first, first + spans.c.length - 1)).join(models)
+    query = query.join(decisions, in_span(own.id)).join(models)
     other = own.model_id != run.model_id, own.decision.is_not(None)
     return frame(connection, query.where(spans.c.run_id == run.id, *other).order_by(row))
 

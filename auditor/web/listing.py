@@ -91,12 +91,13 @@ def _read(
         rows = list(whole.rows)
         return rows[offset : offset + size + 1], len(rows), whole.note
     window = filters.model_copy(update={"limit": size + 1, "offset": offset})
+    if question == questions.DECISIONS:
+        return *questions.decision_page(connection, window), None
     answer = respond(connection, question, window)
     rows = list(answer.rows)
     if len(rows) <= size and (rows or not offset):
         return rows, offset + len(rows), answer.note
-    total = questions.count(connection, question, window, rows[-1] if rows else None)
-    return rows, total, answer.note
+    return rows, questions.count(connection, question, filters), answer.note
 
 
 def _with_stored_id(connection: Connection, given: Given) -> tuple[Given, str | None]:

@@ -291,6 +291,7 @@ def test_outcomes_are_measured_again_once_more_are_stored(lender):
     [
         ("decisions", {"decision": "declined"}),
         ("decisions", {"run": 2}),
+        ("decisions", {"run": 2, "model": "loans@2", "since": "2026-03-10"}),
         ("reasons", {"verdict": "untrue"}),
         ("reasons", {"since": "2026-03-10", "until": "2026-03-20"}),
     ],

@@ -79,18 +79,14 @@ def answer(connection: Connection, question: str, filters: Filters) -> QueryResu
     return QueryResult(question, _columns(query), rows, _note(connection, question, filters))
 
 
-def count(
-    connection: Connection, question: str, filters: Filters, last: Row | None = None
-) -> int | None:
-    """How many rows the whole answer has. None for more than `MOST_COUNTED` details of audits.
+def decision_page(connection: Connection, filters: Filters) -> tuple[list[Row], int]:
+    """With the count of all."""
+    query, total = decisions.page(connection, filters)
+    return list(_rows(connection, DECISIONS, query, filters.limit)), total
 
-    `last` ends the page that `filters` give. The decisions up to it need not be read again.
-    """
-    if question == DECISIONS:
-        if not filters.given - {"model", "limit", "offset"} and not filters.model_version:
-            return decisions.kept_count(connection, filters.model_name)
-        seen, before = (filters.end or 0, last["decision_id"]) if last else (0, None)
-        return seen + decisions.count(connection, filters, before)
+
+def count(connection: Connection, question: str, filters: Filters) -> int | None:
+    """How many rows the whole answer has. None for more than `MOST_COUNTED` details of audits."""
     if question == "reasons":
         return reasons.count(connection, filters)
     build = QUESTIONS[question].query
