@@ -229,7 +229,7 @@ def _standing(ranked: Ranking) -> str:
         return f"agreement {figure(tau)}"
     if gap.low <= 0 or ceiling.value <= tau:
         return f"agreement {figure(tau)}, not clearly below the best possible"
-    return f"agreement {figure(tau)} of a possible {figure(ceiling.value)}"
+    return f"agreement {figure(tau)}; the audit’s with itself is {figure(ceiling.value)}"
 
 
 def winners(audit: AuditedRun) -> list[Cell]:
