@@ -40,6 +40,8 @@ from auditor.models.adapters.objects import adapt
 from auditor.models.evaluators import choose_evaluator
 from auditor.models.evaluators.base import UnsupportedError, WholeModel
 from auditor.models.evaluators.trees.evaluator import Trees
+from auditor.models.evaluators.last_step import LastStep
+from auditor.models.evaluators.trees.evaluator import Trees
 from auditor.models.evaluators.trees.masks import Masks
 from auditor.models.evaluators.trees.walks import Walks
 
@@ -360,11 +362,12 @@ def test_what_the_trees_cannot_stand_in_for_is_declined(model):
         Trees(WholeModel(decider, codebook.decode), codebook.space)
 
 
-def test_a_row_gets_the_same_scores_in_a_run_too_short_to_compile_for(sqlite):
+def test_a_row_gets_the_same_scores_from_the_last_step_and_from_trees(sqlite, monkeypatch):
     inputs, target = table()
     records = inputs.assign(id=[f"R{place}" for place in range(len(inputs))])
     auditor.add_model("m", encoded(xgb()).fit(inputs, target), inputs, db=sqlite)
-    for count in (1, 6):
+    for count, kind in ((1, LastStep), (6, Trees)):
+        monkeypatch.setattr("auditor.models.evaluators.choice.FASTEST_FIRST", [kind])
         auditor.run("m", records.head(count), id="id", seed=0, stock=0, db=sqlite)
     assert list(pd.read_sql("select evaluator from runs order by id", sqlite)["evaluator"]) == [
         "last step",
