@@ -39,7 +39,6 @@ from auditor.models import Decider, Policy, capture, load
 from auditor.models.adapters.objects import adapt
 from auditor.models.evaluators import choose_evaluator
 from auditor.models.evaluators.base import UnsupportedError, WholeModel
-from auditor.models.evaluators.trees.evaluator import Trees
 from auditor.models.evaluators.last_step import LastStep
 from auditor.models.evaluators.trees.evaluator import Trees
 from auditor.models.evaluators.trees.masks import Masks
