@@ -71,6 +71,6 @@ def test_the_faultless_twin_raises_nothing(walk):
     assert "No check found anything that needs attention" in first_page
     assert "Asked again about 1,500 logged rows, it answers as the log does" in first_page
     assert re.search(
-        r"By Sex. No clear gap .* up to \d points .* could have been missed", first_page
+        r"By Sex. No clear gap .* up to \d\.\d points .* could have been missed", first_page
     )
     assert "No rule was gained or lost" in printed
