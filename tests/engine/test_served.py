@@ -212,7 +212,7 @@ def test_a_job_takes_up_the_rows_that_a_swap_held_up(server, sqlite, undisturbed
 @pytest.mark.slow
 def test_workers_do_not_take_another_model_for_the_registered_one(server, sqlite, undisturbed):
     server.add(sqlite)
-    server.behave(between(7, np.inf, 16.0))  # From the first request of a worker.
+    server.behave(between(8, np.inf, 16.0))  # From the first request of a worker.
     with pytest.raises(UnavailableError, match="changed its answers"):
         auditor.run("m", TABLE, jobs=2, db=sqlite, **OPTIONS)
     server.behave(between(20, 21, 16.0))
