@@ -33,6 +33,7 @@ from auditor.models.evaluators.base import UnsupportedError
 from auditor.models.evaluators.last_step import LastStep
 from auditor.models.evaluators.linear import Linear
 from tests.lender import FEATURES, applications
+from tests.scorecard import POINTS, logbook, scorecard
 
 TABLE = applications()
 
@@ -148,6 +149,16 @@ def test_a_row_on_the_threshold_is_decided_by_the_model(classifier, positive):
         evaluator = choose_evaluator(deployed, codebook)
         assert evaluator.name == "linear"
         assert (evaluator.decide(rows) == deployed.decide(given)).all()
+
+
+def test_a_scorecard_with_exact_ties_keeps_its_evaluator():
+    for seed in range(20):
+        table, loaded = logbook(100 + 37 * seed, seed)[list(POINTS)], load(capture(scorecard()))
+        columns = describe(table)
+        codebook = Codebook.of(table, columns, settle_features(table, columns))
+        policy = Policy(positive="granted", threshold=0.5)
+        decider = Decider(loaded, policy, loaded.classes)
+        assert choose_evaluator(decider, codebook).name == "linear"
 
 
 def test_a_model_that_no_evaluator_covers_is_no_cause_for_a_warning(caplog):

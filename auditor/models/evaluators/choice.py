@@ -42,7 +42,9 @@ def choose_evaluator(decider: Decider, codebook: Codebook) -> Evaluator:
 
 def _answers_alike(evaluator: Evaluator, whole: WholeModel, space: Space) -> bool:
     rows = spot_check_rows(space)
-    if not np.array_equal(evaluator.decide(rows), whole.decide(rows)):
+    # A model's last digits may depend on the batch, and so may its decision on an exact tie.
+    differing = rows[evaluator.decide(rows) != whole.decide(rows)]
+    if len(differing) and not np.array_equal(evaluator.decide(differing), whole.decide(differing)):
         return False
     return not whole.decider.has_scores or np.allclose(
         evaluator.score(rows), whole.score(rows), evaluator.rounding, evaluator.rounding
