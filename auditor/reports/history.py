@@ -22,11 +22,13 @@ def sections(
     """Each part of an answer: its name if there are several, its columns, and its rows."""
     for part, group in groupby(rows, key=lambda row: row.get("part")):
         own = list(group)
-        yield part, _worth_showing(question, own), own
+        yield part, _worth_showing(question, part or question, own), own
 
 
-def _worth_showing(question: str, rows: Sequence[Row]) -> list[str]:
+def _worth_showing(question: str, part: str, rows: Sequence[Row]) -> list[str]:
     hidden = _FOR_EXPORT | ({"settings"} if question == "runs" else set())
+    if part != "not-replayed":  # Only there is our score for the same class as the log's.
+        hidden |= {"logged_score"}
     return [
         name
         for name in rows[0]

@@ -72,10 +72,9 @@ def tables(connection: Connection, question: str, rows: Sequence[Row]) -> list[T
 
 
 def _is_shown(kind: str, name: str, names: Sequence[str]) -> bool:
-    """A log may score another class than we do, so only its distance from our score is shown."""
     match name:
         case "logged_score":
-            return kind == "not-replayed" and "score" in names
+            return "score" in names
         case "score":
             return kind in _SCORED
         case "rank":

@@ -55,6 +55,16 @@ def test_rounding_and_the_choice_of_class_are_no_difference(form, column):
     assert np.flatnonzero(differ).tolist() == [3]
 
 
+def test_a_logged_score_is_printed_only_beside_one_for_the_same_class(card, cli):
+    glance(card, LOG.assign(score=LOG["score"].mask(LOG.index == 0, 0.123)), **REPLAY)
+    assert "logged" not in cli("history", "predictions", "--db", card).stdout.replace(
+        "logged_d", ""
+    )
+    assert "logged_score" in cli("history", "decisions", "--format", "csv", "--db", card).stdout
+    differing = cli("history", "not-replayed", "--db", card).stdout
+    assert "0.123" in differing and f"{LOG['score'][0]:.3f}" in differing
+
+
 def test_a_log_in_other_words_or_on_another_scale_is_refused(card):
     for column, values, options, cause in [
         ("decision", "yes", {"logged_decision": "decision"}, "model's classes"),
