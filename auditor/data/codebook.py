@@ -91,7 +91,8 @@ class Domain:
 
     def including(self, frame: pd.DataFrame) -> tuple["Domain", Codes]:
         """A domain that also holds the values of `frame`, and the codes of its rows."""
-        quickly = self._including_numbers if self.description.kind == "number" else self._holding
+        is_one_number = self.description.kind == "number" and len(self.description.columns) == 1
+        quickly = self._including_numbers if is_one_number else self._holding
         return (quickly(frame) if len(frame) <= FEW_ROWS else None) or self._joined_with(frame)
 
     def _joined_with(self, frame: pd.DataFrame) -> tuple["Domain", Codes]:
