@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import cache, partial
 
@@ -57,6 +57,8 @@ class MeasuredOutcomes:
     """A later decision changes nothing until it has an outcome."""
     sample_weight: float = 0
     """Of all those decisions of the model that stand for others."""
+    words: dict[str, str] = field(default_factory=dict)
+    """The firm's for the classes, by which an outcome may be read."""
 
 
 def track_record(
@@ -76,9 +78,10 @@ def track_record(
 
 def kept_outcomes(connection: Connection, model: StoredModel) -> Kept[MeasuredOutcomes] | None:
     """None if they are out of date. Before any are kept, it is as if none had been found."""
-    kept = figures.latest(connection, MeasuredOutcomes, model.id) or Kept(MeasuredOutcomes())
+    nothing = MeasuredOutcomes(words=model.description.classes)
+    kept = figures.latest(connection, MeasuredOutcomes, model.id) or Kept(nothing)
     own = kept.content
-    if figures.outcomes_moved(connection, model, kept, own.until):
+    if own.words != nothing.words or figures.outcomes_moved(connection, model, kept, own.until):
         return None
     if own.performance and own.sample_weight != sum(
         audits.sample_weights(connection, model.name).values()
@@ -95,9 +98,9 @@ def measure_outcomes(
     until: datetime | None = None,
 ) -> MeasuredOutcomes:
     filters = Filters.model_construct(model=model.title, since=since, until=until)
-    weights = audits.sample_weights(connection, model.name)
+    weights, words = audits.sample_weights(connection, model.name), model.description.classes
     if not (decided := _decided(outcomes.known_outcomes(connection, filters), weights, model)):
-        return MeasuredOutcomes()
+        return MeasuredOutcomes(words=words)
     last_day = decided.table["day"].max()
     reference = _reference(connection, model)
     counts, terms = outcomes.decision_counts(connection, filters), ClassTerms.of(model)
@@ -125,7 +128,7 @@ def measure_outcomes(
     falls = find_falls(lines, cache(partial(_held_out_auc, model, reference)))
     performance = Performance(step, only, lines, falls, decided.known.figures(only is None))
     end = pd.Period(last_day, step[0].upper()).end_time.floor("us").tz_localize(UTC)
-    return MeasuredOutcomes(performance, end.to_pydatetime(), sum(weights.values()))
+    return MeasuredOutcomes(performance, end.to_pydatetime(), sum(weights.values()), words)
 
 
 def _decided(

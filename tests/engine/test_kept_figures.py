@@ -96,3 +96,20 @@ def test_they_are_bundled_and_none_outlives_an_erasure(kept, tmp_path):
     auditor.purge(older_than=0, yes=True, db=kept)
     assert not any("income" in each for each in sql(kept, "SELECT * FROM kept_figures")["content"])
     assert auditor.verify(db=kept).problems == []
+
+
+def test_new_words_for_the_classes_put_the_outcomes_out_of_date(kept):
+    auditor.describe_model("lender", {"classes": {"approved": "granted"}}, db=kept)
+    assert in_date(kept) == (False, True)
+    auditor.outcomes("lender", LOG, db=kept)
+    assert in_date(kept) == (True, True)
+
+
+def test_a_fall_in_performance_is_kept_too(lender, monkeypatch):
+    monkeypatch.setattr("auditor.engine.kept_figures.MANY_ROWS", 100)
+    run(lender, LOG, reasons=LETTERS)
+    turned = LOG["outcome"].map({"approved": "declined", "declined": "approved"})
+    late = LOG.assign(outcome=LOG["outcome"].mask(LOG["at"] >= "2026-03-01", turned))
+    found = auditor.outcomes("lender", late, db=lender).findings
+    assert any(each.severity == "high" for each in found)
+    assert in_date(lender) == (True, True)
