@@ -27,10 +27,11 @@ JOIN models m ON m.id = r.model_id
 FLAGGED_HISTORY = """
 SELECT f.run_id, m.name AS model, m.version, f.record_id, r.started_at AS audited_at,
        f.kind, f.row_number, f.subject, f.decision, f.score,
-       f.logged_decision, f.logged_score, f.rule, f.feature, f.chance
+       f.logged_decision, f.logged_score, f.rule
 FROM flagged_rows f
 JOIN runs r ON r.id = f.run_id
 JOIN models m ON m.id = r.model_id
+WHERE f.kind IN ('not_replayed', 'breaks_rule')
 """
 
 
