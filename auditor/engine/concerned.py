@@ -15,7 +15,7 @@ from auditor.analysis.groups.gaps import Gap
 from auditor.analysis.groups.terms import ClassTerms
 from auditor.data.features import Term
 from auditor.engine.keeping import Keeping
-from auditor.engine.logged import UNKNOWN
+from auditor.engine.logged import UNKNOWN, class_indices
 from auditor.engine.scan import TableScan
 from auditor.engine.segments import Grouping, pairs
 from auditor.method.groups.results import DECISION_RATE, FALSE_POSITIVES, UNTRUE_REASON
@@ -88,4 +88,7 @@ class Concerned:
             return self.rows[:0]
         first = intakes.kept_by_other_versions(audit.connection, audit.run).set_index("row_number")
         both = self.rows.join(first.set_axis(["rule", "logged_decision"], axis=1), how="inner")
-        return both[both["decision"] != both["logged_decision"]].assign(kind="flipped")
+        own, kept = (class_indices(both[e], audit.model) for e in ("decision", "logged_decision"))
+        # A version whose classes go by other names cannot be compared.
+        comparable = both["rule"].isin(both["rule"][kept != UNKNOWN])
+        return both[comparable & (own != kept)].assign(kind="flipped")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 import pandas as pd
-from more_itertools import chunked
+from more_itertools import chunked, sliced
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from auditor.analysis.audited_run import AuditedRun
@@ -125,18 +125,23 @@ def _store_rows(database: Database, plan: RunPlan, run: StoredRun, done: set[int
     for page in chunked((e for e in plan.rejected if e.row_number not in done), chain.PAGE):
         with database.writing() as connection:
             predictions.insert_predictions(connection, run, page)
-    _flag(database, run, plan.flagged, after=0)
+    # Once audits have begun, the lists are whole. A later plan may watch other rules.
+    if len(done) <= len(plan.rejected):
+        _flag(database, run, plan.flagged)
 
 
-def _flag(database: Database, run: StoredRun, rows: pd.DataFrame, after: int) -> None:
-    """Those that the run lacks. They come `after` so many others."""
+def _flag(database: Database, run: StoredRun, rows: pd.DataFrame) -> None:
+    """Those that the run lacks."""
     with database.reading() as connection:
-        done = runs.flagged_so_far(connection, run) - after
-    for start in range(done, len(rows), BATCH_ROWS):
-        records = flagged_records(rows.iloc[start : start + BATCH_ROWS])
+        count = runs.flagged_so_far(connection, run)
+        stored = runs.flags(connection, run, set(rows.get("kind", ())))
+    for page in sliced(rows, BATCH_ROWS):
+        lacking = [each for each in flagged_records(page) if each.flag not in stored]
         with database.writing() as connection:
-            if runs.flagged_so_far(connection, run) == after + start:
-                runs.add_flagged_rows(connection, run, records)
+            if runs.flagged_so_far(connection, run) != count:
+                raise BusyError(TAKEN_OVER)
+            runs.add_flagged_rows(connection, run, lacking)
+        count += len(lacking)
 
 
 def _announce(plan: RunPlan, tasks: Sequence[RowTask]) -> None:
@@ -213,7 +218,7 @@ def _check(
         audit = AuditedRun(connection, plan.model, run, curves)
         findings, best = run_checks(audit, found), winners(audit)
         concerned = plan.concerned.flagged(audit, findings)
-    _flag(database, run, concerned, after=len(plan.flagged))
+    _flag(database, run, concerned)
     with database.writing() as connection:
         if (run := runs.get_run(connection, run.id)).finished_at:
             return run

@@ -66,7 +66,8 @@ def baseline_counts(
 def affected_decisions(connection: Connection, run_id: int, feature: str) -> dict[str, float]:
     """How many of the rows with each decision got it through a shift in this feature."""
     sums = select(flagged_rows.c.decision, func.sum(flagged_rows.c.chance))
-    own = sums.filter_by(run_id=run_id, feature=feature).group_by(flagged_rows.c.decision)
+    own = sums.filter_by(run_id=run_id, kind="affected", feature=feature)
+    own = own.group_by(flagged_rows.c.decision)
     return {decision: float(count) for decision, count in connection.execute(own)}
 
 

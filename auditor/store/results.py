@@ -229,3 +229,8 @@ class FlaggedRow:
     feature: str | None = None
     chance: float | None = None
     """That a shift in the inputs, most of all in `feature`, changed its decision."""
+
+    @property
+    def flag(self) -> tuple[object, ...]:
+        """What tells it from the run's other flagged rows."""
+        return self.kind, self.row_number, self.rule, self.feature

@@ -1,6 +1,6 @@
 """Runs, with their explainers, flagged rows and findings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any
@@ -88,6 +88,14 @@ def add_flagged_rows(connection: Connection, run: StoredRun, rows: Sequence[Flag
 
 def flagged_so_far(connection: Connection, run: StoredRun) -> int:
     return batches.next_item(connection, FLAGGED_ROW, run.id)
+
+
+def flags(
+    connection: Connection, run: StoredRun, kinds: Collection[str]
+) -> set[tuple[object, ...]]:
+    """The `flag` of each of its flagged rows of these kinds."""
+    own = select(*flagged_rows.c["kind", "row_number", "rule", "feature"]).filter_by(run_id=run.id)
+    return set(map(tuple, connection.execute(own.where(flagged_rows.c.kind.in_(kinds)))))
 
 
 def _cell(cell: Cell) -> dict[str, str]:

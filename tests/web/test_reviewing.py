@@ -79,6 +79,7 @@ def test_every_flipped_decision_is_listed(site, history):
     flipped = lender.log["application"][before != after].tolist()
     rows = site.open("changes").rows("#list + div table")
     assert count(site) == len(flipped) > 50
+    assert "others may have flipped" not in site.text()
     assert [row["Record"] for row in rows] == flipped[:50]
     assert all(row["The run’s version decides"] != row["As first kept"] for row in rows)
     assert history("flipped", kept_by="1")["record_id"].tolist() == flipped

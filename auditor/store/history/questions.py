@@ -108,6 +108,8 @@ def prediction_at(connection: Connection, run_id: int, row_number: int) -> int:
 def _note(connection: Connection, question: str, filters: Filters) -> str | None:
     if question == "breaks-rule":
         return _unstored_breaks(connection, filters)
+    if question in ("concerned", "flipped"):
+        return _unkept_rows(connection, filters)
     if question == "trend":
         return _uncounted_what_ifs(connection, filters)
     if question == "agreement" and filters.against in (None, "influence"):
@@ -146,6 +148,14 @@ def _unstored_breaks(connection: Connection, filters: Filters) -> str | None:
         f"Version 0.1.0 stored only the first {OLD_ROWS_PER_RULE} rows that break each rule, so "
         f"some are missing from {'runs' if cut[1:] else 'run'} {listed(cut)}."
     )
+
+
+def _unkept_rows(connection: Connection, filters: Filters) -> str | None:
+    found = connection.execute(runs.listing_settings(filters))
+    if not (cut := [str(run_id) for run_id, own in found if own.get("keep") == "sample"]):
+        return None
+    whose = f"{'runs' if cut[1:] else 'run'} {listed(cut, 5)}"
+    return f"Only the sample was kept in {whose}, so this leaves out all the other rows there."
 
 
 def _unmeasured_influence(connection: Connection, filters: Filters, advice: str) -> str | None:

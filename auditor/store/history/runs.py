@@ -129,6 +129,13 @@ def old_summaries(filters: Filters) -> Query:
     return query.where(runs.c.format.is_(None), runs.c.summary.is_not(None)).order_by(_run.run_id)
 
 
+def listing_settings(filters: Filters) -> Query:
+    """Of the runs that can have listed whom they concern."""
+    query = of_runs(filters, _run.run_id, _run.settings).where(is_sample).order_by(_run.run_id)
+    own = select(findings.c.run_id).where(findings.c.id == filters.finding)
+    return query.where(_run.run_id.in_(own)) if filters.finding else query
+
+
 def without_influence(filters: Filters) -> Query:
     """The runs of method 1 that audited some rows."""
     query = of_runs(filters, _run.run_id).join(runs, runs.c.id == _run.run_id)

@@ -1,10 +1,13 @@
 """What changed between two versions, as far as the database alone can tell."""
 
+from typing import NamedTuple
+
 from auditor.api.compare import compare_stored
 from auditor.errors import NotFoundError, UsageError
 from auditor.reports.comparison import comparison_context
-from auditor.store import models, runs
+from auditor.store import intakes, models, runs
 from auditor.store.database import Connection
+from auditor.store.intakes import RowCounts
 from auditor.store.records import StoredModel
 from auditor.web.listing import Listing, listing
 from auditor.web.site import Page, arguments, named_model, page, reading, site
@@ -31,9 +34,17 @@ def between_versions() -> Page:
     return page("changes", None, flipped=flipped, **comparison_context(found), **context)
 
 
-def _flipped(connection: Connection, first: StoredModel, second: StoredModel) -> Listing | None:
+class Flipped(NamedTuple):
+    listing: Listing
+    offered: RowCounts | None
+    """To the run that is listed. Only those that were already kept can be compared."""
+
+
+def _flipped(connection: Connection, first: StoredModel, second: StoredModel) -> Flipped | None:
     """The decisions that one version kept, and that the other's latest run decided otherwise."""
     run = runs.find_run(connection, second.title, None)
     given = {"model": second.title, "run": run.id, "kept_by": first.version}
     found = listing(connection, "flipped", given)
-    return found if found.total and first.name == second.name else None
+    if found.total == 0 or first.name != second.name:
+        return None
+    return Flipped(found, intakes.counts(connection, run.id))
