@@ -210,7 +210,7 @@ def remove(connection: Connection, removal: Removal) -> None:
             own = (each for each in going if names[each.model_id] == name)
             suppression.add(connection, name, own, of_person=removal.of_person)
     if any(removal.items.get(kind) for kind in (DECISION, LETTER, PREDICTION)):
-        figures.erase_all(connection)
+        figures.erase(connection, removal.run_id)
     for kind, items in removal.items.items():
         erase = batches.erase if kind in BATCHED.values() else chain.erase
         erase(connection, kind, items, removal.run_id)

@@ -90,7 +90,12 @@ def of_letters(
     first = spans.c.first_decision
     ends = select(func.min(first), func.max(first + spans.c.length - 1)).filter_by(run_id=run_id)
     held = additions.c.decision_id.between(*connection.execute(ends).one())
-    added = select(1).where(held, additions.c.id > kept.last_addition)
+    own, later = decisions.c, additions.c
+    # Outcomes come every night, and say nothing of that.
+    telling = (later.model_id != own.model_id) | later.replays.is_distinct_from(own.replays)
+    added = select(1).where(
+        held, later.id > kept.last_addition, own.id == later.decision_id, telling
+    )
     return None if connection.scalar(select(added.exists())) else kept.content
 
 
@@ -108,6 +113,9 @@ def latest_ids(connection: Connection, model_id: int, run_id: int) -> list[int]:
     return list(filter(None, found))
 
 
-def erase_all(connection: Connection) -> None:
-    """Set against the rows that stay, they would give away those that go."""
-    chain.erase(connection, FIGURES, connection.scalars(select(FIGURES.item)).all(), None)
+def erase(connection: Connection, run_id: int | None) -> None:
+    """The run's and every version's. Set against the rows that stay, they would show the rest."""
+    own = kept_figures.c.run_id.is_(None) | (kept_figures.c.run_id == run_id)
+    chain.erase(
+        connection, FIGURES, connection.scalars(select(FIGURES.item).where(own)).all(), None
+    )

@@ -113,3 +113,11 @@ def test_a_fall_in_performance_is_kept_too(lender, monkeypatch):
     found = auditor.outcomes("lender", late, db=lender).findings
     assert any(each.severity == "high" for each in found)
     assert in_date(lender) == (True, True)
+
+
+def test_letters_are_not_counted_again_for_outcomes_or_for_an_erasure_elsewhere(kept):
+    run(kept, applications(5, 8).assign(at=pd.Timestamp("2026-05-01")))
+    auditor.erase(record="A8-0001", yes=True, db=kept)
+    assert in_date(kept) == (True, True)
+    tallies = sql(kept, "SELECT last_addition FROM kept_figures WHERE run_id = 1")
+    assert tallies["last_addition"].tolist() == [0]
