@@ -120,6 +120,7 @@ def beside_stock(workload, count, share_of_target):
         stock = sum(stock_seconds(workload, audited.model).values())
         audited.by_api(FEW)
         api, cli = one_more_row(audited.by_api, count), one_more_row(audited.by_cli, count)
+        stock = min(stock, sum(stock_seconds(workload, audited.model).values()))  # Speeds drift.
         times = " ".join(f"{1000 * each:6.1f}" for each in (stock, api["cpu"], cli["cpu"]))
         print(
             f"{classifier:9} {times} {stock / api['cpu']:9.1f} / {stock / cli['cpu']:<6.1f} "
