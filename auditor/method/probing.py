@@ -73,6 +73,7 @@ class ProbeTables:
         """Probe the next contexts of each stratum. False if none was left to probe."""
         audited, contexts, sets = self._audited, self._contexts, self._sets
         turns = _next_turns(self._strata, self._sizes, self.tables, targets)
+        turns = _by_context(turns, len(contexts))
         for part in batches(len(turns), sets.shape[1]):
             own = turns[part]
             probes, cells = _probes(own, sets, contexts.rows, contexts.same_by_feature, audited.row)
@@ -118,6 +119,21 @@ def _next_turns(strata: Bitset, sizes: Ints, tables: Ints, targets: Floats) -> I
                     count += 1
                 bits, place = others, place + 1
     return turns
+
+
+@compiled
+def _by_context(turns: Ints, contexts: int) -> Ints:
+    """Probes of one context share nearly all their values, and evaluators are quicker on such."""
+    ends, ordered = np.zeros(contexts + 1, np.intp), np.empty_like(turns)
+    for turn in range(len(turns)):
+        ends[turns[turn, 2] + 1] += 1
+    for context in range(contexts):
+        ends[context + 1] += ends[context]
+    for turn in range(len(turns)):
+        index, stratum, context = turns[turn, 0], turns[turn, 1], turns[turn, 2]
+        place, ends[context] = ends[context], ends[context] + 1
+        ordered[place, 0], ordered[place, 1], ordered[place, 2] = index, stratum, context
+    return ordered
 
 
 @compiled

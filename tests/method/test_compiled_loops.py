@@ -28,7 +28,9 @@ def test_each_stratum_is_probed_from_where_it_stopped():
         for each in np.ndindex(sizes.shape)
         for context in np.flatnonzero(held[each])[tables[each][1] : max(int(targets[each]) + 1, 4)]
     ]
-    assert probing._next_turns(bitset.pack(held), sizes, tables, targets).tolist() == plain
+    turns = probing._next_turns(bitset.pack(held), sizes, tables, targets)
+    assert turns.tolist() == plain
+    assert probing._by_context(turns, 640).tolist() == sorted(plain, key=lambda turn: turn[2])
 
 
 @pytest.mark.parametrize("count", [1, 37, 500])

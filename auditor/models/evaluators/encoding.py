@@ -19,8 +19,6 @@ from auditor.models.evaluators.unseen import EncodedFeature, UnseenValues
 
 MOST_BYTES = 250_000_000
 SPOT_CHECK_ROWS = 1024
-ROWS_AT_ONCE = 64
-"""Their sums do not wait for each other, and their codes stay in the nearest cache."""
 
 
 class Extension(NamedTuple):
@@ -92,7 +90,7 @@ class EncodingTable:
             column = self.values[start : start + len(points[feature])]
             points[feature] += weight * column.astype(float)
         folded = EncodingTable.of(points, np.arange(space.width))
-        looked_up = np.flatnonzero(~space.is_derived)
+        looked_up = np.flatnonzero(~space.is_derived).astype(np.uintp)  # Unsigned is faster.
 
         def total(rows: Codes) -> Floats:
             sums = _look_up(
@@ -106,13 +104,13 @@ class EncodingTable:
 
 
 @compiled
-def _look_up(rows: Codes, features: Ints, starts: Ints, points: Floats) -> Floats:
-    sums = np.zeros(len(rows))
-    for first in range(0, len(rows), ROWS_AT_ONCE):
-        part, own = rows[first : first + ROWS_AT_ONCE], sums[first : first + ROWS_AT_ONCE]
+def _look_up(rows: Codes, features: NDArray[np.uintp], starts: Ints, points: Floats) -> Floats:
+    sums = np.empty(len(rows))
+    for index in range(len(rows)):
+        total = 0.0
         for feature in features:
-            for index in range(len(part)):
-                own[index] += points[np.uintp(starts[feature] + part[index, feature])]
+            total += points[np.uintp(starts[feature] + rows[index, feature])]
+        sums[index] = total
     return sums
 
 

@@ -14,7 +14,8 @@ from auditor.models.evaluators.trees.ensemble import Matrix
 from auditor.models.evaluators.trees.equivalents import Equivalents
 from auditor.models.evaluators.trees.proxy import ensembles_in, including, proxy_for
 
-CHEAP_STEPS = 300
+CHEAP_STEPS, STEPS_FOR_A_VALUE = 250, 4
+"""About what it takes to look for a row among earlier ones."""
 
 # A call of the whole model changes the process's warning filters and thread pools while it lasts.
 _ONE_AT_A_TIME = Lock()
@@ -34,7 +35,8 @@ class Trees(Evaluator):
         self._whole, self._space = whole, space
         ensembles = ensembles_in(self.proxy)
         self.rounding = max(each.rounding for each in ensembles)
-        self.is_cheap = sum(own.cost for each in ensembles for own in each.groups) < CHEAP_STEPS
+        cost = sum(own.cost for each in ensembles for own in each.groups)
+        self.is_cheap = cost < CHEAP_STEPS + STEPS_FOR_A_VALUE * space.width
         held = model.threshold if policy.threshold is None or policy.built_in else None
         positive, threshold = held or (str(policy.positive), policy.threshold)
         self._threshold = (
