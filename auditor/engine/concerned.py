@@ -91,4 +91,5 @@ class Concerned:
         own, kept = (class_indices(both[e], audit.model) for e in ("decision", "logged_decision"))
         # A version whose classes go by other names cannot be compared.
         comparable = both["rule"].isin(both["rule"][kept != UNKNOWN])
-        return both[comparable & (own != kept)].assign(kind="flipped")
+        flips: Bools = np.asarray(comparable) & (own != kept)
+        return both[flips].assign(kind="flipped")

@@ -10,10 +10,10 @@ from auditor.store.database import Connection
 from auditor.store.records import Finding, StoredModel, StoredRun
 
 _LISTED_BY_THE_RUN = {
-    "group_rates": ("Whom it decides “{decision}” in a group where that is commoner", "groups"),
-    "group_errors": ("Whom it decides wrongly in a group where that is commoner", "groups"),
-    "group_reasons": ("Who was sent an untrue reason, in a group that more often is", "groups"),
-    "against_worse": ("Whom it decides “{decision}” with a value in that range", None),
+    "group_rates": ("Decided “{decision}” in a group with a higher rate", "groups"),
+    "group_errors": ("Decided wrongly in a group with a higher rate", "groups"),
+    "group_reasons": ("Sent an untrue reason in a group with a higher rate", "groups"),
+    "against_worse": ("Decided “{decision}” with a value in that range", None),
 }
 
 

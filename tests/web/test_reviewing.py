@@ -81,7 +81,8 @@ def test_every_flipped_decision_is_listed(site, history):
     assert count(site) == len(flipped) > 50
     assert "others may have flipped" not in site.text()
     assert [row["Record"] for row in rows] == flipped[:50]
-    assert all(row["The run’s version decides"] != row["As first kept"] for row in rows)
+    shown = [(row["Version 1"], row["Version 2"]) for row in rows]
+    assert shown == [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]][:50]
     assert history("flipped", kept_by="1")["record_id"].tolist() == flipped
 
 
