@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from auditor.method import rules
+from auditor.method.draws import IndependentDraws, draw_pool
 from auditor.method.rules.covering import hold_out
 from auditor.method.space import Feature, Space
 from benchmarks.workloads import DATA
@@ -54,7 +55,11 @@ def row_speed(frame, space, classes):
     cases = list(zip(space.reference[:100], classes, strict=False))
     print(f"  miner built in {setup * 1e3:.0f} ms")
     _, slow = timed(plain_pandas, frame, classes != classes[0], 0, 4)
-    for label, options in [("best 10", {"inside": free_model}), ("all", {"limit": None})]:
+    draws, rng = IndependentDraws(space), np.random.default_rng(0)
+    pool = draw_pool(space, draws, rng)
+    check = rules.ModelCheck(free_model, draws, rng, pool, np.asfortranarray(pool))
+    rules.find_rules(miner, *cases[0], check=check)  # Loads the compiled loops.
+    for label, options in [("best 10", {"check": check}), ("all", {"limit": None})]:
         seconds = [timed(rules.find_rules, miner, *case, **options)[1] for case in cases]
         print(
             f"  strength 4, {label}: mean {np.mean(seconds) * 1e3:.1f} ms, "

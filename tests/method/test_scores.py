@@ -61,11 +61,11 @@ def test_intervals_cover(name):
                 [(e.low, e.high) for e in estimates(each)]
                 for each in scores_of(space, model, row, seed)[:5]
             ]
-            for seed in range(100)
+            for seed in range(300)
         ]
     )
     covered = (bounds[..., 0] - 1e-9 <= truth) & (truth <= bounds[..., 1] + 1e-9)
-    # A feature's three scores share their probes, so this mean has a standard error of 0.01.
+    # A feature's three scores share their probes, so this mean has a standard error of 0.006.
     assert covered.mean() >= 0.925
     assert covered.mean(axis=0).min() >= 0.87
 
