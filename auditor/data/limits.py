@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditor.data.codebook import Codebook, Domain
+from auditor.data.codebook import Codebook
+from auditor.data.domain import Domain
 from auditor.data.features import FeatureSpec
 from auditor.method.constraints import (
     BEYOND_CHANCE,

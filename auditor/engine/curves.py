@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import pandas as pd
 
-from auditor.data.codebook import Domain
+from auditor.data.domain import Domain
 from auditor.engine.registered import RegisteredModel
 from auditor.engine.scan import TableScan
 from auditor.errors import RowsRejectedError

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditor.data.codebook import Codebook, Domain
+from auditor.data.codebook import Codebook
+from auditor.data.domain import Domain
 from auditor.method.distributions import FIRST_ORDINARY, MISSING, NEW, NumberBins, level_bins
 from auditor.method.space import Ints
 
