@@ -94,11 +94,16 @@ class Domain:
         return (quickly(frame) if len(frame) <= FEW_ROWS else None) or self._joined_with(frame)
 
     def _joined_with(self, frame: pd.DataFrame) -> tuple["Domain", Codes]:
-        known = self.values
-        both = pd.DataFrame({name: _joined(known[name], frame[name]) for name in known})
+        both = pd.DataFrame({name: _joined(self.values[name], frame[name]) for name in self.values})
         codes, values = _coded(both, sort=False)
-        wider = Domain(self.description, values, self.seen) if len(values) > len(known) else self
-        return wider, codes[len(known) :]
+        # Beside a fraction, large integers may be equal as floats. Each still keeps its code.
+        known = np.unique(codes[: self.size], return_index=True)[1]
+        added = values[len(known) :]
+        codes = np.append(known, self.size + np.arange(len(added)))[codes[self.size :]]
+        if not len(added):
+            return self, codes.astype(np.int32)
+        values = pd.concat([both[: self.size], added], ignore_index=True)
+        return Domain(self.description, values, self.seen), codes.astype(np.int32)
 
     def _holding(self, frame: pd.DataFrame) -> tuple["Domain", Codes] | None:
         """None unless all the values are plainly here."""
