@@ -52,7 +52,10 @@ class Codebook:
 
     @cached_property
     def space(self) -> Space:
-        features = (Feature(d.description.name, d.size, d.numbers) for d in self.domains)
+        features = (
+            Feature(d.description.name, d.size, d.numbers, is_tied=len(d.description.columns) > 1)
+            for d in self.domains
+        )
         derived = (
             Derived(
                 index,

@@ -35,6 +35,8 @@ class Feature:
     size: int
     numbers: Floats | None = None
     """The number behind each code, NaN where it is missing; None for a category."""
+    is_tied: bool = False
+    """Whether it has several columns. Its number is then only that of the first."""
 
 
 @dataclass(frozen=True, eq=False)

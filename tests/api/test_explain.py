@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 import auditor
@@ -96,6 +100,45 @@ def test_a_row_gets_the_same_reasons_alone_in_a_batch_and_from_any_thread(sqlite
     first = together[together["record_id"].isin(table["id"][:12])]
     pd.testing.assert_frame_equal(pd.concat(alone[::-1], ignore_index=True), first)
     pd.testing.assert_frame_equal(explainer.explain(table), together)
+
+
+def awkward(table):
+    """With a tie, a formula, and dtypes that need care."""
+    return with_ratio(table)[["id", "income", "debt", "ratio", "housing"]].assign(
+        rent=(rent := np.random.default_rng(len(table)).normal(size=len(table)).round(1)),
+        twice_rent=2 * rent,
+        single=(table["years"] / 7).astype("float32"),
+        pets=table["pets"].astype("Int64").where(table.index % 9 > 0),
+        northern=table["region"] == "north",
+    )
+
+
+@pytest.mark.parametrize(
+    "classifier", [LogisticRegression(), HistGradientBoostingClassifier(max_iter=20)], ids=type
+)
+def test_odd_rows_get_the_same_lines_alone_as_in_a_large_batch(sqlite, classifier):
+    train, table = awkward(TRAIN), awkward(applications(120, seed=3))
+    numbers = list(train.columns.drop(["id", "housing"]))
+    encoder = make_column_transformer(
+        (make_pipeline(SimpleImputer(), StandardScaler()), numbers),
+        (OneHotEncoder(handle_unknown="ignore"), ["housing"]),
+    )
+    labels = TRAIN["outcome"].where(train["rent"] < 0.5, "declined")
+    model = make_pipeline(encoder, classifier).fit(train.drop(columns="id"), labels)
+    add(sqlite, model, train)
+    odd = [
+        *({"rent": 0.15, "twice_rent": 5.0}, {"twice_rent": -4.0}, {"rent": np.nan}),
+        *({"ratio": 0.31415}, {"income": 44.44}, {"income": 1e6}, {"debt": -7}),
+        *({"single": np.float32(0.1)}, {"single": -0.0}, {"pets": 2**60}, {"housing": "boat"}),
+    ]
+    table.iloc[: len(odd), 1:] = train.iloc[: len(odd), 1:]  # So that nothing else is new.
+    for place, cells in enumerate(odd):
+        table.loc[place, list(cells)] = list(cells.values())
+    explainer, first = auditor.Explainer("lender", db=sqlite), table.head(len(odd) + 4)
+    alone = pd.concat([explainer.explain(first[i : i + 1]) for i in first.index], ignore_index=True)
+    pd.testing.assert_frame_equal(alone, explainer.explain(table).head(len(alone)))
+    decided = alone.drop_duplicates("record_id")["decision"]
+    assert decided.tolist() == model.predict(first).tolist()
 
 
 def test_values_that_the_trees_cannot_tell_apart_keep_their_own_decision(sqlite):

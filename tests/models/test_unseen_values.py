@@ -7,6 +7,7 @@ from lightgbm import LGBMClassifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -116,16 +117,32 @@ def test_it_answers_as_the_model_does_on_values_that_come_later(name):
     assert refused <= (3 if name == "sparse" else 2)
 
 
-@pytest.mark.parametrize("dtype", ["float64", "float32", "int64", "Int64"])
-def test_a_few_rows_get_the_codes_that_they_get_among_many(dtype):
-    reference = pd.DataFrame({"n": pd.array([3, 1, 20, None if dtype != "int64" else 8], dtype)})
-    feature = FeatureSpec(name="n", columns=("n",), kind="number")
-    known = Codebook.of(reference, describe(reference), [feature])
-    for cells in ([1, 7, 7, 25], [0.1, 3.0, -0.0, 0.1], [np.nan, 2], [np.inf], [2**60, 2**60 + 1]):
-        few = pd.DataFrame({"n": cells})
-        (quick, codes), (slow, expected) = map(known.including, (few, pd.concat([few] * 101)))
-        assert np.array_equal(codes, expected[: len(few)])
-        (own,), (other,) = quick.domains, slow.domains
-        assert np.array_equal(own.numbers, other.numbers, equal_nan=True)
-        assert list(map(own.text, range(own.size))) == list(map(other.text, range(other.size)))
-        pd.testing.assert_frame_equal(own.values, other.values)
+def scores_on(later, estimator, reference, features):
+    """Those of an evaluator that was built for the reference, and those of the model."""
+    model = ScikitModel(estimator)
+    decider, columns = Decider(model, Policy(), model.classes), describe(read_table(reference))
+    known = Codebook.of(read_table(reference, columns), columns, features)
+    codebook, rows = known.including(read_table(later, columns))
+    whole = WholeModel(decider, codebook.decode)
+    return choose_evaluator(decider, known).including(whole, codebook.space).score(
+        rows
+    ), whole.score(rows)
+
+
+@pytest.mark.parametrize("classifier", [LogisticRegression(), GaussianNB(), xgb()], ids=type)
+def test_a_row_that_breaks_a_tie_is_encoded_by_all_its_columns(classifier):
+    train = pd.DataFrame({"monthly": TRAIN["balance"], "twice": 2 * TRAIN["balance"]})
+    estimator = make_pipeline(StandardScaler(), classifier).fit(train, POINTS > 0.4)
+    tied = FeatureSpec(name="monthly", columns=("monthly", "twice"), kind="number")
+    later = pd.DataFrame({"monthly": [0.123, -0.5], "twice": [-3.0, 2.5]})
+    np.testing.assert_allclose(*scores_on(later, estimator, train, [tied]), atol=1e-6)
+
+
+def test_a_number_may_move_a_column_that_none_of_the_reference_does():
+    train = TRAIN[["balance", "count"]]
+    encoder = make_column_transformer((OneHotEncoder(), ["count"]), remainder=StandardScaler())
+    estimator = make_pipeline(encoder, SelectKBest(k=2), LogisticRegression())
+    estimator.fit(train, (train["count"] == 2) | (train["balance"] > 0.5))
+    features = [FeatureSpec(name=each, columns=(each,), kind="number") for each in train]
+    with pytest.raises(UnsupportedError, match="moves a column"):
+        scores_on(train.query("count == 2"), estimator, train.query("count != 2"), features)

@@ -24,7 +24,7 @@ class EncodedFeature:
 
     def by_arithmetic(self, wider: Feature) -> dict[int, Matrix] | None:
         """Its columns for the new codes, if what holds of all known numbers must hold of theirs."""
-        if wider.numbers is None:
+        if wider.numbers is None or wider.is_tied:
             return None
         numbers = wider.numbers[self.feature.size :]
         if not self._are_ordinary(numbers) or len(self._shortcuts) < len(self.columns):
@@ -84,7 +84,8 @@ class UnseenValues:
         ]
         found: dict[int, Matrix] = {}
         for own, wider in grown:
-            if (columns := own.by_arithmetic(wider)) is None:
+            may_move_a_constant = self.constants and own.columns.keys() <= self.constants.keys()
+            if may_move_a_constant or (columns := own.by_arithmetic(wider)) is None:
                 return self._by_encoder(whole, space)
             found |= columns
         return found
