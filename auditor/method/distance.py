@@ -19,18 +19,20 @@ MOST_LEVEL_AXES = 2000
 COVARIANCE_ROWS = 20_000
 # A value this many deviations out is simply far; further would overflow single precision.
 FURTHEST = 1e4
+# A larger number counts as this one, or its square would overflow and make every distance NaN.
+LARGEST = 1e100
 
 
 def standardised(feature: Feature, column: Codes) -> Floats:
     """Each code's number in deviations from the reference mean; a missing one is the median."""
     assert feature.numbers is not None
-    finite = np.isfinite(feature.numbers)
-    seen = feature.numbers[column[finite[column]]]
+    finite, numbers = np.isfinite(feature.numbers), feature.numbers.clip(-LARGEST, LARGEST)
+    seen = numbers[column[finite[column]]]
     if not len(seen):
         return np.zeros(feature.size)
-    numbers = np.where(finite, feature.numbers, np.median(seen))
+    numbers = np.where(finite, numbers, np.median(seen))
     filled = numbers[column]
-    spread = filled.std() if np.ptp(filled) else 1.0
+    spread = (np.ptp(filled) and filled.std()) or 1.0
     scaled: Floats = np.clip((numbers - filled.mean()) / spread, -FURTHEST, FURTHEST)
     return scaled
 

@@ -34,7 +34,7 @@ def _solve(
     output: Output, row: Codes, background: Codes, pairs: int, rng: np.random.Generator
 ) -> Floats:
     players = (background != row).sum(axis=1)
-    small = (players <= ALWAYS_ENUMERATED) | (2.0**players <= 2 * pairs * players)
+    small = (players <= ALWAYS_ENUMERATED) | (2.0 ** players.clip(max=64) <= 2 * pairs * players)
     sizes = 2 * pairs * (players + 1)
     sizes[small] = 2 ** players[small]
     coalitions, joiners = (

@@ -35,7 +35,7 @@ def pack_neighbourhood(neighbourhood: Neighbourhood, row: Codes) -> bytes:
     columns = neighbourhood.rows.T
     cells = np.empty((len(row) + 1, columns.shape[1]), "<i4")
     cells[:-1] = np.where(columns == RECOMPUTED, _BY_FORMULA, columns + 1)
-    cells[:-1] *= columns != row[:, None]
+    cells[:-1] *= columns != row[:, None]  # _OWN is 0.
     cells[-1] = neighbourhood.inside
     deflate = zlib.compressobj(strategy=zlib.Z_RLE)  # Nothing repeats here but runs of 0.
     return deflate.compress(cells.reshape(-1, 1).view(np.uint8).T.tobytes()) + deflate.flush()

@@ -7,6 +7,7 @@ import pytest
 from auditor.method import bitset, contexts, neighbourhoods, probing
 from auditor.method.alternatives import Alternatives, other_value
 from auditor.method.batching import distinct
+from auditor.method.distance import Metric
 from auditor.method.space import Feature, Space
 
 
@@ -40,6 +41,13 @@ def test_of_rows_equally_far_the_first_are_the_nearer(count):
     assert np.array_equal(neighbourhoods._rising(distances), order)
     picks = contexts._within(distances, distances[order[count - 1]], count, count // 3)
     assert np.array_equal(picks, np.roll(np.sort(order[:count]), -(count // 3)))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200, 5e307])
+def test_the_nearest_are_picked_from_finite_distances_however_extreme_the_numbers(unit):
+    rows = np.array([[0], [1], [1], [2]], np.int32)
+    space = Space((Feature("x", 3, unit * np.array([1.0, 2, 3])),), rows)
+    assert np.isfinite(Metric(space).squared_distances(rows, rows[0])).all()
 
 
 @pytest.mark.parametrize("own", range(5))
