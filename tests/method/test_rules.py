@@ -220,6 +220,11 @@ def test_roundest(low, high, expected):
     assert roundest(low, high) == expected
 
 
+def test_a_cut_point_is_found_beside_the_largest_double():
+    assert 8e307 <= roundest(8e307, largest := float(np.finfo(float).max)) <= largest
+    assert roundest(largest, largest) == largest
+
+
 def test_a_search_that_would_pass_its_budget_stops_at_a_whole_strength():
     rng = np.random.default_rng(0)
     frame, classes = uniform(rng, 200, 20) % 6, rng.integers(2, size=200)

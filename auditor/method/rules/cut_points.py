@@ -5,6 +5,7 @@ that widening can reach are known beforehand, and the test can be corrected for 
 """
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -35,8 +36,9 @@ def roundest(low: float, high: float) -> float:
         return 0.0
     middle = low / 2 + high / 2
     coarsest = -math.floor(math.log10(abs(middle)))
-    for digits in range(coarsest - 1, coarsest + 16):
-        for number in (round(middle, digits), round(middle * 2, digits) / 2):
-            if low <= number <= high:
-                return number
+    with suppress(OverflowError):  # Near the largest double, which some tables use as a mark.
+        for digits in range(coarsest - 1, coarsest + 16):
+            for number in (round(middle, digits), round(middle * 2, digits) / 2):
+                if low <= number <= high:
+                    return number
     return low
