@@ -99,11 +99,12 @@ class Domain:
         # Beside a fraction, large integers may be equal as floats. Each still keeps its code.
         known = np.unique(codes[: self.size], return_index=True)[1]
         added = values[len(known) :]
-        codes = np.append(known, self.size + np.arange(len(added)))[codes[self.size :]]
+        renumbered = np.append(known, self.size + np.arange(len(added))).astype(np.int32)
+        codes = renumbered[codes[self.size :]]
         if not len(added):
-            return self, codes.astype(np.int32)
+            return self, codes
         values = pd.concat([both[: self.size], added], ignore_index=True)
-        return Domain(self.description, values, self.seen), codes.astype(np.int32)
+        return Domain(self.description, values, self.seen), codes
 
     def _holding(self, frame: pd.DataFrame) -> tuple["Domain", Codes] | None:
         """None unless all the values are plainly here."""
