@@ -66,15 +66,21 @@ class Contexts:
 
 @compiled
 def _within(distances: Points, edge: float, count: int, turned_by: int) -> Ints:
-    """The places of the `count` smallest, in order. Of those on the `edge`, the first."""
-    picks, on_edge = np.empty(count + 1, np.intp), count
+    """The places of the `count` smallest, in order.
+
+    Those on the `edge` are taken at even steps, so that any stretch of places is a fair sample.
+    """
+    picks, wanted, tied = np.empty(count + 1, np.intp), count, 0
     for distance in distances:
-        on_edge -= distance < edge
-    taken = 0
+        wanted -= distance < edge
+        tied += distance == edge
+    taken = owed = 0
     for place, distance in enumerate(distances):
         picks[taken] = place
-        taken += (distance < edge) | ((distance == edge) & (on_edge > 0))
-        on_edge -= distance == edge
+        taken += distance < edge
+        if distance == edge:
+            owed += wanted
+            taken, owed = taken + owed // tied, owed % tied
     return np.concatenate((picks[turned_by:count], picks[:turned_by]))
 
 

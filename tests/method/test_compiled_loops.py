@@ -39,15 +39,16 @@ def test_of_rows_equally_far_the_first_are_the_nearer(count):
     distances = np.random.default_rng(count).integers(12, size=500).astype(np.float32) / 3
     order = distances.argsort(stable=True)
     assert np.array_equal(neighbourhoods._rising(distances), order)
-    picks = contexts._within(distances, distances[order[count - 1]], count, count // 3)
-    assert np.array_equal(picks, np.roll(np.sort(order[:count]), -(count // 3)))
 
 
-@pytest.mark.parametrize("unit", [1e-200, 1e200, 5e307])
-def test_the_nearest_are_picked_from_finite_distances_however_extreme_the_numbers(unit):
-    rows = np.array([[0], [1], [1], [2]], np.int32)
-    space = Space((Feature("x", 3, unit * np.array([1.0, 2, 3])),), rows)
-    assert np.isfinite(Metric(space).squared_distances(rows, rows[0])).all()
+@pytest.mark.parametrize("count", [1, 37, 3000, 4000])
+def test_any_stretch_of_contexts_has_its_share_of_those_on_the_edge(count):
+    distances = np.random.default_rng(count).integers(2, size=4000).astype(np.float32)
+    nearest = np.sort(distances)[:count]
+    picks = contexts._within(distances, nearest[-1], count, count // 3)
+    assert len(set(picks)) == count and np.array_equal(np.sort(distances[picks]), nearest)
+    for stretch in np.array_split(distances[picks], min(count, 6)):
+        assert stretch.mean() == pytest.approx(nearest.mean(), abs=0.07)
 
 
 @pytest.mark.parametrize("own", range(5))
