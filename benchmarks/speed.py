@@ -155,6 +155,7 @@ def study(data):
 
 def workers(data):
     """The scheduler has a process of its own, so that its time is not counted as the caller's."""
+    os.environ.update(MALLOC_MMAP_THRESHOLD_="30000000", MALLOC_TRIM_THRESHOLD_="300000000")
     lines, local = [], {"host": "127.0.0.1", "dashboard_address": None}
     cluster = SubprocessCluster(n_workers=2, threads_per_worker=1, silence_logs=40, **local)
     with cluster, Client(cluster, set_as_default=False) as client:

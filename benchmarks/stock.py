@@ -73,7 +73,7 @@ def _dice(workload, inputs, model):
 def stock_seconds(workload, model, rows=3):
     """Each call's CPU time: the median over some rows, each at its best of three."""
     return {
-        name: float(np.median([_least_seconds(partial(call, at)) for at in range(rows)]))
+        name: float(np.median([_least_seconds(partial(call, at)) for at in range(1, 1 + rows)]))
         for name, call in stock_calls(workload, model).items()
     }
 
