@@ -51,6 +51,13 @@ def test_any_stretch_of_contexts_has_its_share_of_those_on_the_edge(count):
         assert stretch.mean() == pytest.approx(nearest.mean(), abs=0.07)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200, 5e307])
+def test_the_nearest_are_picked_from_finite_distances_however_extreme_the_numbers(unit):
+    rows = np.array([[0], [1], [1], [2]], np.int32)
+    space = Space((Feature("x", 3, unit * np.array([1.0, 2, 3])),), rows)
+    assert np.isfinite(Metric(space).squared_distances(rows, rows[0])).all()
+
+
 @pytest.mark.parametrize("own", range(5))
 def test_each_other_row_of_the_reference_is_as_likely_an_alternative(own):
     column = np.array([3, 0, 1, 1, 3, 3, 0, 2], np.int32)
